@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(assay VERSION 0.1.0 LANGUAGES C CXX
+project(assay VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Validates and benchmarks accelerated tensor ops")
 
 option(ASSAY_TESTS "Build assay's own tests" ${PROJECT_IS_TOP_LEVEL})

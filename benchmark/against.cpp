@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "benchmark/bench_run.h"
-#include "framework/interrupts.h"
-#include "framework/text.h"
+#include "framework/support/interrupts.h"
+#include "framework/support/text.h"
 #include "report/summary.h"
 
 namespace assay {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "framework/case_line.h"
-#include "framework/interrupts.h"
-#include "framework/text.h"
+#include "framework/case/case_line.h"
+#include "framework/support/interrupts.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

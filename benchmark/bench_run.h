@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "benchmark/comparison.h"
 #include "benchmark/duel.h"
 #include "benchmark/fixture.h"
+#include "report/comparison.h"
 
 namespace assay {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "benchmark/statistics.h"
 #include "benchmark/trial.h"
+#include "framework/support/statistics.h"
 
 namespace assay {
 

@@ -9,9 +9,9 @@
 #include <iostream>
 #include <memory>
 
-#include "benchmark/statistics.h"
-#include "framework/files.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/statistics.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

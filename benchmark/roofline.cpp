@@ -6,11 +6,11 @@
 #include <cstdio>
 
 #include "benchmark/timer.h"
-#include "framework/cache.h"
-#include "framework/client/backend_start.h"
-#include "framework/client/installation.h"
-#include "framework/interrupts.h"
-#include "framework/text.h"
+#include "framework/backend/backend_start.h"
+#include "framework/backend/installation.h"
+#include "framework/support/cache.h"
+#include "framework/support/interrupts.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

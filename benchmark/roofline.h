@@ -1,8 +1,8 @@
 // Each device's limits, and how near a result comes to them.
 #pragma once
 
-#include "framework/backend.h"
-#include "framework/results.h"
+#include "framework/backend/backend.h"
+#include "framework/results/results.h"
 
 namespace assay {
 

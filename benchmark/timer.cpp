@@ -1,6 +1,6 @@
 #include "benchmark/timer.h"
 
-#include "framework/client/worker_source.h"
+#include "framework/backend/worker_source.h"
 
 namespace assay {
 

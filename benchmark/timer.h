@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "framework/backend.h"
-#include "framework/client/connection.h"
+#include "framework/backend/backend.h"
+#include "framework/backend/connection.h"
 
 namespace assay {
 

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <cmath>
 
-#include "benchmark/statistics.h"
-#include "framework/client/call_spec.h"
-#include "framework/text.h"
+#include "framework/backend/call_spec.h"
+#include "framework/support/statistics.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

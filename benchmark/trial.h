@@ -5,7 +5,7 @@
 
 #include "benchmark/timer.h"
 #include "benchmark/workload.h"
-#include "framework/tuning.h"
+#include "framework/backend/tuning.h"
 
 namespace assay {
 

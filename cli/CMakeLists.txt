@@ -8,7 +8,8 @@ target_link_libraries(assay_cli
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The whole program is a library, so that a project with ops of its own can link it.
-add_library(assay_shared SHARED program/run.cpp $<TARGET_OBJECTS:assay_framework>)
+add_library(assay_shared SHARED program/run.cpp
+  $<TARGET_OBJECTS:assay_framework> $<TARGET_OBJECTS:assay_datasets>)
 add_library(assay::assay ALIAS assay_shared)
 target_compile_definitions(assay_shared PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_compile_features(assay_shared PUBLIC cxx_std_20)
@@ -18,7 +19,8 @@ target_link_libraries(assay_shared PRIVATE assay_cli)
 target_link_options(assay_shared PRIVATE
   LINKER:-Bsymbolic-functions,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/program/exports.map)
 set_target_properties(assay_shared PROPERTIES
-  OUTPUT_NAME assay EXPORT_NAME assay SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${ASSAY_TREE}/lib)
+  OUTPUT_NAME assay EXPORT_NAME assay SOVERSION 1 CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${ASSAY_TREE}/lib)
 
 add_executable(assay program/main.cpp)
 add_executable(assay::program ALIAS assay)

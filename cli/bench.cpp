@@ -3,13 +3,13 @@
 
 #include "benchmark/bench_run.h"
 #include "benchmark/roofline.h"
-#include "cli/bench_summary.h"
 #include "cli/commands.h"
-#include "cli/findings_text.h"
 #include "cli/run_log.h"
 #include "cli/threshold.h"
 #include "cli/timing_settings.h"
-#include "framework/interrupts.h"
+#include "framework/support/interrupts.h"
+#include "report/bench_summary.h"
+#include "report/findings_text.h"
 
 namespace assay {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/selection.h"
 #include "datasets/cases_file.h"
 #include "datasets/fills.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

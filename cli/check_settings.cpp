@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "framework/files.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

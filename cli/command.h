@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "datasets/suite.h"
-#include "framework/catalogue.h"
+#include "framework/op/catalogue.h"
 
 namespace assay {
 

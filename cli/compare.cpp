@@ -2,9 +2,9 @@
 #include <memory>
 
 #include "cli/commands.h"
-#include "cli/findings_text.h"
 #include "cli/threshold.h"
 #include "report/escape.h"
+#include "report/findings_text.h"
 #include "report/summary.h"
 
 namespace assay {

@@ -1,8 +1,8 @@
 #include "cli/check_settings.h"
 #include "cli/commands.h"
-#include "cli/validation_summary.h"
 #include "datasets/cases_file.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
+#include "report/validation_summary.h"
 #include "validation/fuzzer.h"
 #include "validation/run_ahead.h"
 

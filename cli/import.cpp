@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/selection.h"
 #include "datasets/onnx/readers.h"
-#include "framework/files.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 
 namespace assay {

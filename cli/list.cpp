@@ -1,12 +1,12 @@
 #include <memory>
 
 #include "cli/commands.h"
-#include "cli/op_reference.h"
 #include "cli/selection.h"
-#include "cli/table.h"
 #include "datasets/fills.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
+#include "report/op_reference.h"
+#include "report/table.h"
 #include "validation/verdict.h"
 
 namespace assay {

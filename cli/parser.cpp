@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

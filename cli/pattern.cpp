@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 

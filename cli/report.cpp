@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/threshold.h"
-#include "framework/files.h"
+#include "framework/support/files.h"
 #include "report/escape.h"
 #include "report/formats.h"
 #include "report/junit.h"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "datasets/fills.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "report/summary.h"
 
 namespace assay {

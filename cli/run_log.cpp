@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "framework/files.h"
-#include "framework/interrupts.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/interrupts.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/junit.h"
 

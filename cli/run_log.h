@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/progress.h"
 #include "cli/selection.h"
 #include "report/known.h"
+#include "report/progress.h"
 #include "report/summary.h"
 
 namespace assay {

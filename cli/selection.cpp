@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "datasets/inputs.h"
-#include "framework/backend.h"
+#include "framework/backend/backend.h"
 
 namespace assay {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <string>
 
-#include "benchmark/comparison.h"
 #include "cli/command.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
+#include "report/comparison.h"
 
 namespace assay {
 

@@ -1,6 +1,6 @@
 #include "cli/timing_settings.h"
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 

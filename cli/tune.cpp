@@ -1,14 +1,14 @@
 #include <map>
 #include <set>
 
-#include "benchmark/statistics.h"
 #include "benchmark/tuner.h"
-#include "cli/bench_summary.h"
 #include "cli/commands.h"
 #include "cli/run_log.h"
 #include "cli/timing_settings.h"
-#include "framework/case_line.h"
-#include "framework/text.h"
+#include "framework/case/case_line.h"
+#include "framework/support/statistics.h"
+#include "framework/support/text.h"
+#include "report/bench_summary.h"
 #include "report/escape.h"
 
 namespace assay {

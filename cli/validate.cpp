@@ -5,8 +5,8 @@
 #include "cli/check_settings.h"
 #include "cli/commands.h"
 #include "cli/rerun.h"
-#include "cli/validation_summary.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
+#include "report/validation_summary.h"
 #include "validation/fixture.h"
 
 namespace assay {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/files.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

@@ -1,9 +1,9 @@
-#include "datasets/dataset.h"
+#include <assay/dataset.h>
 
 #include <algorithm>
 #include <stdexcept>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {
@@ -86,16 +86,10 @@ Dataset axis(const std::string& name, const std::vector<std::string>& values) {
   return dataset;
 }
 
-Dataset numbers(const std::string& name, const std::vector<int64_t>& values) {
-  Dataset dataset;
-  for (const int64_t value : values) dataset.rows.push_back({{{name, std::to_string(value)}}});
-  return dataset;
-}
-
 Dataset range(const std::string& name, int64_t first, int64_t last, int64_t step) {
   std::vector<int64_t> values;
   for (int64_t value = first; value <= last; value += step) values.push_back(value);
-  return numbers(name, values);
+  return axis(name, values);
 }
 
 Dataset operator*(const Dataset& left, const Dataset& right) {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "datasets/patterns.h"
-#include "framework/case_line.h"
-#include "framework/text.h"
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "datasets/cases_file.h"
 #include "datasets/onnx/readers.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

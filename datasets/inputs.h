@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/case_line.h"
+#include "framework/case/case_line.h"
 
 namespace assay {
 

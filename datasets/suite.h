@@ -1,12 +1,12 @@
 #pragma once
 
+#include <assay/dataset.h>
+
 #include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "datasets/dataset.h"
 
 namespace assay {
 

@@ -17,12 +17,12 @@ endif()
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-assay_library(framework FOLDERS client protocol)
+assay_library(framework FOLDERS tensor op case protocol backend results support)
 target_include_directories(assay_framework PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(assay_framework
   PUBLIC assay::plugin fmt::fmt Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json xxhash ${CMAKE_DL_LIBS})
-set_property(SOURCE results.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE results/results.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   ASSAY_VERSION="${PROJECT_VERSION}"
   ASSAY_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/catalogue.h"
+#include "framework/op/catalogue.h"
 
 namespace assay {
 

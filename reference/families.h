@@ -1,7 +1,7 @@
 // Each file of reference/ adds its ops to the catalogue.
 #pragma once
 
-#include "framework/catalogue.h"
+#include "framework/op/catalogue.h"
 
 namespace assay {
 

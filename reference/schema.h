@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "framework/case.h"
-#include "framework/text.h"
+#include "framework/case/case.h"
+#include "framework/support/text.h"
 
 namespace assay {
 

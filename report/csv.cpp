@@ -1,5 +1,5 @@
-#include "framework/result_fields.h"
-#include "framework/text.h"
+#include "framework/results/result_fields.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 

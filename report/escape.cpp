@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "framework/utf8.h"
+#include "framework/support/utf8.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "framework/result_fields.h"
-#include "framework/text.h"
+#include "framework/results/result_fields.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 #include "report/page.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "framework/results.h"
+#include "framework/results/results.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 #include "report/summary.h"

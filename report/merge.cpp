@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "report/summary.h"
 
 namespace assay {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/results.h"
+#include "framework/results/results.h"
 
 namespace assay {
 

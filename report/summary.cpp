@@ -1,6 +1,6 @@
 #include "report/summary.h"
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

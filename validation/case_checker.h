@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "framework/worker_client.h"
+#include "framework/backend/worker_client.h"
 #include "validation/expectation.h"
 
 namespace assay {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

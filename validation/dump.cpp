@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "datasets/fills.h"
-#include "framework/files.h"
-#include "framework/npy.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/text.h"
+#include "framework/tensor/npy.h"
 
 namespace assay {
 namespace {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "framework/results.h"
+#include "framework/results/results.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "datasets/fills.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "validation/error_map.h"
 #include "validation/error_statistics.h"
 #include "validation/sample.h"

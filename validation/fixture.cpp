@@ -6,8 +6,8 @@
 #include <cctype>
 #include <unordered_map>
 
-#include "framework/case_line.h"
-#include "framework/text.h"
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

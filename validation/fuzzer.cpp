@@ -5,7 +5,7 @@
 #include <map>
 
 #include "datasets/fills.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "validation/draft.h"
 
 namespace assay {

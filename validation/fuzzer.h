@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "framework/case_line.h"
+#include "framework/case/case_line.h"
 
 namespace assay {
 

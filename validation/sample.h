@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "framework/case.h"
+#include "framework/case/case.h"
 
 namespace assay {
 

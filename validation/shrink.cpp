@@ -4,7 +4,7 @@
 #include <set>
 
 #include "datasets/fills.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "validation/draft.h"
 
 namespace assay {

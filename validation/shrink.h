@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "framework/case_line.h"
+#include "framework/case/case_line.h"
 
 namespace assay {
 

@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "datasets/fills.h"
-#include "framework/case_line.h"
-#include "framework/text.h"
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
 #include "validation/dump.h"
 #include "validation/goldens.h"
 #include "validation/shrink.h"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/tuning.h"
+#include "framework/backend/tuning.h"
 #include "validation/case_checker.h"
 
 namespace assay {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/case_line.h"
-#include "framework/text.h"
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

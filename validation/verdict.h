@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "framework/backend.h"
-#include "framework/case.h"
-#include "framework/results.h"
+#include "framework/backend/backend.h"
+#include "framework/case/case.h"
+#include "framework/results/results.h"
 
 namespace assay {
 

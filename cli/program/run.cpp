@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/parser.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 #include "reference/catalogue.h"
 #include "report/escape.h"
 

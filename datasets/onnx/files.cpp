@@ -9,8 +9,8 @@
 #include <fstream>
 #include <set>
 
-#include "framework/files.h"
-#include "framework/text.h"
+#include "framework/support/files.h"
+#include "framework/support/text.h"
 
 namespace assay::onnx {
 namespace {

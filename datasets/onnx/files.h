@@ -5,7 +5,7 @@
 #include <string>
 
 #include "datasets/onnx/graph.h"
-#include "framework/case.h"
+#include "framework/case/case.h"
 
 namespace assay::onnx {
 

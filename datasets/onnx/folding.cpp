@@ -97,7 +97,7 @@ void evaluate(const Mapped& mapped, std::vector<Value>& outputs) {
   const Oracle oracle =
       filled.op->oracle({inputs, filled.signature.params, filled.signature.outputs});
   for (size_t result = 0; result < mapped.layer.results.size(); ++result) {
-    const Result& way = mapped.layer.results[result];
+    const OutputMapping& way = mapped.layer.results[result];
     const TensorType& type = filled.signature.outputs[result];
     if (way.output >= outputs.size() || !way.order.empty() || dtype_of(way.element) != type.dtype)
       continue;

@@ -33,7 +33,7 @@ Operand operand_of(const Value& value);
 inline Operand operand(const Step& step, size_t input) { return operand_of(step.input(input)); }
 
 // An output of the case, permuted by `order` and then reshaped, is the node's output `output`.
-struct Result {
+struct OutputMapping {
   size_t output = 0;
   Element element = Element::unknown;  // if left so, that of the node's first input
   Integers order = {};
@@ -44,11 +44,11 @@ struct Layer {
   std::string op;
   std::vector<Operand> inputs;
   std::string params = {};
-  std::vector<Result> results = {{}};
+  std::vector<OutputMapping> results = {{}};
   std::optional<TensorType> out = {};  // its shape is not used
 };
 
-// A Result::reshape.
+// A OutputMapping::reshape.
 std::function<Shape(Shape)> reshape_to(Shape shape);
 
 // "1,2,3"

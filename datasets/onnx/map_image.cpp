@@ -82,7 +82,7 @@ Layers resize(Step& step) {
   step.ignore({"cubic_coeff_a", "exclude_outside", "extrapolation_value"});  // of the other modes
   ResizeTarget target = resize_target(step);
   const std::string modes = resize_modes(step, target);
-  Result result{.reshape = reshape_to(target.sizes)};
+  OutputMapping result{.reshape = reshape_to(target.sizes)};
 
   Shape input = step.shape(0);
   if (input.size() > 4) decline("only one or two spatial axes have a counterpart");

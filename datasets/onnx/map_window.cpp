@@ -199,7 +199,7 @@ Operand channels_last(const Operand& x) {
   return x.reshaped(shape).permuted({0, 2, 3, 1});
 }
 
-Result channels_first(int rank) {
+OutputMapping channels_first(int rank) {
   return {.order = {0, 3, 1, 2}, .reshape = [rank](Shape shape) {
             if (rank == 3) shape.erase(shape.begin() + 2);
             return shape;

@@ -46,7 +46,7 @@ void retype(Operand& operand, DType dtype) {
 }  // namespace
 
 Value Mapped::onnx_output(size_t result) const {
-  const Result& way = layer.results[result];
+  const OutputMapping& way = layer.results[result];
   const Shape shape = permuted_shape(bare.signature.outputs[result].shape, way.order);
   return {way.element, way.reshape ? way.reshape(shape) : shape};
 }
@@ -95,7 +95,7 @@ std::vector<Mapped> Mapper::map(Step step) const {
   std::vector<Mapped> result;
   try {
     for (Layer& layer : mapping->second(step)) {
-      for (Result& way : layer.results) {
+      for (OutputMapping& way : layer.results) {
         if (way.element == Element::unknown) way.element = step.input(0).element;
       }
       result.push_back(parse(std::move(layer)));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "datasets/onnx/mappings.h"
-#include "framework/case_line.h"
+#include "framework/case/case_line.h"
 
 namespace assay::onnx {
 

@@ -26,7 +26,7 @@ void add_image_mappings(Mappings& mappings);
 
 // x[N,C,W] or x[N,C,H,W] as NHWC, where the first has a height of 1; and the way back.
 Operand channels_last(const Operand& x);
-Result channels_first(int rank);
+OutputMapping channels_first(int rank);
 
 // The input `index`, quantized by the scale and the optional zero point at the given inputs.
 // Without a scale it is 1. Scales for each channel lie along `axis`.

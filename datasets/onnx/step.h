@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "datasets/onnx/graph.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay::onnx {
 

@@ -16,7 +16,7 @@ void add_elementwise(Suite& suite, const Dataset& tensors) {
 }
 
 void add_reductions(Suite& suite, const Dataset& tensors) {
-  const Dataset axes = numbers("axis", {0, 1});
+  const Dataset axes = axis("axis", {0, 1});
   suite.add("reduce_sum {x} axes={axis}", tensors * axes);
   suite.add("reduce_prod f32:8192x8192 axes={axis}", axes);
   suite.add("reduce_max f32:8191x8193 axes={axis}", axes);
@@ -25,7 +25,7 @@ void add_reductions(Suite& suite, const Dataset& tensors) {
 }
 
 void add_movement(Suite& suite) {
-  suite.add("gather f32:8192x8192 s32:8192 axis={axis}", numbers("axis", {0, 1}));
+  suite.add("gather f32:8192x8192 s32:8192 axis={axis}", axis("axis", {0, 1}));
   suite.add("strided_slice f32:8192x8192 begin=0,0 end=8192,8192 strides=1,2");
   suite.add("strided_slice f32:8192x8192 begin=1,1 end=8191,8191");
   suite.add("concat f32:8192x4096 f32:8192x4096 axis=1");
@@ -36,8 +36,8 @@ void add_movement(Suite& suite) {
 void add_norms(Suite& suite) {
   suite.add("softmax {x}", axis("x", {"f32:8192x8192", "f32:131072x512", "f16:32768x4096"}));
   suite.add("layer_norm {dtype}:{rows}x{n} {dtype}:{n} {dtype}:{n}",
-            zip(zip(axis("dtype", {"f32", "f32", "f16"}), numbers("rows", {8192, 87040, 32768})),
-                numbers("n", {8192, 768, 4096})));
+            zip(zip(axis("dtype", {"f32", "f32", "f16"}), axis("rows", {8192, 87040, 32768})),
+                axis("n", {8192, 768, 4096})));
 }
 
 }  // namespace

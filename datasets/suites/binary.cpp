@@ -1,4 +1,5 @@
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -66,7 +67,7 @@ void add_values(Suite& suite) {
   suite.add("{op} {dtype}:{n} {other}:{n} fill={fill}",
             (typed_ops() * fills({"extremes", "ties"}) +
              all_ops() * alike(floats()) * fills({"special", "sweep"})) *
-                numbers("n", {3, 7, 31}));
+                axis("n", {3, 7, 31}));
   // Each special value meets every other, on both sides, in a vector's body and in its tail.
   const std::string specials =
       "=nan,inf,-inf,0,-0,1,-1,2,-3,0.5,-0.5,60000,-60000,1e-4,7,-2,3,nan,-inf";

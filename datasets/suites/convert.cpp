@@ -1,4 +1,5 @@
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -34,7 +35,7 @@ constexpr std::string_view hard_floats =
 
 // Scales along each axis of a 3x5x19 tensor, with zero points that differ too.
 Dataset channels() {
-  return zip(numbers("axis", {0, 1, 2, -1, 0, 1, 2}),
+  return zip(axis("axis", {0, 1, 2, -1, 0, 1, 2}),
              axis("channels",
                   {"qsymm8@0.01..0.04", "qsymm8@0.04..0.005", "qsymm8@0.005..0.04",
                    "qsymm16@0.0001..0.0004", "qasymm8@0.01/0.02/0.005,3/128/250",
@@ -63,7 +64,7 @@ void add_casts(Suite& suite) {
   suite.add("cast f32:{n} out={out} fill=wide", targets() * (tail_lengths(32) + past_blocks()));
   suite.add("cast {dtype}:{n} out={out} fill={fill}",
             every_dtype() * targets() *
-                zip(numbers("n", {3, 31, 45}), fills({"extremes", "sweep", "wide"})));
+                zip(axis("n", {3, 31, 45}), fills({"extremes", "sweep", "wide"})));
   suite.add("cast {dtype}:4099 out={out} fill=wide", floats() * targets());
 }
 
@@ -74,16 +75,14 @@ void add_quantizations(Suite& suite) {
   const Dataset ties =
       axis("out", {"qasymm8@1,128", "qasymm8@1,7", "qasymm8_signed@1,-3", "qasymm8_signed@2,0",
                    "qsymm8@1", "qasymm16@1,30011", "qsymm16@1"});
-  suite.add("quantize {dtype}:{n} out={out} fill=halves",
-            floats() * ties * numbers("n", {15, 263}));
+  suite.add("quantize {dtype}:{n} out={out} fill=halves", floats() * ties * axis("n", {15, 263}));
   const Dataset f32 = axis("dtype", {"f32"});
   const Dataset lengths = every_tail() + past_blocks();
   suite.add(
       "quantize {dtype}:{n} out={out} fill=uniform",
       (f32 * lengths + axis("dtype", {"f16", "bf16"}) * tail_lengths(16)) * quantized_targets());
-  suite.add(
-      "quantize {dtype}:{n} out={out} fill={fill}",
-      floats() * quantized_targets() * numbers("n", {3, 15}) * fills({"special", "extremes"}));
+  suite.add("quantize {dtype}:{n} out={out} fill={fill}",
+            floats() * quantized_targets() * axis("n", {3, 15}) * fills({"special", "extremes"}));
   suite.add("dequantize {dtype}:{n} out={out} fill=uniform",
             quantized() *
                 (axis("out", {"f32"}) * lengths + axis("out", {"f16", "bf16"}) * tail_lengths(16)));

@@ -1,5 +1,6 @@
 // conv2d, conv2d_transpose and depthwise_conv2d.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 #include "datasets/suites/layers.h"
@@ -59,8 +60,8 @@ void add_parameter_pairs(Suite& suite) {
   const Dataset pads = axis("pad", {"0", "1", "0,1,2,0", "2,0,1,3"});
   const Dataset images = axis("image", {"1x10x7", "2x11x6"});
   // Channels in, for each group, and out. The last has a group for each channel.
-  const Dataset groups = zip(zip(numbers("in", {3, 5, 6, 3}), numbers("depth", {3, 5, 3, 1})),
-                             zip(numbers("out", {5, 2, 10, 6}), numbers("groups", {1, 1, 2, 3})));
+  const Dataset groups = zip(zip(axis("in", {3, 5, 6, 3}), axis("depth", {3, 5, 3, 1})),
+                             zip(axis("out", {5, 2, 10, 6}), axis("groups", {1, 1, 2, 3})));
   const std::string params = " {with} stride={stride} dilation={dilation} pad={pad} clamp={clamp}";
   const std::string grouped =
       " {dtype}:{image}x{in} {weights}:{out}x{taps}x{depth} groups={groups}";
@@ -69,7 +70,7 @@ void add_parameter_pairs(Suite& suite) {
   suite.add("conv2d_transpose" + grouped + params + " output_pad={extra} fill=uniform",
             in_turn(main_kinds() * pairs(groups, pads, axis("image", {"1x5x4", "2x4x5"})),
                     axis("extra", {"0,0", "1,0", "0,0", "0,2", "1,1"})));
-  const Dataset multipliers = zip(numbers("in", {5, 19, 3, 9}), numbers("out", {5, 19, 9, 18}));
+  const Dataset multipliers = zip(axis("in", {5, 19, 3, 9}), axis("out", {5, 19, 9, 18}));
   suite.add(
       "depthwise_conv2d {dtype}:{image}x{in} {weights}:1x{taps}x{out}" + params + " fill=uniform",
       main_kinds() * pairs(multipliers, pads, images));
@@ -77,21 +78,20 @@ void add_parameter_pairs(Suite& suite) {
 
 void add_tails(Suite& suite) {
   const Dataset sweeps = shape("1x3x4", "{n}", "9") + shape("1x3x4", "3", "{n}");
-  const Dataset short_lengths = range("n", 1, 17) + numbers("n", {31, 33, 65});
+  const Dataset short_lengths = range("n", 1, 17) + axis("n", {31, 33, 65});
   const Dataset strides = window("3x3", "pad=1") + window("3x3", "stride=2 pad=1");
   suite.add(uniform_line, axis("layer", {forward}) * main_kinds() * sweeps *
                               (every_residue("n") * window("2x3", "pad=0,1,0,0") +
                                short_lengths * (window("3x3", "pad=1") + window("1x1", ""))));
   suite.add(uniform_line, axis("layer", {transposed}) * main_kinds() * sweeps *
-                              (range("n", 1, 33) + numbers("n", {65})) *
+                              (range("n", 1, 33) + axis("n", {65})) *
                               window("2x3", "stride=2 pad=1"));
   suite.add(uniform_line,
             axis("layer", {depthwise}) * main_kinds() * shape("1x4x5", "{n}", "") *
                 (every_residue("n") * window("3x3", "pad=1") +
                  short_lengths * (window("3x3", "stride=2 pad=1") + window("2x3", ""))));
   // Tiles along the width, which may span rows.
-  suite.add(uniform_line, all_three() * layer_dtypes() *
-                              (range("n", 1, 9) + numbers("n", {17, 34})) *
+  suite.add(uniform_line, all_three() * layer_dtypes() * (range("n", 1, 9) + axis("n", {17, 34})) *
                               shape("1x3x{n}", "5", "9") * strides);
 }
 
@@ -114,7 +114,7 @@ void add_fast_paths(Suite& suite) {
                                shape("1x9x8", "19", "") * window("7x7", "pad=3")));
   suite.add(
       "depthwise_conv2d {dtype}:1x5x4x{in} {weights}:1x3x3x{out} {bias}:{out} pad=1 fill=uniform",
-      main_kinds() * zip(numbers("in", {1, 4, 17}), numbers("out", {19, 16, 34})));
+      main_kinds() * zip(axis("in", {1, 4, 17}), axis("out", {19, 16, 34})));
 }
 
 // Padding wider than the input, windows larger than it, and nothing at all.

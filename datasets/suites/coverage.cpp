@@ -1,9 +1,9 @@
 #include "datasets/suites/coverage.h"
 
+#include <assay/axes.h>
 #include <assay/tensor.h>
 
-#include "datasets/suites/axes.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 
@@ -21,7 +21,7 @@ Dataset in_turn(const Dataset& dataset, const Dataset& turns) {
 
 Dataset tail_lengths(int step) {
   const Dataset short_lengths =
-      step > 16 ? numbers("n", {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17}) : numbers("n", {1, 3, 8});
+      step > 16 ? axis("n", {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17}) : axis("n", {1, 3, 8});
   // An odd stride meets every remainder, and spreads over those of wider steps.
   return short_lengths + range("n", 33, 33 + 5 * (step - 1), 5);
 }
@@ -34,9 +34,9 @@ Dataset with_tails(const Dataset& dtypes) {
   return result;
 }
 
-Dataset every_tail() { return every_residue("n") + numbers("n", {100, 127, 128, 129, 257}); }
+Dataset every_tail() { return every_residue("n") + axis("n", {100, 127, 128, 129, 257}); }
 
-Dataset past_blocks() { return numbers("n", {1025, 4099, 65539}); }
+Dataset past_blocks() { return axis("n", {1025, 4099, 65539}); }
 
 Dataset broadcast_masks(const std::vector<int64_t>& shape, int operands) {
   const int choices = (1 << operands) - 1;

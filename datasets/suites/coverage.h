@@ -1,10 +1,10 @@
 // Ways to cover many lengths, patterns and broadcasts with few cases.
 #pragma once
 
+#include <assay/dataset.h>
+
 #include <string>
 #include <vector>
-
-#include "datasets/dataset.h"
 
 namespace assay {
 

@@ -1,5 +1,6 @@
 // resize and roi_align.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -38,19 +39,19 @@ constexpr std::string_view roi_align = "roi_align {dtype}:{x} {rois}:{r}x4 s32:{
 void smoke(Suite& suite) {
   suite.add("resize {dtype}:1x4x5x9 sizes=7,8 mode=linear fill=uniform", dtypes());
   suite.add(std::string(roi_align) + " output_height=2 output_width=3 fill=uniform",
-            roi_dtypes() * axis("x", {"2x7x9x5"}) * numbers("r", {6}));
+            roi_dtypes() * axis("x", {"2x7x9x5"}) * axis("r", {6}));
 }
 
 void add_resize(Suite& suite) {
   const Dataset linear = axis("mode", {"linear"}) * axis("rounding", {"round_prefer_floor"});
   const Dataset nearest = axis("mode", {"nearest"});
-  const Dataset layouts = zip(numbers("batch", {1, 2}), numbers("n", {3, 5}));
+  const Dataset layouts = zip(axis("batch", {1, 2}), axis("n", {3, 5}));
 
   suite.add(resize, dtypes() * in_turn(linear * coordinate_modes() * targets(), layouts));
   suite.add(resize, dtypes() * in_turn(nearest * coordinate_modes() * nearest_modes() * targets(),
                                        layouts));
   suite.add("resize {dtype}:1x2x3x{n} sizes=3,5 mode={mode} fill=uniform",
-            dtypes() * resize_modes() * (range("n", 1, 33) + numbers("n", {64, 67})));
+            dtypes() * resize_modes() * (range("n", 1, 33) + axis("n", {64, 67})));
   suite.add("resize {dtype}:{x} mode={mode} fill=uniform",
             dtypes() * resize_modes() *
                 axis("x", {"2x5x6x8 scales=2", "1x3x5x2 sizes=3,5", "1x2x131x1 sizes=3,301",
@@ -70,26 +71,26 @@ void add_roi_align(Suite& suite) {
   suite.add(line +
                 " mode={mode} output_height={height} output_width={width} sampling_ratio={ratio} "
                 "spatial_scale={scale} coordinate_transformation_mode={coordinates} fill={fill}",
-            roi_dtypes() * modes * numbers("r", {12}) *
+            roi_dtypes() * modes * axis("r", {12}) *
                 all_pairs({axis("x", {"1x7x10x3", "3x9x6x2"}),
-                           zip(numbers("height", {1, 2, 3}), numbers("width", {1, 4, 2})),
-                           numbers("ratio", {0, 1, 2, 3}), axis("scale", {"1", "0.25", "0.3"}),
+                           zip(axis("height", {1, 2, 3}), axis("width", {1, 4, 2})),
+                           axis("ratio", {0, 1, 2, 3}), axis("scale", {"1", "0.25", "0.3"}),
                            axis("coordinates", {"half_pixel", "output_half_pixel"}),
                            fills({"uniform", "negative"})}));
   suite.add(line + " output_height=2 sampling_ratio=2 fill=uniform",
-            roi_dtypes() * numbers("r", {3}) * axis("x", {"2x4x5x{n}"}) *
-                (range("n", 1, 33) + numbers("n", {64, 67})));
+            roi_dtypes() * axis("r", {3}) * axis("x", {"2x4x5x{n}"}) *
+                (range("n", 1, 33) + axis("n", {64, 67})));
   suite.add(line + " mode={mode} output_height=2 output_width=3",
-            roi_dtypes() * modes * numbers("r", {6}) * axis("x", {"2x5x6x9"}));
+            roi_dtypes() * modes * axis("r", {6}) * axis("x", {"2x5x6x9"}));
   suite.add(line + " {params} fill=uniform",
             roi_dtypes() * zip(zip(axis("x", {"1x4x5x3", "2x4x5x1", "1x9x11x4", "1x45x47x2"}),
-                                   numbers("r", {0, 261, 3, 2})),
+                                   axis("r", {0, 261, 3, 2})),
                                axis("params", {"", "",
                                                "output_height=7 output_width=7 sampling_ratio=2 "
                                                "spatial_scale=0.0625",
                                                ""})));
   suite.add(line + " output_width=2 fill=uniform", axis("dtype", {"f16", "bf16"}) *
-                                                       axis("rois", {"f32"}) * numbers("r", {6}) *
+                                                       axis("rois", {"f32"}) * axis("r", {6}) *
                                                        axis("x", {"2x5x6x9"}));
   // Samples that lie exactly on each edge are inside, and those half a pixel further are not.
   suite.add(
@@ -106,11 +107,11 @@ void precommit(Suite& suite) {
 
 void nightly(Suite& suite) {
   suite.add(resize, dtypes() * resize_modes() * coordinate_modes() * nearest_modes() * targets() *
-                        numbers("batch", {2}) * numbers("n", {19}));
+                        axis("batch", {2}) * axis("n", {19}));
   suite.add("resize {dtype}:1x3x7x{n} sizes=5,{n} mode={mode} fill=uniform",
             dtypes() * resize_modes() * every_residue("n"));
   suite.add(std::string(roi_align) + " mode={mode} output_height=3 output_width=2 fill=uniform",
-            roi_dtypes() * axis("mode", {"avg", "max"}) * every_residue("n") * numbers("r", {6}) *
+            roi_dtypes() * axis("mode", {"avg", "max"}) * every_residue("n") * axis("r", {6}) *
                 axis("x", {"2x9x11x{n}"}));
 }
 

@@ -30,9 +30,9 @@ void bert_base(Suite& suite) {
 // One block with the sizes of Llama 3 8B in f16: width 4096, 32 heads of 128 that share 8 of keys
 // and values. It reads a prompt of 512 tokens, then makes one token against those.
 void llama_block(Suite& suite) {
-  const Dataset phases = zip(zip(axis("phase", {"prefill", "decode"}), numbers("t", {512, 1})),
+  const Dataset phases = zip(zip(axis("phase", {"prefill", "decode"}), axis("t", {512, 1})),
                              axis("causal", {"true", "false"}));
-  const Dataset rotated = zip(axis("of", {"q", "k"}), numbers("heads", {32, 8}));
+  const Dataset rotated = zip(axis("of", {"q", "k"}), axis("heads", {32, 8}));
   for (const char* line : {
            "rms_norm f16:{t}x4096 f16:4096 name={phase}.norm count=2",
            "fully_connected f16:{t}x4096 f16:4096x4096 name={phase}.q_and_out count=2",

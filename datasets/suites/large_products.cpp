@@ -7,7 +7,7 @@ void large_products(Suite& suite) {
   const Dataset floats = axis("a", {"f32", "f16", "bf16"}) * axis("b", {"{a}"});
   const Dataset q8 = zip(axis("a", {"qasymm8@0.02,117", "qasymm8_signed@0.02,-11"}),
                          axis("b", {"qasymm8@0.004,139", "qasymm8_signed@0.004,0"}));
-  suite.add("matmul {a}:{n}x{n} {b}:{n}x{n}", (floats + q8) * numbers("n", {1024, 4096}));
+  suite.add("matmul {a}:{n}x{n} {b}:{n}x{n}", (floats + q8) * axis("n", {1024, 4096}));
   // Sizes that no tile divides, the other layouts, and a vector.
   suite.add("matmul {operands}",
             axis("a", {"f32", "f16"}) *

@@ -1,6 +1,6 @@
 #include "datasets/suites/layers.h"
 
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
 
 namespace assay {
 namespace {

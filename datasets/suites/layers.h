@@ -1,7 +1,7 @@
 // Axes for the ops that have weights and a bias.
 #pragma once
 
-#include "datasets/dataset.h"
+#include <assay/dataset.h>
 
 namespace assay {
 

@@ -1,9 +1,10 @@
 // matmul and fully_connected.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 #include "datasets/suites/layers.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {

@@ -1,5 +1,6 @@
 // Every dtype meets each op's corners. The larger products cover one dtype of each width.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -41,7 +42,7 @@ void add_tails(Suite& suite, const Dataset& widths, const Dataset& lengths) {
           in_turn(
               widths * derive(lengths, "deep",
                               [](const Row& row) { return std::to_string(4 * row.integer("n")); }),
-              numbers("step", {2, -1, 3})));
+              axis("step", {2, -1, 3})));
 }
 
 void add_gathers(Suite& suite) {
@@ -51,7 +52,7 @@ void add_gathers(Suite& suite) {
                                        axis("indices", {"scalar", "1", "45", "5x9", "2x3x7"})}));
   suite.add("gather {dtype}:{x} {index}:45 axis={axis} fill=sweep",
             every_dtype() * index_dtypes() *
-                zip(axis("x", {"9", "9x33", "3x9"}), numbers("axis", {0, 0, 1})));
+                zip(axis("x", {"9", "9x33", "3x9"}), axis("axis", {0, 0, 1})));
   add_corners(suite, cases({"gather {dtype}:70001 s32:67", "gather {dtype}:70001x2 s64:67",
                             "gather {dtype}:2x70001 u32:67 axis=1", "gather {dtype}:7 s32:70001",
                             "gather {dtype}:3x1x5 s32:9 axis=1", "gather {dtype}:0x5 s32:3"}));
@@ -66,13 +67,13 @@ void add_gathers(Suite& suite) {
 void add_slices(Suite& suite) {
   const std::vector<int64_t> places{-12, -10, -9, -4, -1, 0, 1, 4, 8, 9, 12};
   const Dataset ranges = all_pairs(
-      {numbers("begin", places), numbers("end", places), numbers("step", {1, -1, 2, -2, 3, -4, 20}),
+      {axis("begin", places), axis("end", places), axis("step", {1, -1, 2, -2, 3, -4, 20}),
        axis("masks", {"", "", "", "begin_mask={bit}", "end_mask={bit}"}),
        zip(cases({"strided_slice {dtype}:3x9 begin=0,{begin} end=3,{end} "
                   "strides=1,{step} {masks}",
                   "strided_slice {dtype}:9x5 begin={begin} end={end} "
                   "strides={step} {masks}"}),
-           numbers("bit", {2, 1}))});
+           axis("bit", {2, 1}))});
   add_product(suite, ranges);
   add_product(suite,
               cases({"strided_slice {dtype}:4x5x7 {slice} begin_mask={begins} end_mask={ends} "
@@ -80,7 +81,7 @@ void add_slices(Suite& suite) {
                   all_pairs({axis("slice", {"begin=1,-3,2 end=3,4,-1 strides=1,1,2",
                                             "begin=-1,3,5 end=1,0,1 strides=-1,-2,-1"}),
                              range("begins", 0, 7), range("ends", 0, 7),
-                             numbers("shrunk", {0, 0, 1, 2, 3, 4, 5, 6, 7})}));
+                             axis("shrunk", {0, 0, 1, 2, 3, 4, 5, 6, 7})}));
   add_corners(suite, cases({"strided_slice {dtype}:9 begin=4 end=4",
                             "strided_slice {dtype}:3x9 begin=0,4 end=3,4 strides=1,-2",
                             "strided_slice {dtype}:3x9 begin=0,5 end=3,4 strides=1,3",
@@ -163,13 +164,12 @@ void add_requantizations(Suite& suite) {
 
 void add_pads(Suite& suite) {
   // Amounts that crop, that reach the axis's length of 4 or 5, and that pass it several times.
-  add_product(
-      suite,
-      cases({"pad {dtype}:4x5 before={top},{left} after={bottom},{right} mode={mode} "
-             "value=-2"}) *
-          pad_modes() *
-          all_pairs({numbers("top", {0, -1, 3, 9}), numbers("bottom", {0, -2, 1, 4}),
-                     numbers("left", {0, -2, 1, 5, 21}), numbers("right", {0, -1, 2, 4, 13})}));
+  add_product(suite,
+              cases({"pad {dtype}:4x5 before={top},{left} after={bottom},{right} mode={mode} "
+                     "value=-2"}) *
+                  pad_modes() *
+                  all_pairs({axis("top", {0, -1, 3, 9}), axis("bottom", {0, -2, 1, 4}),
+                             axis("left", {0, -2, 1, 5, 21}), axis("right", {0, -1, 2, 4, 13})}));
   add_corners(suite,
               pad_modes() * cases({"pad {dtype}:2x3x4x19 before=0,1,2,0 after=0,2,1,0 mode={mode}",
                                    "pad {dtype}:2x37 before=1,18 after=0,35 mode={mode}",
@@ -193,10 +193,9 @@ void add_pads(Suite& suite) {
 }
 
 void add_tiles_and_blocks(Suite& suite) {
-  add_product(suite,
-              cases({"tile {dtype}:2x{rows}x{columns} repeats={i},{j},{k}"}) *
-                  all_pairs({numbers("rows", {1, 3}), numbers("columns", {1, 5, 16}),
-                             range("i", 1, 2), range("j", 1, 3), numbers("k", {1, 2, 3, 19})}));
+  add_product(suite, cases({"tile {dtype}:2x{rows}x{columns} repeats={i},{j},{k}"}) *
+                         all_pairs({axis("rows", {1, 3}), axis("columns", {1, 5, 16}),
+                                    range("i", 1, 2), range("j", 1, 3), axis("k", {1, 2, 3, 19})}));
   add_corners(suite, cases({"tile {dtype}:scalar repeats=1", "tile {dtype}:2x3 repeats=0,2",
                             "tile {dtype}:0x3 repeats=2", "tile {dtype}:1 repeats=70001",
                             "tile {dtype}:66001 repeats=2",
@@ -236,7 +235,7 @@ void precommit(Suite& suite) {
   suite.add("{case} fill=special", one_of_each_op() * floats());
   add_tails(suite, axis("dtype", {"f32", "qasymm8@0.05,117"}), every_residue("n"));
   add_tails(suite, axis("dtype", {"f16", "s64"}), tail_lengths(32));
-  add_tails(suite, every_dtype(), numbers("n", {1, 3, 6, 8, 13, 16, 25, 63, 130}));
+  add_tails(suite, every_dtype(), axis("n", {1, 3, 6, 8, 13, 16, 25, 63, 130}));
   add_gathers(suite);
   add_slices(suite);
   add_slice_masks(suite);
@@ -249,7 +248,7 @@ void precommit(Suite& suite) {
 }
 
 void nightly(Suite& suite) {
-  add_tails(suite, every_width(), every_residue("n") + numbers("n", {255, 513, 1025, 4099}));
+  add_tails(suite, every_width(), every_residue("n") + axis("n", {255, 513, 1025, 4099}));
   suite.add("{case}", one_of_each_op() * every_dtype());
   // Offsets past 2^31.
   suite.add("gather u8:32771x65537 s32:4=32770,0,-2,32768 fill=uniform");

@@ -1,5 +1,6 @@
 // layer_norm, rms_norm, instance_norm, batch_norm, l2_normalize and lrn.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -20,7 +21,7 @@ Dataset channel_norms() { return axis("norm", {instance_norm, batch_norm, lrn});
 Dataset norms() { return row_norms() + channel_norms(); }
 
 Dataset sizes(const std::vector<std::string>& outer, const std::vector<int64_t>& lengths) {
-  return zip(axis("outer", outer), numbers("n", lengths));
+  return zip(axis("outer", outer), axis("n", lengths));
 }
 
 void smoke(Suite& suite) {
@@ -31,8 +32,7 @@ void add_sizes(Suite& suite) {
   suite.add("{norm} fill=uniform",
             norms() * floats() * every_residue("n") * axis("outer", {"1x3"}));
   suite.add("{norm} fill={fill}", norms() * floats() * axis("outer", {"3x7"}) *
-                                      numbers("n", {3, 16, 22, 67}) *
-                                      fills({"positive", "special"}));
+                                      axis("n", {3, 16, 22, 67}) * fills({"positive", "special"}));
   suite.add("{norm} fill=uniform", axis("norm", {instance_norm}) * floats() *
                                        range("positions", 1, 33) * sizes({"2x{positions}"}, {5}));
   // Long rows show a narrow accumulator, and a lost block.
@@ -51,7 +51,7 @@ void add_sizes(Suite& suite) {
 void add_parameters(Suite& suite) {
   const Dataset trailing =
       zip(axis("x", {"2x3x5", "2x3x5", "2x3x4x5", "7"}),
-          zip(numbers("axis", {1, 0, -2, 0}), axis("rest", {"3x5", "2x3x5", "4x5", "7"})));
+          zip(axis("axis", {1, 0, -2, 0}), axis("rest", {"3x5", "2x3x5", "4x5", "7"})));
   suite.add("{norm} axis={axis} fill=uniform",
             floats() * trailing *
                 axis("norm", {"layer_norm {dtype}:{x} {dtype}:{rest} {dtype}:{rest}",
@@ -68,7 +68,7 @@ void add_parameters(Suite& suite) {
                     fills({"uniform", "uniform", "tiny", "tiny"})));
   suite.add(
       "lrn {dtype}:2x3x{n} size={size} {constants} fill=uniform",
-      floats() * all_pairs({numbers("size", {1, 2, 3, 4, 9}), numbers("n", {3, 21}),
+      floats() * all_pairs({axis("size", {1, 2, 3, 4, 9}), axis("n", {3, 21}),
                             axis("constants", {"alpha=2", "alpha=9 beta=0.5 bias=2",
                                                "alpha=0.7 beta=1 bias=0.1", "alpha=5 beta=1.3"})}));
   suite.add("lrn {dtype}:3x35 size=5 fill=wide", floats());

@@ -45,9 +45,9 @@ void operators(Suite& suite) {
   }
   suite.add("{op} {t}:1024x1024 axes={axis}", ops({"reduce_sum", "reduce_sum_square", "reduce_mean",
                                                    "reduce_prod", "reduce_min", "reduce_max"}) *
-                                                  with_s32 * numbers("axis", {0, 1}));
+                                                  with_s32 * axis("axis", {0, 1}));
   suite.add("{op} {t}:1024x1024 axis={axis}",
-            ops({"arg_min", "arg_max"}) * with_s32 * numbers("axis", {0, 1}));
+            ops({"arg_min", "arg_max"}) * with_s32 * axis("axis", {0, 1}));
   suite.add("{op} {t}:512x1024 {t}:512x1024",
             ops({"add", "sub", "mul", "div", "min", "max", "squared_difference", "equal", "less",
                  "greater"}) *

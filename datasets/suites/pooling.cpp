@@ -1,5 +1,6 @@
 // max_pool2d and avg_pool2d.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -59,12 +60,12 @@ void precommit(Suite& suite) {
             pools() * dtypes() * every_residue("n"));
   suite.add("{op} {dtype}:1x4x5x{n} {params} fill={signed}",
             pools() * dtypes() * in_turn(vector_tails("n"), common_windows()));
-  suite.add("{op} {dtype}:1x3x1{n}x{channels} {params} fill={signed}",
-            pools() * dtypes() *
-                in_turn(range("n", 0, 9) * numbers("channels", {1, 5}), common_windows()));
+  suite.add(
+      "{op} {dtype}:1x3x1{n}x{channels} {params} fill={signed}",
+      pools() * dtypes() * in_turn(range("n", 0, 9) * axis("channels", {1, 5}), common_windows()));
   // NaNs fall on every tap of a window, and in every lane.
   suite.add("{op} {dtype}:2x8x9x{n} {params} fill=special",
-            pools() * floats() * numbers("n", {3, 16, 37}) * common_windows());
+            pools() * floats() * axis("n", {3, 16, 37}) * common_windows());
   suite.add("{op} {dtype}:2x9x12x16 {params} fill=uniform", pools() * dtypes() * common_windows());
   suite.add("{op} {dtype}:1x9x11x19 window=3 stride=2 pad=1", pools() * dtypes());
   // Global pooling, and windows past what a 16-bit sum or one pass of 9 or 25 taps holds.

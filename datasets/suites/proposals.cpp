@@ -1,5 +1,6 @@
 // compute_anchors, bbox_transform, box_nms_limit and generate_proposals.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -23,14 +24,14 @@ Dataset with_coordinates(const Dataset& dataset, const std::string& count) {
 }
 
 Dataset boxes(const std::vector<int64_t>& rows, const std::vector<int64_t>& classes) {
-  return with_coordinates(zip(numbers("rows", rows), numbers("classes", classes)), "classes");
+  return with_coordinates(zip(axis("rows", rows), axis("classes", classes)), "classes");
 }
 
 // "images" of "cells" (HxW) with "a" anchors each.
 Dataset grids(const std::vector<int64_t>& images, const std::vector<std::string>& cells,
               const std::vector<int64_t>& anchors) {
   return with_coordinates(
-      zip(zip(numbers("images", images), axis("cells", cells)), numbers("a", anchors)), "a");
+      zip(zip(axis("images", images), axis("cells", cells)), axis("a", anchors)), "a");
 }
 
 const std::string compute_anchors = "compute_anchors {anchors}:{a}x4 height={height} width={width}";
@@ -51,38 +52,35 @@ void smoke(Suite& suite) {
 
 void add_transforms(Suite& suite) {
   suite.add(compute_anchors + " stride={stride} fill=uniform",
-            dtypes() * all_pairs({numbers("a", {1, 2, 3, 9, 17}),
-                                  zip(numbers("height", {1, 3, 19}), numbers("width", {1, 7, 5})),
+            dtypes() * all_pairs({axis("a", {1, 2, 3, 9, 17}),
+                                  zip(axis("height", {1, 3, 19}), axis("width", {1, 7, 5})),
                                   axis("stride", {"16", "8,4", "2.3,31.7"})}));
-  suite.add(
-      compute_anchors + " stride=0.5,0.125 fill=uniform",
-      dtypes() * numbers("a", {1}) * zip(numbers("height", {0, 259}), numbers("width", {3, 255})));
+  suite.add(compute_anchors + " stride=0.5,0.125 fill=uniform",
+            dtypes() * axis("a", {1}) * zip(axis("height", {0, 259}), axis("width", {3, 255})));
   suite.add(bbox_transform + " plus_one={plus_one}",
             dtypes() * conventions() * boxes({1, 35, 7}, {1, 1, 9}));
   suite.add(bbox_transform + " plus_one={plus_one} fill=uniform",
             dtypes() * conventions() *
                 (boxes({2, 3, 4, 5, 8, 17, 261, 3, 0}, {1, 2, 4, 3, 5, 2, 1, 81, 2}) +
-                 with_coordinates(range("rows", 1, 17) * numbers("classes", {1}), "classes")));
+                 with_coordinates(range("rows", 1, 17) * axis("classes", {1}), "classes")));
 }
 
 void add_box_nms_limit(Suite& suite) {
   const Dataset methods = axis("method", {"hard", "linear", "gaussian"});
   const std::string line = box_nms_limit + " method={method} plus_one={plus_one}";
   // Each threshold is one that the pattern `ties` meets exactly.
-  suite.add(
-      line + " {thresholds} max_detections={limit} fill={fill}",
-      dtypes() * methods *
-          all_pairs(
-              {boxes({23, 37, 12}, {2, 3, 6}), conventions(), numbers("limit", {-1, 1, 7}),
-               axis("thresholds", {"", "score_threshold=0.25 iou=0.25 sigma=0.2",
-                                   "score_threshold=0.125 nms_score_threshold=0.25 sigma=1.5"}),
-               fills({"uniform", "ties"})}));
+  suite.add(line + " {thresholds} max_detections={limit} fill={fill}",
+            dtypes() * methods *
+                all_pairs({boxes({23, 37, 12}, {2, 3, 6}), conventions(), axis("limit", {-1, 1, 7}),
+                           axis("thresholds",
+                                {"", "score_threshold=0.25 iou=0.25 sigma=0.2",
+                                 "score_threshold=0.125 nms_score_threshold=0.25 sigma=1.5"}),
+                           fills({"uniform", "ties"})}));
   suite.add(line + " score_threshold={least} fill=ties",
             dtypes() * methods * conventions() * boxes({67, 9}, {3, 9}) *
                 axis("least", {"0.05", "0.5", "0.75"}));
-  suite.add(
-      box_nms_limit + " fill=uniform",
-      dtypes() * with_coordinates(every_residue("rows") * numbers("classes", {2}), "classes"));
+  suite.add(box_nms_limit + " fill=uniform",
+            dtypes() * with_coordinates(every_residue("rows") * axis("classes", {2}), "classes"));
   suite.add(box_nms_limit + " method={method} nms_score_threshold=0.04 fill=uniform",
             dtypes() * methods * boxes({1, 2, 67, 300, 5}, {2, 2, 2, 2, 35}));
   suite.add(box_nms_limit + " {params} fill=uniform",
@@ -129,14 +127,14 @@ void precommit(Suite& suite) {
 }
 
 void nightly(Suite& suite) {
-  const Dataset rows = with_coordinates(every_residue("rows") * numbers("classes", {3}), "classes");
+  const Dataset rows = with_coordinates(every_residue("rows") * axis("classes", {3}), "classes");
   suite.add(bbox_transform + " plus_one={plus_one}", dtypes() * conventions() * rows);
   suite.add(box_nms_limit + " method={method} plus_one={plus_one}",
             in_turn(dtypes() * axis("method", {"hard", "linear", "gaussian"}) *
                         (rows + boxes({1000}, {4})),
                     conventions()));
   suite.add(generate_proposals + " plus_one={plus_one} pre_nms={pre}",
-            dtypes() * conventions() * numbers("pre", {1000, 6000}) * grids({2}, {"25x38"}, {9}));
+            dtypes() * conventions() * axis("pre", {1000, 6000}) * grids({2}, {"25x38"}, {9}));
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 // The reductions, arg_min, arg_max and top_k.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
-#include "framework/text.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {
@@ -35,17 +36,17 @@ Dataset top_k() {
   return with_patterns(ops({"top_k"}), "k={k} axis", {"uniform", "uniform", "negative"});
 }
 
-Dataset all_ops() { return reductions() + searches() + top_k() * numbers("k", {1}); }
+Dataset all_ops() { return reductions() + searches() + top_k() * axis("k", {1}); }
 
 Dataset layouts(const std::vector<std::string>& shapes, const std::vector<int64_t>& axes) {
-  return zip(axis("x", shapes), numbers("axis", axes));
+  return zip(axis("x", shapes), axis("axis", axes));
 }
 
 constexpr std::string_view line = "{op} {dtype}:{x} {along}={axis} fill={fill}";
 
 void smoke(Suite& suite) {
   suite.add("{op} {dtype}:7x19 {along}=1 fill={usual}",
-            (reductions() + searches() + top_k() * numbers("k", {5})) * dtypes());
+            (reductions() + searches() + top_k() * axis("k", {5})) * dtypes());
 }
 
 // A row may be contiguous, or lie across vectors; each way has its own tails.
@@ -55,9 +56,8 @@ void add_tails(Suite& suite) {
   suite.add("{op} {dtype}:9x{n} {along}=1 fill={usual}", all * tail_lengths(16));
   suite.add("{op} {dtype}:5x{n} {along}=0 fill={signed}", all * tail_lengths(32));
   suite.add("{op} {dtype}:{n}x9 {along}=0 fill={usual}",
-            all * numbers("n", {1, 2, 3, 4, 6, 7, 8, 9, 15, 17, 33}));
-  suite.add("{op} {dtype}:{n} {along}=0 fill={signed}",
-            all * numbers("n", {1, 3, 16, 21, 67, 257}));
+            all * axis("n", {1, 2, 3, 4, 6, 7, 8, 9, 15, 17, 33}));
+  suite.add("{op} {dtype}:{n} {along}=0 fill={signed}", all * axis("n", {1, 3, 16, 21, 67, 257}));
 }
 
 // With twice as many rows as columns, a NaN stands alone in each position.
@@ -128,7 +128,7 @@ void add_ties(Suite& suite) {
                  floats() * fills({"special"}) * layouts({"79x37", "37x79"}, {1, 0})));
   // Just two, in other lanes, vectors or work-groups.
   const Dataset places =
-      zip(numbers("first", {0, 7, 255, 70, 1023}), numbers("second", {1030, 16, 256, 582, 1029}));
+      zip(axis("first", {0, 7, 255, 70, 1023}), axis("second", {1030, 16, 256, 582, 1029}));
   const auto two_extremes = [](const Row& row) {
     std::vector<std::string> values(1031, "1");
     values[row.integer("first")] = values[row.integer("second")] =
@@ -144,8 +144,8 @@ void add_ties(Suite& suite) {
 void add_top_k(Suite& suite) {
   const Dataset largest = axis("largest", {"true", "false"});
   const Dataset sizes =
-      zip(numbers("n", {1, 2, 7, 16, 19, 33, 67, 67, 130, 257, 300, 1031, 1031, 4099}),
-          numbers("k", {1, 2, 7, 4, 3, 32, 9, 67, 17, 65, 257, 5, 1025, 100}));
+      zip(axis("n", {1, 2, 7, 16, 19, 33, 67, 67, 130, 257, 300, 1031, 1031, 4099}),
+          axis("k", {1, 2, 7, 4, 3, 32, 9, 67, 17, 65, 257, 5, 1025, 100}));
   suite.add(
       "top_k {dtype}:3x{n} k={k} largest={largest} fill={fill}",
       dtypes() * all_pairs({sizes, largest, fills({"uniform", "ties", "special", "negative"})}));

@@ -1,5 +1,6 @@
 // softmax, log_softmax and attention.
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -19,11 +20,11 @@ Dataset heads(const std::string& of_q, const std::string& of_k) {
 }
 
 Dataset tokens(const std::vector<int64_t>& queries, const std::vector<int64_t>& keys) {
-  return zip(numbers("queries", queries), numbers("keys", keys));
+  return zip(axis("queries", queries), axis("keys", keys));
 }
 
 Dataset head_sizes(const std::vector<int64_t>& sizes) {
-  return numbers("size", sizes) * axis("width", {"{size}"});
+  return axis("size", sizes) * axis("width", {"{size}"});
 }
 
 Dataset masks() { return axis("params", {"causal=false", "causal=true"}); }
@@ -42,7 +43,7 @@ void add_softmax(Suite& suite) {
             softmaxes() * vector_tails("n") *
                 (floats() * fills({"wide", "negative"}) + q8() * fills({"negative"})));
   suite.add("{op} {dtype}:37x{n} fill={fill}",
-            softmaxes() * floats() * numbers("n", {3, 16, 22, 67}) * fills({"special", "masked"}));
+            softmaxes() * floats() * axis("n", {3, 16, 22, 67}) * fills({"special", "masked"}));
   suite.add("{op} {dtype}:{x}",
             softmaxes() * dtypes() * axis("x", {"33x37", "7x3", "19x21 axis=0"}));
   suite.add("{op} {dtype}:{x} beta={beta} fill={fill}",
@@ -68,7 +69,7 @@ void add_softmax(Suite& suite) {
             softmaxes() * dtypes() * axis("x", {"0x5", "5x0", "1", "2x1x2x3x1x2x2x3 axis=3"}));
   // The output scales that TensorFlow Lite fixes, under inputs from nearly flat to one-hot.
   const Dataset fixed = zip(axis("q", {"qasymm8", "qasymm8_signed"}),
-                            zip(numbers("lowest", {0, -128}), numbers("highest", {255, 127}))) *
+                            zip(axis("lowest", {0, -128}), axis("highest", {255, 127}))) *
                         axis("scale", {"0.004", "0.08", "1.5"}) * axis("x", {"65x4", "9x67"});
   suite.add("softmax {q}@{scale},100:{x} out={q}@0.00390625,{lowest} fill=uniform", fixed);
   suite.add("log_softmax {q}@{scale},100:{x} out={q}@0.0625,{highest} fill=uniform", fixed);
@@ -84,18 +85,17 @@ void add_attention(Suite& suite) {
             floats() *
                 all_pairs({heads("1x2", "1x2") + heads("2x4", "2x2") + heads("1x3", "1x1"),
                            tokens({1, 7, 5, 11}, {9, 7, 18, 4}),
-                           zip(numbers("size", {8, 5, 3}), numbers("width", {8, 11, 2})),
+                           zip(axis("size", {8, 5, 3}), axis("width", {8, 11, 2})),
                            axis("params", {"", "causal=true", "scale=2", "causal=true scale=-0.7"}),
                            fills({"uniform", "wide"})}));
   // A large scale keeps the weights uneven, so that a wrong score shows.
   const Dataset peaked = axis("params", {"scale=1.5", "scale=1.5 causal=true"});
-  suite.add(line,
-            floats() * heads("1x1", "1x1") * tokens({3}, {4}) * uniform *
-                axis("width", {"{size}"}) *
-                in_turn(every_residue("size") + numbers("size", {80, 128, 131, 256}), peaked));
+  suite.add(line, floats() * heads("1x1", "1x1") * tokens({3}, {4}) * uniform *
+                      axis("width", {"{size}"}) *
+                      in_turn(every_residue("size") + axis("size", {80, 128, 131, 256}), peaked));
   suite.add(line,
             floats() * heads("1x1", "1x1") * head_sizes({4}) * uniform *
-                (every_residue("keys") * numbers("queries", {3}) * axis("params", {"scale=1.5"}) +
+                (every_residue("keys") * axis("queries", {3}) * axis("params", {"scale=1.5"}) +
                  range("keys", 1, 33) * axis("queries", {"{keys}"}) *
                      axis("params", {"scale=1.5 causal=true"})));
   suite.add(line, floats() * heads("1x1", "1x1") * head_sizes({8}) * peaked * uniform *

@@ -1,4 +1,5 @@
-#include "datasets/suites/axes.h"
+#include <assay/axes.h>
+
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
 
@@ -42,11 +43,11 @@ void add_floats(Suite& suite) {
   const Dataset all =
       (unary_ops() + ops({"gelu approximate=tanh"}) * axis("usual", {"wide"})) * floats();
   suite.add("{op} {dtype}:{n} fill={fill}",
-            all * zip(numbers("n", {1031, 2063, 2063, 263, 79, 271}),
+            all * zip(axis("n", {1031, 2063, 2063, 263, 79, 271}),
                       fills({"uniform", "wide", "sweep", "halves", "extremes", "special"})));
   // A tail may have code of its own, so it meets every kind of value too.
   suite.add("{op} {dtype}:{n} fill={fill}",
-            all * numbers("n", {3, 7, 15, 31}) * fills({"special", "sweep", "halves", "extremes"}));
+            all * axis("n", {3, 7, 15, 31}) * fills({"special", "sweep", "halves", "extremes"}));
   suite.add("{op} {dtype}:" + std::string(hard_values), all);
   suite.add("{op} f32:" + std::string(large_values), unary_ops());
   suite.add("{op} {dtype}:65543 fill=every_value", unary_ops() * axis("dtype", {"f16", "bf16"}));

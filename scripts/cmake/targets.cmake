@@ -15,6 +15,8 @@ function(assay_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ${arg_FOLDERS})
   add_library(assay_${name} STATIC ${sources})
   assay_expose_folder(assay_${name} PUBLIC)
+  # The installed headers mark what the shared library exports.
+  set_target_properties(assay_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   # Fused multiply-adds would make inputs and oracles differ between platforms.
   target_compile_options(assay_${name} PRIVATE -ffp-contract=off)
   if(ASSAY_SANITIZE)

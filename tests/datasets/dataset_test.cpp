@@ -1,11 +1,12 @@
-#include "datasets/dataset.h"
+
+#include <assay/dataset.h>
 
 #include <gtest/gtest.h>
 
 #include <set>
 
 #include "datasets/fills.h"
-#include "framework/case_line.h"
+#include "framework/case/case_line.h"
 #include "reference/catalogue.h"
 
 namespace assay {
@@ -18,7 +19,7 @@ TEST(Dataset, Combines) {
   const Dataset n = range("n", 1, 2);
   EXPECT_EQ(lines("{a}{n}", a * n), (Lines{"x1", "x2", "y1", "y2"}));
   EXPECT_EQ(lines("{a}{n}", zip(a, n)), (Lines{"x1", "y2"}));
-  EXPECT_EQ(lines("{n}", n + numbers("n", {7})), (Lines{"1", "2", "7"}));
+  EXPECT_EQ(lines("{n}", n + axis("n", {7})), (Lines{"1", "2", "7"}));
   EXPECT_EQ(lines("{n}", filter(n, [](const Row& row) { return row.integer("n") > 1; })),
             Lines{"2"});
   EXPECT_THROW(zip(a, range("n", 1, 3)), std::logic_error);

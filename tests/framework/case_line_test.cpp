@@ -1,9 +1,9 @@
-#include "framework/case_line.h"
+#include "framework/case/case_line.h"
 
 #include <gtest/gtest.h>
 
-#include "framework/npy.h"
-#include "framework/tensor_text.h"
+#include "framework/tensor/npy.h"
+#include "framework/tensor/tensor_text.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "framework/client/worker_command.h"
+#include "framework/backend/worker_command.h"
 #include "framework/protocol/channel.h"
 
 namespace assay::protocol {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // The checker adds the output's own rounding, and the freedom to flush subnormal inputs and
 // outputs.

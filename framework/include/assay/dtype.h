@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <string_view>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // In the order of AssayDType.
 enum class DType : uint8_t {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // Something wrong in what the user gave. The program prints it and exits with status 2.
 struct InputError : std::runtime_error {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // Value patterns. docs/cases.md says what each is for every kind of dtype.
 enum class Fill : uint8_t {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 struct Extension {
   std::vector<Op> ops = {};

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // A case without its values.
 struct Signature {

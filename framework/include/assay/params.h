@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // A parameter in an op's schema.
 struct Param {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 // Outermost dimension first.
 using Shape = std::vector<int64_t>;

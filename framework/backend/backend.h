@@ -1,0 +1,64 @@
+// Backends: which plugins a run uses, what they hold, and how their workers start.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "framework/op/catalogue.h"
+#include "framework/protocol/kernel_info.h"
+#include "framework/results/results.h"
+
+namespace assay {
+
+class WorkerSource;
+
+// Which host plugins run under QEMU with the instruction counter.
+enum class Counting : uint8_t { none, emulated, all };
+
+// The part of the command line's SELECTION that says where kernels run.
+struct BackendOptions {
+  std::vector<std::string> names;  // --backend, less "reference"
+  std::vector<std::string> plugins;
+  std::string device;
+  std::vector<std::string> cpus;  // an emulated plugin gives one Backend for each
+  // The cores of a plugin that must be emulated, where `cpus` names none.
+  std::vector<std::string> default_cpus = {"max"};
+  std::string launcher;
+  std::string worker;
+  std::vector<std::string> library_path;
+  bool sanitize = false;
+  Counting counting = Counting::none;
+};
+
+struct Backend {
+  std::string name;
+  std::string plugin;  // its file
+  std::vector<KernelInfo> kernels;
+  std::string device;  // the OpenCL device's name, if a kernel needs one
+  std::string cpu;     // the emulated core, if any
+  bool emulated = false;
+  bool sanitized = false;
+  bool counts_instructions = false;
+  std::string architecture;
+  DeviceInfo hardware;  // the OpenCL device if there is one, or else `host`
+  DeviceInfo host;      // where the worker runs
+  // The words that select this backend again, for a reproducer: {"--backend", "neon"}.
+  std::vector<std::string> selection;
+  std::shared_ptr<WorkerSource> workers;
+};
+
+struct Backends {
+  std::vector<Backend> found;
+  // A sentence for each default backend that cannot run here, naming the package it lacks.
+  std::vector<std::string> missing;
+};
+
+// Throws InputError for a backend that was asked for and cannot run, a file that is no plugin,
+// a newer ABI, or a kernel for an op that the catalogue lacks.
+Backends find_backends(const BackendOptions& options, const Catalogue& catalogue);
+
+// The host, the emulated Arm cores and the OpenCL devices, for `assay list devices`.
+std::vector<DeviceInfo> find_devices(const BackendOptions& options);
+
+}  // namespace assay

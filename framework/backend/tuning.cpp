@@ -1,0 +1,78 @@
+#include "framework/backend/tuning.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+std::string key_of(const Backend& backend, const KernelInfo& kernel, const Case& test_case) {
+  return fmt::format("{} | {}/{} | {}", backend.hardware.name, backend.name, kernel.name,
+                     shape_class(test_case));
+}
+
+}  // namespace
+
+std::string shape_class(const Case& test_case) {
+  std::vector<std::string> words;
+  for (const TensorType& type : test_case.signature.inputs) {
+    std::vector<std::string> sizes;
+    for (const int64_t size : type.shape) {
+      sizes.push_back(
+          fmt::format("{}{}", std::bit_floor(static_cast<uint64_t>(size)), size > 1 ? "+" : ""));
+    }
+    words.push_back(fmt::format("{}:{}", name_of(type.dtype), join(sizes, "x")));
+  }
+  const std::vector<Param>& schema = test_case.op->params;
+  for (size_t i = 0; i < schema.size(); ++i) {
+    if (schema[i].kind == Param::Kind::real) continue;
+    const ParamValue& value = test_case.signature.params.values[i];
+    std::vector<std::string> numbers;
+    for (const int64_t number : value.integers) numbers.push_back(std::to_string(number));
+    words.push_back(value.name + "=" + value.word + join(numbers, ","));
+  }
+  return join(words, " ");
+}
+
+Tuning default_tuning(const KernelInfo& kernel) {
+  Tuning tuning;
+  for (const TunableInfo& tunable : kernel.tunables) tuning.push_back(tunable.values.at(0));
+  return tuning;
+}
+
+std::map<std::string, int64_t> named_tuning(const KernelInfo& kernel, const Tuning& tuning) {
+  std::map<std::string, int64_t> named;
+  for (size_t i = 0; i < tuning.size(); ++i) named[kernel.tunables[i].name] = tuning[i];
+  return named;
+}
+
+std::string tuning_text(const std::map<std::string, int64_t>& tuning) {
+  std::vector<std::string> words;
+  for (const auto& [name, value] : tuning) words.push_back(fmt::format("{}={}", name, value));
+  return join(words, " ");
+}
+
+Tuning TuningCache::find(const Backend& backend, const KernelInfo& kernel,
+                         const Case& test_case) const {
+  if (kernel.tunables.empty() || cache_.empty()) return {};
+  const std::string kept = fmt::format(" {} ", cache_.find(key_of(backend, kernel, test_case)));
+  Tuning tuning;
+  for (const TunableInfo& tunable : kernel.tunables) {
+    const auto value =
+        std::find_if(tunable.values.begin(), tunable.values.end(), [&](int64_t each) {
+          return kept.find(fmt::format(" {}={} ", tunable.name, each)) != std::string::npos;
+        });
+    if (value == tunable.values.end()) return {};
+    tuning.push_back(*value);
+  }
+  return tuning;
+}
+
+void TuningCache::store(const Backend& backend, const KernelInfo& kernel, const Case& test_case,
+                        const Tuning& tuning) {
+  cache_.store(key_of(backend, kernel, test_case), tuning_text(named_tuning(kernel, tuning)));
+}
+
+}  // namespace assay

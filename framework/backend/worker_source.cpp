@@ -1,0 +1,88 @@
+#include "framework/backend/worker_source.h"
+
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include "framework/support/interrupts.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+// Saves a worker's requests, if ASSAY_RECORD names a folder, and says how to run them again.
+void record_if_asked(Connection& worker, const ProcessCommand& command) {
+  const char* const folder = std::getenv("ASSAY_RECORD");
+  if (folder == nullptr || *folder == '\0') return;
+  static std::atomic<int> count = 0;
+  mkdir(folder, 0777);
+  const std::string path = fmt::format("{}/{}.requests", folder, ++count);
+  worker.process().record_to(path);
+  std::vector<std::string> words;
+  if (!command.settings.empty()) words.emplace_back("env");
+  for (const std::string& setting : command.settings) words.push_back(shell_quoted(setting));
+  for (const std::string& word : command.words) words.push_back(shell_quoted(word));
+  fmt::print(stderr, "replay: {} --replay {}\n", join(words, " "), shell_quoted(path));
+}
+
+}  // namespace
+
+WorkerSource::WorkerSource(ProcessCommand command, protocol::LoadPlugin load)
+    : command_(std::move(command)), load_(std::move(load)) {}
+
+protocol::Plugin WorkerSource::load_into(Connection& worker) {
+  record_if_asked(worker, command_);
+  protocol::Plugin plugin;
+  worker.exchange(start_up_seconds, [&] {
+    worker.send(load_);
+    plugin = worker.receive<protocol::Plugin>();
+  });
+  return plugin;
+}
+
+void WorkerSource::open_device(Connection& worker, uint32_t index) {
+  if (!device_) device_ = {index};
+  worker.exchange(start_up_seconds, [&] {
+    worker.send(*device_);
+    worker.receive_ok();
+  });
+}
+
+void WorkerSource::keep(std::unique_ptr<Connection> worker) {
+  const std::lock_guard lock(mutex_);
+  spare_ = std::move(worker);
+}
+
+std::unique_ptr<Connection> WorkerSource::start() {
+  auto worker = std::make_unique<Connection>(command_);
+  load_into(*worker);
+  if (device_) open_device(*worker, device_->index);
+  return worker;
+}
+
+std::unique_ptr<Connection> WorkerSource::take() {
+  constexpr int most_attempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (spare_) return std::move(spare_);
+      if (!lost_.empty()) throw WorkerFault(Status::crash, lost_);
+    }
+    try {
+      return start();
+    } catch (const std::runtime_error& error) {
+      if (attempt == most_attempts || interrupted()) {
+        const std::lock_guard lock(mutex_);
+        lost_ = fmt::format("cannot start another worker: {}", error.what());
+        continue;
+      }
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(300 * attempt));
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "framework/backend/connection.h"
+
+namespace assay {
+
+// Starts the workers of one backend. Threads may share it.
+class WorkerSource {
+ public:
+  WorkerSource(ProcessCommand command, protocol::LoadPlugin load);
+
+  // Has a worker that has only said hello load the plugin. Throws WorkerFault.
+  protocol::Plugin load_into(Connection& worker);
+  // Has it open an OpenCL device, as every later worker will.
+  void open_device(Connection& worker, uint32_t index);
+  // Keeps a worker that has been through those, for the next take().
+  void keep(std::unique_ptr<Connection> worker);
+
+  // A worker that is ready for jobs. Throws WorkerFault, and at once when starting has failed
+  // several times in a row, as when a board is gone.
+  std::unique_ptr<Connection> take();
+
+ private:
+  std::unique_ptr<Connection> start();
+
+  const ProcessCommand command_;
+  const protocol::LoadPlugin load_;
+  std::optional<protocol::OpenDevice> device_;
+  std::mutex mutex_;
+  std::unique_ptr<Connection> spare_;
+  std::string lost_;  // why no more starts are tried
+};
+
+}  // namespace assay

@@ -1,0 +1,78 @@
+#include "framework/case/case.h"
+
+#include <algorithm>
+#include <array>
+
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+constexpr std::array<std::string_view, 17> fill_names = {
+    "uniform", "exact",  "positive", "negative", "near_one",   "signs",
+    "wide",    "sweep",  "extremes", "maximum",  "special",    "masked",
+    "ties",    "halves", "offset",   "tiny",     "every_value"};
+static_assert(fill_names.size() == static_cast<size_t>(Fill::every_value) + 1);
+
+}  // namespace
+
+double tensor_bytes(const Signature& signature) {
+  size_t bytes = 0;
+  for (const TensorType& input : signature.inputs) bytes += input.byte_size();
+  for (const TensorType& output : signature.outputs) bytes += output.byte_size();
+  return static_cast<double>(bytes);
+}
+
+void require_dtype(const TensorType& type, std::string_view name, DTypeSet dtypes) {
+  if (dtypes.contains(type.dtype)) return;
+  std::vector<std::string> names;
+  for (int index = 0; index < dtype_count; ++index) {
+    const auto dtype = static_cast<DType>(index);
+    if (dtypes.contains(dtype)) names.emplace_back(name_of(dtype));
+  }
+  refuse("{} must be {}{}, not {}", name, names.size() > 1 ? "one of " : "", join(names, ", "),
+         name_of(type.dtype));
+}
+
+const Input& input_schema(const Op& op, size_t index) {
+  return op.inputs[std::min(index, op.inputs.size() - 1)];
+}
+
+std::string input_name(const Op& op, size_t index) {
+  const Input& input = input_schema(op, index);
+  return input.repeats ? fmt::format("{}[{}]", input.name, index + 1 - op.inputs.size())
+                       : input.name;
+}
+
+bool has_constants(const Op& op) {
+  return std::any_of(op.inputs.begin(), op.inputs.end(),
+                     [](const Input& input) { return input.constant; });
+}
+
+DType case_dtype(const Case& test_case) {
+  const Signature& signature = test_case.signature;
+  return test_case.op->case_dtype ? test_case.op->case_dtype(signature) : signature.inputs[0].dtype;
+}
+
+Cost case_cost(const Case& test_case) {
+  const Signature& signature = test_case.signature;
+  if (test_case.op->cost) return test_case.op->cost(signature);
+  return {static_cast<double>(signature.outputs[0].size()), tensor_bytes(signature)};
+}
+
+bool needs_fill(const Case& test_case) {
+  return std::any_of(test_case.values.begin(), test_case.values.end(),
+                     [](const Values& values) { return !values.tensor; });
+}
+
+std::string_view name_of(Fill fill) { return fill_names[static_cast<size_t>(fill)]; }
+
+Fill parse_fill(std::string_view name) {
+  const auto* found = std::find(fill_names.begin(), fill_names.end(), lower_case(name));
+  if (found == fill_names.end()) {
+    refuse_unknown("fill", name, std::vector<std::string>(fill_names.begin(), fill_names.end()));
+  }
+  return static_cast<Fill>(found - fill_names.begin());
+}
+
+}  // namespace assay

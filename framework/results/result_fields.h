@@ -1,0 +1,79 @@
+// The fields of a results file by name, in the file's order, for every format that lists them.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "framework/results/results.h"
+
+namespace assay {
+
+template <typename T, typename Record>
+concept MaybeConst = std::same_as<std::remove_const_t<T>, Record>;
+
+void for_each_field(MaybeConst<Result> auto& result, auto visit) {
+  visit("case", result.case_line);
+  visit("source", result.source);
+  visit("op", result.op);
+  visit("dtype", result.dtype);
+  visit("backend", result.backend);
+  visit("kernel", result.kernel);
+  visit("device", result.device);
+  visit("cpu", result.cpu);
+  visit("threads", result.threads);
+  visit("cold", result.cold);
+  visit("emulated", result.emulated);
+  visit("seed", result.seed);
+  visit("name", result.name);
+  visit("count", result.count);
+  visit("status", result.status);
+  visit("error_ratio", result.error_ratio);
+  visit("vacuous", result.vacuous);
+  visit("sampled", result.sampled);
+  visit("allowances", result.allowances);
+  visit("message", result.message);
+  visit("repro", result.repro);
+  visit("shrunk", result.shrunk);
+  visit("error_map", result.error_map);
+  visit("known", result.known);
+  visit("samples_ns", result.samples_ns);
+  visit("median_ns", result.median_ns);
+  visit("wall_ns", result.wall_ns);
+  visit("prepare_ns", result.prepare_ns);
+  visit("instructions", result.instructions);
+  visit("cycles", result.cycles);
+  visit("flops", result.flops);
+  visit("bytes", result.bytes);
+  visit("workspace_bytes", result.workspace_bytes);
+  visit("device_bytes", result.device_bytes);
+  visit("roofline_share", result.roofline_share);
+  visit("note", result.note);
+  visit("tuning", result.tuning);
+}
+
+void for_each_field(MaybeConst<DeviceInfo> auto& device, auto visit) {
+  visit("name", device.name);
+  visit("kind", device.kind);
+  visit("driver", device.driver);
+  visit("cache_bytes", device.cache_bytes);
+  visit("bytes_per_second", device.bytes_per_second);
+  visit("flops_per_second", device.flops_per_second);
+}
+
+void for_each_field(MaybeConst<RunContext> auto& context, auto visit) {
+  visit("version", context.version);
+  visit("command", context.command);
+  visit("seed", context.seed);
+  visit("date", context.date);
+  visit("devices", context.devices);
+  visit("cpu", context.cpu);
+  visit("compiler", context.compiler);
+  visit("commit", context.commit);
+  visit("threads", context.threads);
+  visit("shard", context.shard);
+  visit("shard_count", context.shard_count);
+  visit("missing_shards", context.missing_shards);
+  visit("interrupted", context.interrupted);
+}
+
+}  // namespace assay

@@ -1,0 +1,81 @@
+#include "framework/results/results.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <cstdio>
+#include <ctime>
+#include <fstream>
+#include <memory>
+
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+std::string utc_date() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  gmtime_r(&now, &parts);
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", &parts);
+  return text.data();
+}
+
+std::string cpuinfo_field(std::string_view name) {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const size_t colon = line.find(": ");
+    if (line.starts_with(name) && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return {};
+}
+
+std::string host_cpu() {
+  if (std::string model = cpuinfo_field("model name"); !model.empty()) return model;
+  utsname system{};
+  uname(&system);
+  // Arm kernels give numbers in place of a name.
+  const std::string part = cpuinfo_field("CPU part");
+  if (part.empty()) return system.machine;
+  return fmt::format("{} {}:{}", system.machine, cpuinfo_field("CPU implementer"), part);
+}
+
+std::string working_commit() {
+  const std::unique_ptr<FILE, int (*)(FILE*)> git(
+      popen("git rev-parse --verify --quiet HEAD 2>/dev/null", "re"), pclose);
+  std::array<char, 80> line{};
+  if (!git || std::fgets(line.data(), line.size(), git.get()) == nullptr) return {};
+  const std::string_view commit = line.data();
+  return std::string(commit.substr(0, commit.find('\n')));
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  constexpr std::array names{"pass", "fail", "crash", "timeout", "unsupported"};
+  return names.at(static_cast<size_t>(status));
+}
+
+std::string identity(const Result& result) {
+  std::string text;
+  for (const std::string_view word : split(result.case_line, ' ')) {
+    if (!word.starts_with("seed=")) text.append(word).append(" ");
+  }
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", text, result.backend, result.kernel,
+                     result.device, result.cpu, result.threads, result.cold);
+}
+
+RunContext current_context(std::string command) {
+  RunContext context;
+  context.version = ASSAY_VERSION;
+  context.command = std::move(command);
+  context.date = utc_date();
+  context.cpu = host_cpu();
+  context.compiler = ASSAY_COMPILER;
+  context.commit = working_commit();
+  return context;
+}
+
+}  // namespace assay

@@ -1,0 +1,176 @@
+#include "framework/tensor/tensor_text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+template <typename Number>
+std::vector<Number> even_spread(Number first, Number last, int64_t count) {
+  std::vector<Number> numbers{first};
+  for (int64_t i = 1; i < count; ++i) {
+    const double share = static_cast<double>(i) / static_cast<double>(count - 1);
+    const double number = first * (1 - share) + last * share;
+    numbers.push_back(static_cast<Number>(std::is_integral_v<Number> ? std::rint(number) : number));
+  }
+  return numbers;
+}
+
+template <typename Number>
+std::vector<Number> for_each_channel(const std::vector<Number>& given, bool spread,
+                                     int64_t channels, std::string_view what) {
+  if (spread || given.size() == 1) return even_spread(given.front(), given.back(), channels);
+  if (std::ssize(given) != channels) refuse("{} {} for {} channels", given.size(), what, channels);
+  return given;
+}
+
+// "a", "a/b/c" or "a..b".
+std::vector<std::string_view> channel_parts(std::string_view text, bool& spread) {
+  const size_t dots = text.find("..");
+  spread = dots != std::string_view::npos;
+  if (spread) return {text.substr(0, dots), text.substr(dots + 2)};
+  return text.empty() ? std::vector{text} : split(text, '/');
+}
+
+template <typename Number>
+std::string channels_text(const std::vector<Number>& numbers) {
+  if (numbers.size() > 2 &&
+      numbers == even_spread(numbers.front(), numbers.back(), std::ssize(numbers))) {
+    return fmt::format("{}..{}", numbers.front(), numbers.back());
+  }
+  std::vector<std::string> parts;
+  for (const Number number : numbers) parts.push_back(fmt::format("{}", number));
+  return join(parts, "/");
+}
+
+bool is_symmetric(DType dtype) { return dtype == DType::qsymm8 || dtype == DType::qsymm16; }
+
+}  // namespace
+
+Quantization ElementType::quantization(int axis, int64_t channels) const {
+  if (!per_channel()) return {scales, zero_points};
+  return {for_each_channel(scales, scales_spread, channels, "scales"),
+          for_each_channel(zero_points, zero_points_spread, channels, "zero points"),
+          channels > 1 ? axis : 0};
+}
+
+ElementType parse_element_type(std::string_view text) {
+  const size_t at = text.find('@');
+  ElementType type{parse_dtype(text.substr(0, at))};
+  if (at == std::string_view::npos) return type;
+  const std::string_view name = name_of(type.dtype);
+  if (!is_quantized(type.dtype)) refuse("{} is not quantized, so it takes no scale", name);
+
+  const std::vector<std::string_view> parts = split(text.substr(at + 1), ',');
+  if (parts.empty() || parts.size() > 2) {
+    refuse("'{}' should read {}@SCALE,ZERO_POINT", excerpt(text), name);
+  }
+  for (const std::string_view part : channel_parts(parts[0], type.scales_spread)) {
+    const auto scale = static_cast<float>(round_to(DType::f32, parse_real(part)));
+    if (!std::isnormal(scale) || scale < 0) {
+      refuse("the scale {} is not a positive number in f32's normal range", excerpt(part));
+    }
+    type.scales.push_back(scale);
+  }
+  const IntegerRange range = integer_range(type.dtype);
+  for (const std::string_view part :
+       channel_parts(parts.size() > 1 ? parts[1] : "0", type.zero_points_spread)) {
+    const int64_t zero_point = parse_integer(part);
+    if (is_symmetric(type.dtype) && zero_point != 0) {
+      refuse("{} is symmetric, so its zero point must be 0, not {}", name, zero_point);
+    }
+    if (zero_point < range.min || zero_point > range.max) {
+      refuse("the zero point {} is outside {}'s range, {} to {}", zero_point, name, range.min,
+             range.max);
+    }
+    type.zero_points.push_back(static_cast<int32_t>(zero_point));
+  }
+  return type;
+}
+
+Shape parse_shape(std::string_view text) {
+  const std::string lower = lower_case(text);
+  if (lower == "scalar") return {};
+  Shape shape;
+  for (const std::string_view part : split(lower, 'x')) {
+    if (part.empty() || part.find_first_not_of("0123456789") != std::string_view::npos) {
+      refuse("'{}' is not a shape such as 3x4 or scalar", excerpt(text));
+    }
+    shape.push_back(parse_integer(part));
+  }
+  if (shape.empty()) refuse("a tensor needs a shape, such as 3x4 or scalar");
+  return shape;
+}
+
+void store_checked(Tensor& tensor, int64_t index, double value) {
+  if (is_float(tensor.dtype())) {
+    tensor.set_stored(index, value);
+    if (std::isinf(tensor.stored(index)) == std::isinf(value)) return;
+  } else if (std::abs(value) < 0x1p63 && value == std::trunc(value)) {
+    return store_checked(tensor, index, static_cast<int64_t>(value));
+  }
+  refuse("{} cannot store the value {}", name_of(tensor.dtype()), value);
+}
+
+void store_checked(Tensor& tensor, int64_t index, int64_t value) {
+  if (is_float(tensor.dtype())) return store_checked(tensor, index, static_cast<double>(value));
+  const IntegerRange range = integer_range(tensor.dtype());
+  if (value < range.min || value > range.max) {
+    refuse("the value {} is outside {}'s range, {} to {}", value, name_of(tensor.dtype()),
+           range.min, range.max);
+  }
+  tensor.set_integer(index, value);
+}
+
+Tensor parse_values(std::string_view text, DType dtype) {
+  const std::vector<std::string_view> parts = split(text, ',');
+  Tensor tensor({dtype, {std::ssize(parts)}});
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const std::string word = lower_case(parts[i]);
+    if (dtype == DType::boolean && (word == "true" || word == "false")) {
+      tensor.set_integer(i, word == "true");
+    } else if (!is_float(dtype) && word.find_first_not_of("+-0123456789") == std::string::npos) {
+      store_checked(tensor, i, parse_integer(word));
+    } else {
+      store_checked(tensor, i, parse_real(word));
+    }
+  }
+  return tensor;
+}
+
+std::string element_text(const TensorType& type) {
+  std::string text(name_of(type.dtype));
+  const Quantization& quantization = type.quantization;
+  if (quantization.scales.empty()) return text;
+  text += "@" + channels_text(quantization.scales);
+  if (is_symmetric(type.dtype)) return text;
+  const std::vector<int32_t>& zero_points = quantization.zero_points;
+  const bool all_equal =
+      std::equal(zero_points.begin() + 1, zero_points.end(), zero_points.begin());
+  return text + "," + (all_equal ? std::to_string(zero_points[0]) : channels_text(zero_points));
+}
+
+std::string type_text(const TensorType& type) {
+  return element_text(type) + ":" + shape_text(type.shape);
+}
+
+std::string values_text(const Tensor& tensor) {
+  std::string text;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (i > 0) text += ',';
+    if (!is_float(tensor.dtype())) {
+      text += std::to_string(tensor.integer(i));
+    } else {
+      const auto value = static_cast<float>(tensor.stored(i));
+      text += std::isnan(value) ? "nan" : fmt::format("{}", value);
+    }
+  }
+  return text;
+}
+
+}  // namespace assay

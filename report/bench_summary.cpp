@@ -1,0 +1,222 @@
+#include "report/bench_summary.h"
+
+#include <assay/dtype.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "framework/backend/tuning.h"
+#include "framework/support/statistics.h"
+#include "framework/support/text.h"
+#include "report/escape.h"
+#include "report/summary.h"
+#include "report/table.h"
+
+namespace assay {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+bool is_measured(const Result& result) { return result.median_ns > 0 || result.instructions > 0; }
+
+std::string rate_text(double amount, const Result& result) {
+  if (result.median_ns <= 0 || result.emulated || amount <= 0) return "";
+  const double rate = amount / result.median_ns;
+  return fmt::format("{:.{}f}", rate, rate >= 100 ? 0 : rate >= 10 ? 1 : 2);
+}
+
+std::string time_text(double nanoseconds) {
+  return nanoseconds > 0 ? duration_text(nanoseconds) : "";
+}
+
+std::string memory_text(uint64_t bytes) {
+  if (bytes == 0) return "";
+  const auto size = static_cast<double>(bytes);
+  return size < 0x1p20 ? fmt::format("{:.1f} KiB", size / 0x1p10)
+                       : fmt::format("{:.1f} MiB", size / 0x1p20);
+}
+
+// Drops the columns that no row fills, and aligns those from `first` to `last` on the right.
+void tidy(Rows& rows, size_t first, size_t last) {
+  for (size_t column = last + 1; column-- > first;) {
+    size_t width = 0;
+    for (size_t row = 1; row < rows.size(); ++row)
+      width = std::max(width, rows[row][column].size());
+    for (std::vector<std::string>& row : rows) {
+      if (width == 0) {
+        row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
+      } else {
+        row[column] = fmt::format("{:>{}}", row[column], std::max(width, rows[0][column].size()));
+      }
+    }
+  }
+}
+
+// Remarks are numbered and printed under the table, each once.
+class Footnotes {
+ public:
+  std::string marks_for(const Result& result) {
+    std::string marks;
+    if (result.emulated) {
+      marks += mark(result.median_ns > 0 ? "emulated: this time says nothing of speed"
+                                         : "emulated: an exact count of instructions, not a time");
+    }
+    if (result.sampled > 0) marks += mark("checked on a sample of the output, with its edges");
+    if (std::count(result.allowances.begin(), result.allowances.end(), "own_layout") > 0) {
+      marks += mark("the copies into and out of its own layout are not measured");
+    }
+    if (!result.tuning.empty()) marks += mark("tuned: " + tuning_text(result.tuning));
+    if (!result.note.empty()) marks += mark(result.note);
+    return marks;
+  }
+
+  void print() const {
+    for (size_t i = 0; i < notes_.size(); ++i) fmt::print("[{}] {}\n", i + 1, one_line(notes_[i]));
+  }
+
+ private:
+  std::string mark(const std::string& note) {
+    const size_t index = std::find(notes_.begin(), notes_.end(), note) - notes_.begin();
+    if (index == notes_.size()) notes_.push_back(note);
+    return fmt::format("[{}]", index + 1);
+  }
+
+  std::vector<std::string> notes_;
+};
+
+std::string on_core(std::string label, const Result& result) {
+  return result.cpu.empty() ? label : label + " (" + result.cpu + ")";
+}
+
+void print_timings(const std::vector<Result>& results) {
+  Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "instructions",
+                "cycles", "wall", "prepare", "memory", "notes", "case"}};
+  Footnotes footnotes;
+  const Result* previous = nullptr;
+  for (const Result& result : results) {
+    if (!is_measured(result)) continue;
+    const bool same_case = previous != nullptr && previous->case_line == result.case_line;
+    rows.push_back(
+        {on_core(kernel_label(result), result), time_text(result.median_ns),
+         result.samples_ns.size() > 1 ? fmt::format("{:.1f}%", 100 * spread(result.samples_ns))
+                                      : "",
+         rate_text(result.flops, result), rate_text(result.bytes, result),
+         result.roofline_share > 0 ? fmt::format("{:.0f}%", 100 * result.roofline_share) : "",
+         result.instructions > 0 ? count_text(result.instructions) : "",
+         result.cycles > 0 ? count_text(result.cycles) : "", time_text(result.wall_ns),
+         time_text(result.prepare_ns),
+         memory_text(std::max(result.device_bytes, result.workspace_bytes)),
+         footnotes.marks_for(result),
+         same_case ? "  \"" : (result.name.empty() ? "" : result.name + ": ") + result.case_line});
+    previous = &result;
+  }
+  if (previous == nullptr) return;
+  tidy(rows, 1, rows[0].size() - 2);
+  print_table(rows);
+  footnotes.print();
+  fmt::print("\n");
+}
+
+void print_left_out(const std::vector<Result>& results) {
+  bool any = false;
+  for (const Result& result : results) {
+    if (result.status != Status::unsupported || !result.message.starts_with("left out")) continue;
+    fmt::print("{}  {}\n  {}\n", one_line(on_core(result.backend, result)),
+               one_line(result.case_line), result.message);
+    any = true;
+  }
+  if (any) fmt::print("\n");
+}
+
+// One model on one backend. A file is a model, and a suite may hold a float and a quantized one.
+std::string model_of(const Result& result) {
+  std::string model = result.source.substr(0, result.source.rfind(':'));
+  if (model.empty())
+    model = is_quantized(parse_dtype(result.dtype)) ? "the quantized layers" : "the float layers";
+  return fmt::format("{} on {}{}", model, on_core(result.backend, result),
+                     result.emulated ? ", emulated" : "");
+}
+
+struct Layer {
+  std::string op;
+  int64_t count = 1;
+  double best = 0;  // nanoseconds, or else instructions; 0 if no kernel was measured
+};
+
+void print_total(const std::string& model, const std::map<std::string, Layer>& layers, bool timed) {
+  std::map<std::string, Layer> ops;
+  Layer whole{"total", 0};
+  int64_t missing = 0;
+  for (const auto& [line, layer] : layers) {
+    missing += layer.best == 0 ? layer.count : 0;
+    if (layer.best == 0) continue;
+    for (Layer* sum : {&ops.try_emplace(layer.op, Layer{layer.op, 0}).first->second, &whole}) {
+      sum->count += layer.count;
+      sum->best += static_cast<double>(layer.count) * layer.best;
+    }
+  }
+  if (ops.empty()) return;
+  std::vector<Layer> sums;
+  for (const auto& [op, sum] : ops) sums.push_back(sum);
+  std::sort(sums.begin(), sums.end(), [](auto& a, auto& b) { return a.best > b.best; });
+  sums.push_back(whole);
+  Rows rows = {{"op", "layers", timed ? "time" : "instructions", "share"}};
+  for (const Layer& sum : sums) {
+    rows.push_back({sum.op, std::to_string(sum.count),
+                    timed ? duration_text(sum.best) : count_text(static_cast<uint64_t>(sum.best)),
+                    fmt::format("{:.1f}%", 100 * sum.best / whole.best)});
+  }
+  tidy(rows, 1, 3);
+  fmt::print("Totals of {}, with the best kernel for each layer:\n", one_line(model));
+  print_table(rows);
+  if (missing > 0)
+    fmt::print("The total leaves out {} layer{} with no measurement.\n", missing,
+               missing == 1 ? "" : "s");
+  fmt::print("\n");
+}
+
+void print_totals(const std::vector<Result>& results) {
+  const auto is_layer = [](const Result& result) {
+    return !result.name.empty() || result.count > 1;
+  };
+  if (std::none_of(results.begin(), results.end(), is_layer)) return;
+  std::map<std::string, std::map<std::string, Layer>> models;
+  std::set<std::string> timed;
+  int64_t unmapped = 0;
+  for (const Result& result : results) {
+    if (result.dtype.empty()) {
+      unmapped += std::max<int64_t>(result.count, 1);
+      continue;
+    }
+    const std::string model = model_of(result);
+    Layer& layer = models[model][result.source + result.name + result.case_line];
+    layer.op = result.op;
+    layer.count = std::max<int64_t>(result.count, 1);
+    if (result.median_ns > 0) timed.insert(model);
+    const double cost =
+        result.median_ns > 0 ? result.median_ns : static_cast<double>(result.instructions);
+    if (cost > 0 && (layer.best == 0 || cost < layer.best)) layer.best = cost;
+  }
+  for (const auto& [model, layers] : models) print_total(model, layers, timed.contains(model));
+  if (unmapped > 0) {
+    fmt::print("The totals leave out {} node{} that no case line can express.\n\n", unmapped,
+               unmapped == 1 ? "" : "s");
+  }
+}
+
+}  // namespace
+
+std::string count_text(uint64_t count) {
+  std::string text = std::to_string(count);
+  for (size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, ",");
+  return text;
+}
+
+void print_bench_summary(const std::vector<Result>& results) {
+  print_timings(results);
+  print_left_out(results);
+  print_totals(results);
+}
+
+}  // namespace assay

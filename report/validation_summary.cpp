@@ -1,0 +1,132 @@
+#include "report/validation_summary.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "framework/support/text.h"
+#include "report/escape.h"
+#include "report/summary.h"
+#include "report/table.h"
+
+namespace assay {
+namespace {
+
+// With more pairs of op and dtype than this, an op's sound dtypes share a row.
+constexpr size_t most_single_rows = 24;
+
+struct Cell {
+  Tally tally;
+  size_t vacuous = 0;
+
+  bool covered() const { return tally.passed > vacuous; }
+  std::string text() const {
+    return tally.text() + (tally.passed > 0 && !covered() ? " (vacuous)" : "");
+  }
+};
+
+using Line = std::map<std::string, Cell>;  // by column
+
+std::string column_of(const Result& result) {
+  return result.backend + (result.cpu.empty() ? "" : " (" + result.cpu + ", emulated)");
+}
+
+bool is_sound(const Line& line) {
+  return std::all_of(line.begin(), line.end(), [](const auto& column) {
+    return column.second.tally.failed == 0 && column.second.covered();
+  });
+}
+
+void add_to(Line& line, const Result& result) {
+  Cell& cell = line[column_of(result)];
+  cell.tally.add(result);
+  cell.vacuous += result.vacuous ? 1 : 0;
+}
+
+void print_matrix(const std::vector<Result>& results) {
+  using Key = std::pair<std::string, std::string>;
+  std::map<Key, Line> lines;
+  std::set<std::string> columns;
+  for (const Result& result : results) {
+    if (result.dtype.empty()) continue;
+    add_to(lines[{result.op, result.dtype}], result);
+    columns.insert(column_of(result));
+  }
+  if (lines.empty()) return;
+
+  std::map<std::string, std::vector<std::string>> shared_dtypes;
+  std::map<std::string, Line> shared_lines;
+  if (lines.size() > most_single_rows) {
+    for (const Result& result : results) {
+      const auto found = lines.find({result.op, result.dtype});
+      if (found != lines.end() && is_sound(found->second)) add_to(shared_lines[result.op], result);
+    }
+    std::erase_if(lines, [&](const auto& entry) {
+      if (is_sound(entry.second)) shared_dtypes[entry.first.first].push_back(entry.first.second);
+      return is_sound(entry.second);
+    });
+  }
+  for (const auto& [op, dtypes] : shared_dtypes) {
+    const std::string label =
+        dtypes.size() > 6 ? fmt::format("{} dtypes", dtypes.size()) : join(dtypes, " ");
+    lines[{op, label}] = shared_lines[op];
+  }
+
+  std::vector<std::vector<std::string>> rows{{"op", "dtype"}};
+  rows[0].insert(rows[0].end(), columns.begin(), columns.end());
+  for (const auto& [key, line] : lines) {
+    std::vector<std::string> row{key.first, key.second};
+    for (const std::string& column : columns) {
+      row.push_back(line.contains(column) ? line.at(column).text() : "-");
+    }
+    rows.push_back(std::move(row));
+  }
+  print_table(rows);
+  fmt::print("\n");
+}
+
+void print_allowances(const std::vector<Result>& results) {
+  constexpr size_t most_named = 4;
+  std::map<std::string, std::set<std::string>> takers;
+  for (const Result& result : results) {
+    for (const std::string& allowance : result.allowances)
+      takers[allowance].insert(kernel_label(result));
+  }
+  for (const auto& [allowance, kernels] : takers) {
+    std::vector<std::string> named(kernels.begin(), kernels.end());
+    if (named.size() > most_named) {
+      named.resize(most_named);
+      named.back() = fmt::format("and {} more", kernels.size() - most_named + 1);
+    }
+    fmt::print("Allowed {}: {}\n", allowance, one_line(join(named, ", ")));
+  }
+}
+
+// Things in an input that no case line expresses, by their reason.
+void print_unmapped(const std::vector<Result>& results) {
+  constexpr size_t most_shown = 12;
+  std::map<std::string, int64_t> reasons;
+  for (const Result& result : results) {
+    if (result.dtype.empty())
+      reasons[result.op + ": " + result.message] += std::max<int64_t>(1, result.count);
+  }
+  size_t shown = 0;
+  for (const auto& [reason, count] : reasons) {
+    if (shown++ < most_shown) fmt::print("Not mapped ({}): {}\n", count, one_line(reason));
+  }
+  if (shown > most_shown)
+    fmt::print("Not mapped for {} more reasons, which --json lists\n", shown - most_shown);
+}
+
+}  // namespace
+
+void print_validation_summary(const std::vector<Result>& results) {
+  print_matrix(results);
+  print_unmapped(results);
+  print_allowances(results);
+  const auto sampled = std::count_if(results.begin(), results.end(),
+                                     [](const Result& result) { return result.sampled > 0; });
+  if (sampled > 0) fmt::print("Checked on a sample of their elements: {} large results\n", sampled);
+}
+
+}  // namespace assay

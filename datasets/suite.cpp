@@ -37,7 +37,7 @@ void Suite::add(std::string_view pattern, const Dataset& dataset) {
   for (std::string& line : assay::lines(pattern, dataset)) lines_.push_back(std::move(line));
 }
 
-std::vector<NamedSuite> built_in_suites() {
+std::vector<NamedSuite> built_in_suites(const Catalogue&) {
   return {
       {"smoke", "every op and dtype once", validation_suite(1)},
       {"precommit", "smoke, and cases for every fault class", validation_suite(2)},

@@ -3,10 +3,11 @@
 #include <assay/dataset.h>
 
 #include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "framework/op/catalogue.h"
 
 namespace assay {
 
@@ -21,20 +22,15 @@ class Suite {
   std::vector<std::string> lines_;
 };
 
-// A family's share of the validation suites. Each suite includes those before it.
-struct Family {
-  void (*smoke)(Suite&);
-  void (*precommit)(Suite&);
-  void (*nightly)(Suite&);
-};
-
 struct NamedSuite {
   std::string name;
   std::string summary;
   std::function<void(Suite&)> build;
 };
 
-// smoke, precommit and nightly, then the benchmark suites.
-std::vector<NamedSuite> built_in_suites();
+// smoke, precommit and nightly, then the benchmark suites. Each reads the catalogue when it is
+// built, so ops that are added later count, and throws InputError if one names an unknown family.
+std::vector<NamedSuite> built_in_suites(const Catalogue& catalogue);
+std::vector<NamedSuite> built_in_suites(Catalogue&&) = delete;
 
 }  // namespace assay

@@ -36,7 +36,8 @@ void extend(Program& program, const Extension& extension) {
 }
 
 int run_command(std::span<const char* const> words, const Extension& extension) {
-  Program program{built_in_ops(), built_in_suites(), shell_quoted(words[0])};
+  Program program{built_in_ops(), {}, shell_quoted(words[0])};
+  program.suites = built_in_suites(program.catalogue);
   extend(program, extension);
   program.command = program.name;
   std::vector<std::string> arguments;

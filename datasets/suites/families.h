@@ -5,6 +5,13 @@
 
 namespace assay {
 
+// A family's share of the validation suites. Each suite includes those before it.
+struct Family {
+  void (*smoke)(Suite&);
+  void (*precommit)(Suite&);
+  void (*nightly)(Suite&);
+};
+
 Family movement_family();
 Family convert_family();
 Family reduce_family();

@@ -22,7 +22,7 @@ Case parsed(const std::string& line) { return parse_case(line, {catalogue()}).va
 
 std::vector<Case> suite_cases(const std::string& name) {
   Suite suite;
-  for (const NamedSuite& named : built_in_suites()) {
+  for (const NamedSuite& named : built_in_suites(catalogue())) {
     if (named.name == name) named.build(suite);
   }
   std::vector<Case> cases;
@@ -165,7 +165,7 @@ TEST(Catalogue, LazyOutputsAreRejectedForEveryOpAndDType) {
 
 TEST(Catalogue, EveryExampleAndEverySuiteParses) {
   for (const Op& op : catalogue().ops()) EXPECT_EQ(parsed(op.example).op, &op);
-  for (const NamedSuite& named : built_in_suites())
+  for (const NamedSuite& named : built_in_suites(catalogue()))
     EXPECT_FALSE(suite_cases(named.name).empty()) << named.name;
 }
 

@@ -8,6 +8,7 @@
 #include <assay/tensor.h>
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -70,6 +71,18 @@ struct Cost {
 // The bytes of every input and output.
 double tensor_bytes(const Signature& signature);
 
+// What the cases that a family shares need to know of one op. Their usual fill is the op's first.
+struct CaseHints {
+  // The parameters of most cases, as a case line spells them: "min=-0.3 max=0.6".
+  std::string usual_params = {};
+  // More settings, each of which gets a few cases of a unary or binary op. "" is the defaults.
+  std::vector<std::string> other_params = {};
+  // For a reduction: the fill under which one lost element shows in a long row, and the fill under
+  // which a wrong starting value or a stray lane shows. If unset: the usual one.
+  std::optional<Fill> long_row_fill = {};
+  std::optional<Fill> identity_fill = {};
+};
+
 struct Op {
   std::string name;
   std::string summary;
@@ -96,6 +109,16 @@ struct Op {
   bool requantizes = true;
   // The oracle reads Call::actual, to go the kernel's way where rounding could tip a decision.
   bool follows_decisions = false;
+  // An op of the family "unary", "binary" or "reduction" gets that family's cases, in its own
+  // dtypes. An op for which no family has a case gets its example.
+  std::string family = {};
+  // The oracle's bound in words, with its reason, for the op reference.
+  std::string bound = {};
+  // Case lines for the suite `operators`. "{dtype}" stands for each of f32, f16, bf16, qasymm8,
+  // qasymm8_signed and s32 that is among `dtypes`, and "{bias}" for the dtype of its bias. If
+  // empty: the family's lines, or else the example.
+  std::vector<std::string> benchmarks = {};
+  CaseHints hints = {};
 };
 
 }  // namespace assay

@@ -37,7 +37,7 @@ struct TensorType {
 
   int rank() const { return static_cast<int>(shape.size()); }
   int64_t size() const { return element_count(shape); }
-  size_t byte_size() const { return static_cast<size_t>(size()) * element_size(dtype); }
+  size_t byte_size() const { return info_of(dtype).bytes_for(size()); }
   // Those of the element at a flat index; 1 and 0 where there is no quantization.
   double scale_at(int64_t index) const;
   int32_t zero_point_at(int64_t index) const;

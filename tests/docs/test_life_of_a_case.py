@@ -1,0 +1,33 @@
+"""docs/life-of-a-case.md shows what its commands really print."""
+
+import json
+import os
+import re
+import subprocess
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, flags=re.MULTILINE | re.DOTALL)
+
+
+def without_duration(text):
+    return re.sub(r" in [\d.]+ s$", "", text, flags=re.MULTILINE)
+
+
+def test_the_page_shows_real_output(assay):
+    page = (assay.source / "docs/life-of-a-case.md").read_text()
+    (kernel,) = blocks(page, "c")
+    (assay.folder / "row_sum.c").write_text(kernel)
+    (assay.folder / "framework").symlink_to(assay.source / "framework")
+    env = {**os.environ, "PATH": f"{assay.program.parent}:{os.environ['PATH']}"}
+
+    transcript = "".join(blocks(page, "console"))
+    for step in re.split(r"^\$ ", transcript, flags=re.MULTILINE)[1:]:
+        command, shown = step.split("\n", 1)
+        done = subprocess.run(
+            command, shell=True, cwd=assay.folder, env=env, capture_output=True, text=True
+        )
+        assert without_duration(done.stdout) == without_duration(shown), done.stderr
+
+    results = json.loads((assay.folder / "results.json").read_text())["results"]
+    assert results == [json.loads(block) for block in blocks(page, "json")]

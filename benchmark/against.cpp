@@ -65,7 +65,7 @@ Comparison BenchRun::compare() {
   for (Entry& entry : entries_) {
     if (!entry.result || interrupted()) continue;
     const bool emulated_time =
-        pairings_[entry.pairing].backend->emulated && !entry.outcome->before_ns.empty();
+        pairings_[entry.pairing].backend->is_emulated() && !entry.outcome->before_ns.empty();
     if (!emulated_time && !entry.outcome->before_ns.empty() &&
         is_suspect(entry.outcome->effect(), options_.thresholds.time)) {
       measure_again(entry);

@@ -53,8 +53,9 @@ void BenchRun::run(const BenchmarkFlags& flags) {
     const auto& [test_case, backend, baseline] = pairings_[entry.pairing];
     const KernelInfo& kernel =
         entry.kernel ? backend->kernels[*entry.kernel] : baseline->kernels[*entry.old_kernel];
-    names.push_back(fmt::format("{}{}{}/{}/{}", backend->name, backend->cpu.empty() ? "" : "@",
-                                backend->cpu, kernel.name, canonical_line(*test_case)));
+    names.push_back(fmt::format("{}{}{}/{}/{}", backend->name,
+                                backend->machine.core.empty() ? "" : "@", backend->machine.core,
+                                kernel.name, canonical_line(*test_case)));
   }
   run_benchmarks(names, flags, [&](size_t index) {
     FixtureRun done = measure_entry(entries_[index]);
@@ -110,7 +111,7 @@ FixtureRun BenchRun::measure_entry(Entry& entry) {
   }
   if (interrupted()) return cut_short;
 
-  const FixtureRun done{duel.after, case_cost(work.fitted()), backend->emulated};
+  const FixtureRun done{duel.after, case_cost(work.fitted()), backend->is_emulated()};
   if (entry.outcome) merge(entry.outcome->after, duel.after);
   entry.outcome = std::move(duel);
   record(entry);

@@ -72,7 +72,7 @@ class BenchRun {
   BenchObserver observer_;
   std::vector<Entry> entries_;  // by pairing
   TuningCache tunings_;
-  std::map<const Backend*, Timer> timers_;
+  std::map<const Backend*, WorkerClient> timers_;
   const Case* current_case_ = nullptr;
   std::optional<Workload> workload_;
 };

@@ -12,7 +12,7 @@ namespace {
 void share_a_core(const Contestant& before, const Contestant& after, const TimingOptions& options) {
   const int core = sched_getcpu();
   for (const Contestant* contestant : {&before, &after}) {
-    const bool alone = options.threads == 1 && contestant->timer.backend().device.empty();
+    const bool alone = options.threads == 1 && contestant->timer.backend().device == std::nullopt;
     if (alone && core >= 0) contestant->timer.pin_to(core);
   }
 }
@@ -42,7 +42,7 @@ Duel run_duel(const Contestant& before, const Contestant& after, Workload& workl
   if (old_trial.going() && new_trial.going()) share_a_core(before, after, options);
   // A shared machine's speed wanders within milliseconds, so the turns are as short as the clock
   // allows.
-  const double sample_ns = after.info().target == ASSAY_TARGET_HOST ? 4e4 : 2e5;
+  const double sample_ns = after.info().target.uses_device == false ? 4e4 : 2e5;
   old_trial.calibrate(sample_ns);
   new_trial.calibrate(sample_ns);
   // A turn is the least of a few samples: the first finds the other's data in the caches, and

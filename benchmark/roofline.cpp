@@ -5,9 +5,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "benchmark/timer.h"
-#include "framework/backend/backend_start.h"
-#include "framework/backend/installation.h"
+#include "framework/backend/worker_client.h"
 #include "framework/support/cache.h"
 #include "framework/support/interrupts.h"
 #include "framework/support/text.h"
@@ -17,20 +15,20 @@ namespace {
 
 // The least time of a run that does `amount` bytes or flops. A ceiling is the best that the device
 // can do, so whatever disturbed the other runs is left out.
-double least_ns(Timer& timer, size_t kernel, int threads, int64_t amount, uint32_t samples,
+double least_ns(WorkerClient& timer, size_t kernel, int threads, int64_t amount, uint32_t samples,
                 int64_t memory = 0) {
-  timer.start(
+  timer.start_timing(
       {{.kernel = static_cast<uint32_t>(kernel), .threads = threads, .tuning = {amount, memory}}},
       {}, 120);
   double least = HUGE_VAL;
-  for (const protocol::Sample& sample : timer.take({samples, 1}))
+  for (const protocol::Sample& sample : timer.take_samples({samples, 1}))
     least = std::min(least, sample.ns);
-  timer.finish({});
+  timer.finish_timing({});
   return least;
 }
 
-double bytes_per_second(Timer& timer, size_t kernel, int threads) {
-  const DeviceInfo& device = timer.backend().hardware;
+double bytes_per_second(WorkerClient& timer, size_t kernel, int threads) {
+  const DeviceInfo& device = timer.backend().hardware();
   const uint64_t least_bytes = (device.kind == "gpu" ? 512 : 64) << 20;
   const auto bytes = static_cast<int64_t>(
       std::bit_ceil(std::clamp<uint64_t>(8 * device.cache_bytes, least_bytes, 1 << 30)));
@@ -43,7 +41,7 @@ double bytes_per_second(Timer& timer, size_t kernel, int threads) {
   return device.kind == "cpu" ? std::max(whole, rate(16 << 20, 64)) : whole;
 }
 
-double flops_per_second(Timer& timer, size_t kernel, int threads) {
+double flops_per_second(WorkerClient& timer, size_t kernel, int threads) {
   constexpr double long_enough_ns = 2e6;
   int64_t flops = int64_t{1} << 28;
   while (flops < int64_t{1} << 42 && least_ns(timer, kernel, threads, flops, 3) < long_enough_ns)
@@ -53,7 +51,7 @@ double flops_per_second(Timer& timer, size_t kernel, int threads) {
 
 // Each of the plugin's kernels is one way to reach a ceiling, and the best one counts.
 void measure_ceilings(const Backend& probes, int threads, DeviceInfo& device) {
-  Timer timer(probes);
+  WorkerClient timer(probes);
   for (size_t kernel = 0; kernel < probes.kernels.size() && !interrupted(); ++kernel) {
     const bool moves_bytes = probes.kernels[kernel].op == "bytes";
     double& ceiling = moves_bytes ? device.bytes_per_second : device.flops_per_second;
@@ -80,9 +78,9 @@ const char* likely_cause(const DeviceInfo& device, const Result& result, bool me
 
 }  // namespace
 
-void find_ceilings(const Backend& backend, const BackendOptions& options, AssayTarget target,
-                   int threads, bool afresh, DeviceInfo& device) {
-  const bool opencl = target == ASSAY_TARGET_OPENCL;
+void find_ceilings(const Backend& backend, const BackendOptions& options,
+                   const TargetTraits& target, int threads, bool afresh, DeviceInfo& device) {
+  const bool opencl = target.uses_device;
   Cache cache("ceilings.tsv");
   const std::string key = fmt::format("{} | {} | {}", device.name, device.driver,
                                       opencl ? "opencl" : fmt::format("{} threads", threads));
@@ -97,8 +95,8 @@ void find_ceilings(const Backend& backend, const BackendOptions& options, AssayT
   }
   try {
     const char* const file = opencl ? "opencl-ceilings.so" : "host-ceilings.so";
-    const Candidate probes{installed_path(backend.architecture, file), backend.architecture};
-    measure_ceilings(start_backend(probes, options), threads, device);
+    measure_ceilings(start_installed_plugin(file, backend.machine.architecture, options), threads,
+                     device);
     if (interrupted() || device.bytes_per_second == 0 || device.flops_per_second == 0) return;
     cache.store(key,
                 fmt::format("{:.4g} {:.4g}", device.bytes_per_second, device.flops_per_second));

@@ -81,7 +81,7 @@ void apply(const Measurement& measured, const Case& fitted, const KernelInfo& ke
   result.device_bytes = measured.started.device_bytes;
   if (measured.samples_ns.empty()) return;
   result.prepare_ns = measured.started.prepare_ns;
-  if (kernel.target == ASSAY_TARGET_OPENCL) result.wall_ns = median(measured.wall_samples_ns);
+  if (kernel.target.uses_device) result.wall_ns = median(measured.wall_samples_ns);
 }
 
 template <typename Step>
@@ -98,7 +98,7 @@ Trial::Trial(const Contestant& contestant, Workload& workload, const TimingOptio
     : contestant_(contestant), workload_(workload), options_(options) {
   const Case& fitted = workload.fitted();
   const double estimate = emulated_seconds(fitted);
-  if (contestant.timer.backend().emulated && estimate > options.emulated_limit_seconds) {
+  if (contestant.timer.backend().is_emulated() && estimate > options.emulated_limit_seconds) {
     measurement_.left_out = true;
     measurement_.verdict = {Status::unsupported,
                             fmt::format("left out: a run would take about {:.3g} s to emulate, and "
@@ -124,19 +124,17 @@ void Trial::start() {
   const Case& fitted = workload_.fitted();
   const protocol::StartTiming request{
       call_spec(fitted, contestant_.kernel, options_.threads, measurement_.tuning),
-      options_.cold && !counts() ? bytes_past_cache(backend.hardware) : 0};
-  const double emulation = backend.emulated ? 4 * emulated_seconds(fitted) : 0;
-  measurement_.started = contestant_.timer.start(
+      options_.cold && !counts() ? bytes_past_cache(backend.hardware()) : 0};
+  const double emulation = backend.is_emulated() ? 4 * emulated_seconds(fitted) : 0;
+  measurement_.started = contestant_.timer.start_timing(
       request, workload_.expectation(Terms(contestant_.info())).inputs(),
-      patience_for(contestant_.info(), options_.timeout_seconds) + std::floor(emulation));
+      timeout_for(contestant_.info(), options_.timeout_seconds) + std::floor(emulation));
 }
 
 void Trial::calibrate(double sample_ns) {
   // A cold run needs a sweep of the caches before it, and a kernel's own layout a load.
   const bool single = options_.cold || contestant_.info().own_layout;
-  const double most_runs = single                                             ? 1
-                           : contestant_.info().target == ASSAY_TARGET_OPENCL ? 200
-                                                                              : 1e6;
+  const double most_runs = single ? 1 : contestant_.info().target.uses_device ? 200 : 1e6;
   const double warm_up_seconds = 10 * sample_ns * 1e-9;
   const Clock::time_point start = Clock::now();
   run_ns_ = HUGE_VAL;
@@ -145,7 +143,8 @@ void Trial::calibrate(double sample_ns) {
     const bool known = round >= 3 || (round > 0 && run_ns_ > 5 * warm_up_seconds * 1e9);
     if (known && seconds_since(start) >= warm_up_seconds) return;
     attempt([&] {
-      run_ns_ = std::clamp(contestant_.timer.take({1, runs_per_sample_})[0].ns, 0.1, run_ns_);
+      run_ns_ =
+          std::clamp(contestant_.timer.take_samples({1, runs_per_sample_})[0].ns, 0.1, run_ns_);
       runs_per_sample_ = static_cast<uint32_t>(std::clamp(sample_ns / run_ns_, 1.0, most_runs));
     });
   }
@@ -155,7 +154,7 @@ double Trial::take(size_t count) {
   double least = HUGE_VAL;
   attempt([&] {
     for (const protocol::Sample& sample :
-         contestant_.timer.take({static_cast<uint32_t>(count), runs_per_sample_})) {
+         contestant_.timer.take_samples({static_cast<uint32_t>(count), runs_per_sample_})) {
       measurement_.samples_ns.push_back(sample.ns);
       measurement_.wall_samples_ns.push_back(sample.wall_ns);
       measurement_.runs += runs_per_sample_;
@@ -167,7 +166,7 @@ double Trial::take(size_t count) {
 
 void Trial::count_events() {
   attempt([&] {
-    const protocol::Sample sample = contestant_.timer.take({1, runs_per_sample_, true})[0];
+    const protocol::Sample sample = contestant_.timer.take_samples({1, runs_per_sample_, true})[0];
     measurement_.instructions = sample.instructions;
     measurement_.cycles = sample.cycles;
   });
@@ -176,7 +175,7 @@ void Trial::count_events() {
 Measurement Trial::finish() {
   attempt([&] {
     const std::vector<Tensor> outputs =
-        contestant_.timer.finish(workload_.fitted().signature.outputs);
+        contestant_.timer.finish_timing(workload_.fitted().signature.outputs);
     measurement_.verdict = workload_.expectation(Terms(contestant_.info())).judge(outputs);
     measurement_.verdict.evidence.reset();
     if (!going()) measurement_ = {.verdict = measurement_.verdict, .tuning = measurement_.tuning};
@@ -194,7 +193,7 @@ Measurement measure(const Contestant& contestant, Workload& workload,
     return trial.finish();
   }
   trial.calibrate(std::max(sample_ns, options.least_seconds * 1e9 / 500));
-  if (contestant.info().target == ASSAY_TARGET_HOST && !contestant.timer.backend().emulated) {
+  if (contestant.info().target.uses_device == false && !contestant.timer.backend().is_emulated()) {
     trial.count_events();
   }
   if (options.repetitions > 0) {

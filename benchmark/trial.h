@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "benchmark/timer.h"
 #include "benchmark/workload.h"
 #include "framework/backend/tuning.h"
+#include "framework/backend/worker_client.h"
 
 namespace assay {
 
@@ -21,7 +21,7 @@ struct TimingOptions {
 
 // A kernel of some backend, and how it is tuned.
 struct Contestant {
-  Timer& timer;
+  WorkerClient& timer;
   size_t kernel;
   Tuning tuning = {};
   bool falls_back = true;  // to its defaults, if it declines that tuning for the case
@@ -54,7 +54,7 @@ class Trial {
 
   bool going() const { return measurement_.verdict.status == Status::pass; }
   // Whether it is to be counted, and not timed.
-  bool counts() const { return contestant_.timer.backend().counts_instructions; }
+  bool counts() const { return contestant_.timer.backend().machine.counts_instructions; }
   const Measurement& so_far() const { return measurement_; }
 
   // Warms up, and finds how many runs make a sample of about `sample_ns`.

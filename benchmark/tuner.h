@@ -50,8 +50,8 @@ class Tuner {
   CheckOptions check_;
   double seconds_;
   WorkerClient checker_;
-  Timer timer_;
-  Timer rival_timer_;
+  WorkerClient timer_;
+  WorkerClient rival_timer_;
 };
 
 }  // namespace assay

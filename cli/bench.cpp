@@ -28,8 +28,8 @@ class Rooflines {
       : settings_(settings), devices_(devices) {}
 
   void place(Result& result, const Backend& backend, const KernelInfo& kernel) {
-    if (backend.emulated || lower_case(settings_.ceilings) == "none") return;
-    const DeviceInfo& used = kernel.target == ASSAY_TARGET_OPENCL ? backend.hardware : backend.host;
+    if (backend.is_emulated() || lower_case(settings_.ceilings) == "none") return;
+    const DeviceInfo& used = kernel.target.uses_device ? backend.hardware() : backend.host;
     auto device = std::find_if(devices_.begin(), devices_.end(),
                                [&](const DeviceInfo& each) { return each.name == used.name; });
     if (device == devices_.end()) device = devices_.insert(device, used);
@@ -58,7 +58,8 @@ Backends find_baselines(const Settings& settings, const Backends& backends,
   options.plugins = {settings.against};
   Backends baselines = find_backends(options, program.catalogue);
   const auto alike = [](const Backend& one, const Backend& other) {
-    return one.architecture == other.architecture && one.cpu == other.cpu;
+    return one.machine.architecture == other.machine.architecture &&
+           one.machine.core == other.machine.core;
   };
   if (!std::equal(backends.found.begin(), backends.found.end(), baselines.found.begin(),
                   baselines.found.end(), alike)) {
@@ -87,7 +88,7 @@ void check_instrument(const Settings& settings, Backends& backends) {
   if (settings.instrument != "instructions") return;
   const BackendOptions& asked = settings.selection.backends;
   std::erase_if(backends.found, [&](const Backend& backend) {
-    if (backend.counts_instructions) return false;
+    if (backend.machine.counts_instructions) return false;
     const std::string reason =
         backend.name + " has OpenCL kernels, whose instructions cannot be counted";
     if (!asked.names.empty() || !asked.plugins.empty()) refuse("{}; use --instrument time", reason);

@@ -60,7 +60,8 @@ std::vector<Task> Rerun::tasks(const Selection& selection, const Program& progra
   std::map<std::pair<std::string, uint64_t>, size_t> places;
   for (const Result& failure : failures_) {
     const auto backend = std::find_if(backends.begin(), backends.end(), [&](const Backend& each) {
-      return each.name == failure.backend && (!each.emulated || each.cpu == failure.cpu);
+      return each.name == failure.backend &&
+             (!each.is_emulated() || each.machine.core == failure.cpu);
     });
     if (backend == backends.end()) {
       if (!selection.backends.names.empty()) continue;

@@ -51,9 +51,9 @@ void RunLog::describe(const Backends& backends) {
   std::vector<DeviceInfo>& devices = context().devices;
   for (const Backend& backend : backends.found) {
     const auto same = [&](const DeviceInfo& device) {
-      return device.name == backend.hardware.name;
+      return device.name == backend.hardware().name;
     };
-    if (std::none_of(devices.begin(), devices.end(), same)) devices.push_back(backend.hardware);
+    if (std::none_of(devices.begin(), devices.end(), same)) devices.push_back(backend.hardware());
   }
   handle_interrupts();
 }

@@ -75,7 +75,7 @@ int tune(Settings& settings, const Program& program) {
   const CaseList cases = settings.cases(program);
   const Backends backends = select_backends(selection, program);
   for (const Backend& backend : backends.found) {
-    if (backend.emulated && !backend.counts_instructions) {
+    if (backend.is_emulated() && !backend.machine.counts_instructions) {
       refuse("{} is emulated, and an emulated time cannot rank tunings", backend.name);
     }
   }

@@ -31,7 +31,7 @@ std::map<size_t, size_t> add_plain_twins(Selection selection, const Program& pro
   selection.backends.sanitize = false;
   for (Backend& plain : select_backends(selection, program).found) {
     const auto sanitized = std::find_if(backends.begin(), backends.end(), [&](const Backend& each) {
-      return each.sanitized && each.name == plain.name;
+      return each.machine.sanitizer && each.name == plain.name;
     });
     if (sanitized == backends.end()) continue;
     twins[sanitized - backends.begin()] = backends.size();
@@ -89,7 +89,7 @@ void add_nightly_cores(Selection& selection) {
   const auto is_nightly = [](const std::string& name) { return lower_case(name) == "nightly"; };
   if (selection.backends.cpus.empty() &&
       std::any_of(selection.suites.begin(), selection.suites.end(), is_nightly)) {
-    selection.backends.default_cpus = {"cortex-a53", "neoverse-n1", "max"};
+    selection.backends.default_cpus = nightly_cores();
   }
 }
 

@@ -3,7 +3,7 @@ add_library(assay::plugin ALIAS assay_plugin_headers)
 target_include_directories(assay_plugin_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/plugin>)
 
-file(GLOB worker_sources CONFIGURE_DEPENDS protocol/*.cpp worker/*.cpp)
+file(GLOB worker_sources CONFIGURE_DEPENDS protocol/*.cpp worker/*.cpp worker/targets/*.cpp)
 add_executable(assay_worker ${worker_sources})
 assay_expose_folder(assay_worker PRIVATE)
 target_link_libraries(assay_worker PRIVATE assay::plugin Threads::Threads ${CMAKE_DL_LIBS})
@@ -22,7 +22,7 @@ target_include_directories(assay_framework PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(assay_framework
   PUBLIC assay::plugin fmt::fmt Threads::Threads
-  PRIVATE nlohmann_json::nlohmann_json xxhash ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json elf xxhash ${CMAKE_DL_LIBS})
 set_property(SOURCE results/results.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   ASSAY_VERSION="${PROJECT_VERSION}"
   ASSAY_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

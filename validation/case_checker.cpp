@@ -143,7 +143,7 @@ Verdict CaseChecker::check(WorkerClient& worker, const Backend& backend, size_t 
   std::vector<Expectation>& draws = expectations(terms);
   // Oclgrind is slow, and sees in one run what the further ones are for.
   const Weight weight =
-      std::max(weight_of(case_), backend.sanitized ? Weight::large : Weight::small);
+      std::max(weight_of(case_), backend.machine.sanitizer ? Weight::large : Weight::small);
   const std::vector<Step> steps = plan(case_, info, weight, static_cast<int>(draws.size()) - 1);
   Job job{.kernel = kernel,
           .test_case = &case_,

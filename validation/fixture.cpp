@@ -115,9 +115,10 @@ class Validation : public testing::Test {
 };
 
 std::string test_name(const Backend& backend, const Case& test_case, const std::string& line) {
-  std::string name = fmt::format("{}{}{}_{}_{:010x}", backend.name, backend.cpu.empty() ? "" : "_",
-                                 backend.cpu, name_of(case_dtype(test_case)),
-                                 stable_hash(line, test_case.seed.value_or(0)) >> 24);
+  std::string name =
+      fmt::format("{}{}{}_{}_{:010x}", backend.name, backend.machine.core.empty() ? "" : "_",
+                  backend.machine.core, name_of(case_dtype(test_case)),
+                  stable_hash(line, test_case.seed.value_or(0)) >> 24);
   std::replace_if(
       name.begin(), name.end(), [](unsigned char letter) { return !std::isalnum(letter); }, '_');
   return name;

@@ -43,9 +43,9 @@ Result blank_result(const Case& fitted, const Backend& backend, const KernelInfo
   result.name = fitted.name;
   result.count = fitted.count > 1 ? fitted.count : 0;
   result.backend = backend.name;
-  result.device = backend.device;
-  result.cpu = backend.cpu;
-  result.emulated = backend.emulated;
+  result.device = backend.device ? backend.device->name : "";
+  result.cpu = backend.machine.core;
+  result.emulated = backend.is_emulated();
   if (kernel != nullptr) {
     result.kernel = kernel->name;
     result.allowances = allowances(*kernel);

@@ -1,109 +1,144 @@
 #include "framework/backend/backend.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <future>
+#include <set>
 #include <utility>
 
 #include "framework/backend/backend_start.h"
+#include "framework/backend/devices.h"
 #include "framework/backend/elf.h"
+#include "framework/backend/emulator.h"
 #include "framework/backend/installation.h"
+#include "framework/backend/launcher.h"
+#include "framework/backend/plugin_tables.h"
 #include "framework/backend/worker_command.h"
+#include "framework/support/files.h"
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
 
-template <typename Items, typename Item>
-bool has(const Items& items, const Item& item) {
-  return std::find(std::begin(items), std::end(items), item) != std::end(items);
+template <typename Items>
+bool has(const Items& items, std::string_view item) {
+  return std::ranges::find(items, item) != items.end();
 }
 
-const std::vector<std::string> default_backends = {"neon", "opencl"};
-const std::vector<std::string> known_peers = {"acl", "clblast", "onednn", "xnnpack", "xnnpack_arm"};
+// This machine, or the one behind the launcher, whose architecture only its worker can tell.
+Machine plain_machine(const BackendOptions& options) {
+  Machine machine{.architecture = host_architecture(),
+                  .worker = options.worker,
+                  .library_path = options.library_path};
+  if (options.launcher.empty()) return machine;
+  machine.launcher = shell_words(options.launcher);
+  if (!machine.has_launcher()) refuse("--launcher is blank");
+  return machine;
+}
 
 // Finds plugins and starts their workers, all at once.
 class Finder {
  public:
-  explicit Finder(const BackendOptions& options) : options_(options) {
-    if (options.launcher.empty()) {
-      architectures_ = {host_architecture(), "aarch64"};
-    } else {
-      architectures_ = {start_worker(launcher_command(options))->hello().architecture};
+  explicit Finder(const BackendOptions& options)
+      : options_(options), machine_(plain_machine(options)) {
+    if (machine_.has_launcher()) {
+      machine_.architecture = start_worker(worker_command(machine_))->hello().architecture;
     }
+    architectures_ = {machine_.architecture};
+    if (!machine_.has_launcher()) architectures_.emplace_back(arm_architecture);
   }
 
   // A backend for each core that the plugin is to run on.
   using Pending = std::vector<std::future<Backend>>;
 
   Pending start_file(const std::string& path) const {
-    if (!lower_case(path).ends_with(".cl")) return start({path, library_architecture(path)});
-    const std::string runner = installed_path(architectures_[0], "opencl-file.so");
-    if (!file_exists(runner)) refuse("{} needs assay's OpenCL backend, which is not built", path);
-    return start({runner, architectures_[0], "", path});
+    const PluginKind& kind = kind_of_plugin(path);
+    if (!kind.has_runner()) return start(path, library_architecture(path));
+    if (!file_exists(installed_path(machine_.architecture, kind.runner))) {
+      refuse("{} needs {}, which is not built", path, kind.runner_title);
+    }
+    return start(path, machine_.architecture);
   }
 
   Pending start_installed(const std::string& name) const {
-    std::vector<std::string> valid = {"neon", "opencl", "reference"};
+    std::vector<std::string> installed;
     for (const std::string& architecture : architectures_) {
       for (const char* folder : {"backends", "peers"}) {
-        const std::vector<std::string> names = installed_plugins(architecture, folder);
-        if (has(names, name)) {
-          return start(
-              {installed_path(architecture, fmt::format("{}/{}.so", folder, name)), architecture});
+        for (std::string& each : installed_plugins(architecture, folder)) {
+          if (each == name) {
+            const std::string file = fmt::format("{}/{}.so", folder, name);
+            return start(installed_path(architecture, file), architecture);
+          }
+          installed.push_back(std::move(each));
         }
-        valid.insert(valid.end(), names.begin(), names.end());
       }
     }
-    refuse_absent(name, std::move(valid));
+    refuse_absent(name, installed);
   }
 
  private:
-  [[noreturn]] void refuse_absent(const std::string& name, std::vector<std::string> valid) const {
-    if (!has(default_backends, name) && !has(known_peers, name)) {
-      valid.insert(valid.end(), known_peers.begin(), known_peers.end());
+  [[noreturn]] void refuse_absent(const std::string& name,
+                                  std::span<const std::string> installed) const {
+    const BuiltInBackend* const built_in = built_in_backend(name);
+    if (built_in == nullptr && !has(known_peers(), name)) {
+      std::vector<std::string> valid;
+      for (const BuiltInBackend& backend : built_in_backends()) valid.emplace_back(backend.name);
+      valid.emplace_back("reference");
+      for (const std::string& plugin : installed) valid.push_back(plugin);
+      for (const std::string_view peer : known_peers()) valid.emplace_back(peer);
       refuse_unknown("backend", name, valid);
     }
-    if (!options_.launcher.empty()) {
-      refuse("backend {} is not built for the worker's architecture, {}", name, architectures_[0]);
+    if (machine_.has_launcher()) {
+      refuse("backend {} is not built for the worker's architecture, {}", name,
+             machine_.architecture);
     }
-    if (has(known_peers, name)) refuse("backend {0} is not built; run scripts/peers {0}", name);
+    if (built_in == nullptr) refuse("backend {0} is not built; run scripts/peers {0}", name);
     refuse("backend {} is not built; install the package {} and build assay with {}=ON", name,
-           name == "neon" ? "g++-aarch64-linux-gnu" : "ocl-icd-opencl-dev",
-           name == "neon" ? "ASSAY_NEON" : "ASSAY_OPENCL");
+           built_in->package, built_in->cmake_option);
   }
 
-  Pending start(Candidate candidate) const {
-    const bool foreign = candidate.architecture != host_architecture();
-    std::vector<std::string> cpus = {""};
-    if (options_.launcher.empty() && candidate.architecture == "aarch64") {
-      if (foreign || options_.counting == Counting::all) cpus = options_.default_cpus;
-      if (!options_.cpus.empty()) cpus = options_.cpus;
-    } else if (options_.launcher.empty() && foreign) {
-      refuse("{} is built for {}, which this machine cannot run; try --launcher", candidate.plugin,
-             candidate.architecture);
-    } else if (options_.counting == Counting::all) {
-      cpus = {"max"};
+  // None for a plugin that runs without assay's emulator.
+  std::vector<std::string> cores_for(const std::string& plugin,
+                                     const std::string& architecture) const {
+    if (machine_.has_launcher()) return {};
+    const bool foreign = architecture != machine_.architecture;
+    const bool must_emulate = foreign || options_.counting == Counting::all;
+    if (architecture == arm_architecture) {
+      if (!options_.cpus.empty()) return options_.cpus;
+      if (must_emulate) return options_.default_cpus;
+    } else if (foreign) {
+      refuse("{} is built for {}, which this machine cannot run; try --launcher", plugin,
+             architecture);
+    } else if (must_emulate) {
+      return {std::string(fullest_core)};
     }
+    return {};
+  }
+
+  Pending start(const std::string& plugin, const std::string& architecture) const {
     Pending pending;
-    for (const std::string& cpu : cpus) {
-      candidate.cpu = cpu;
-      pending.push_back(std::async(std::launch::async, start_backend, candidate, options_));
-    }
+    const auto start_on = [&](const Machine& machine) {
+      pending.push_back(std::async(std::launch::async, start_backend, plugin, machine, options_));
+    };
+    Machine machine = machine_;
+    machine.architecture = architecture;
+    const std::vector<std::string> cores = cores_for(plugin, architecture);
+    machine.counts_instructions = !cores.empty() && options_.counting != Counting::none;
+    if (cores.empty()) start_on(machine);
+    for (const std::string& core : cores) start_on(on_emulated_core(machine, core));
     return pending;
   }
 
   const BackendOptions& options_;
+  Machine machine_;
   std::vector<std::string> architectures_;  // of the plugins that can run, the best first
 };
 
 template <typename Key>
 void remove_repeats(std::vector<std::string>& items, Key key) {
-  std::vector<std::string> seen;
-  std::erase_if(items, [&](const std::string& item) {
-    const bool repeated = has(seen, key(item));
-    seen.push_back(key(item));
-    return repeated;
-  });
+  std::set<std::string> seen;
+  std::erase_if(items, [&](const std::string& item) { return !seen.insert(key(item)).second; });
 }
 
 BackendOptions checked(BackendOptions options) {
@@ -112,7 +147,7 @@ BackendOptions checked(BackendOptions options) {
   remove_repeats(options.cpus, lower_case);
   if (!options.cpus.empty()) {
     if (!options.launcher.empty()) refuse("--cpu cannot choose the core behind a --launcher");
-    const std::vector<std::string> valid = emulated_cpus();
+    const std::vector<std::string> valid = available_cores();
     for (std::string& cpu : options.cpus) {
       cpu = lower_case(cpu);
       if (!has(valid, cpu)) refuse_unknown("cpu", cpu, valid);
@@ -133,12 +168,13 @@ std::vector<std::string> selection_of(const Backend& backend, const BackendOptio
   const auto add = [&](const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, value});
   };
-  add("--cpu", backend.cpu == "max" && options.cpus.empty() ? "" : backend.cpu);
-  add("--device", backend.device.empty() ? "" : options.device);
+  const bool core_goes_unsaid = backend.machine.core == fullest_core && options.cpus.empty();
+  if (!core_goes_unsaid) add("--cpu", backend.machine.core);
+  if (backend.device) add("--device", options.device);
   add("--launcher", options.launcher);
   add("--worker", options.worker);
-  add("--library-path", join(options.library_path, ","));
-  if (backend.sanitized && options.sanitize) words.emplace_back("--sanitize");
+  add("--library-path", fmt::to_string(fmt::join(options.library_path, ",")));
+  if (backend.machine.sanitizer != nullptr && options.sanitize) words.emplace_back("--sanitize");
   return words;
 }
 
@@ -157,44 +193,37 @@ std::vector<Backend> find_plugins(const Finder& finder, const BackendOptions& op
   std::vector<Finder::Pending> files;
   for (const std::string& path : options.plugins) files.push_back(finder.start_file(path));
   std::vector<Backend> found;
-  std::vector<std::string> names;
+  std::vector<std::string> names;  // one for each file
   for (Finder::Pending& file : files) {
     for (std::future<Backend>& pending : file) {
       Backend& backend = found.emplace_back(pending.get());
       require_known_ops(backend, catalogue);
       backend.selection = selection_of(backend, options, {"--plugin", backend.plugin});
-      if (&pending == file.data()) names.push_back(backend.name);
+      if (&pending == &file.front()) names.push_back(backend.name);
       // Results tell backends apart by name, and two builds of one plugin share theirs.
-      const auto namesakes = std::count(names.begin(), names.end(), backend.name);
+      const auto namesakes = std::ranges::count(names, backend.name);
       if (namesakes > 1) backend.name += fmt::format("-{}", namesakes);
     }
   }
   return found;
 }
 
-}  // namespace
-
-Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) {
-  const BackendOptions options = checked(given);
-  const Finder finder(options);
-  Backends backends{find_plugins(finder, options, catalogue), {}};
-
-  // Names that are a given plugin's choose among those; the others add to them.
+// Adds installed backends. Where the user named none, one that cannot run is only noted as missing,
+// unless --sanitize is meant for it.
+void add_installed(const Finder& finder, const BackendOptions& options,
+                   std::span<const std::string> names, Backends& backends) {
   const bool by_default = options.names.empty() && options.plugins.empty();
-  std::vector<std::string> names = by_default ? default_backends : options.names;
-  const auto chosen = [&](const Backend& backend) { return has(options.names, backend.name); };
-  if (std::any_of(backends.found.begin(), backends.found.end(), chosen)) {
-    std::erase_if(backends.found, std::not_fn(chosen));
-    for (const Backend& backend : backends.found) std::erase(names, backend.name);
-  }
-
+  const auto is_required = [&](const std::string& name) {
+    if (!by_default) return true;
+    return options.sanitize && sanitizer_for_target(built_in_backend(name)->target) != nullptr;
+  };
   const auto attempt = [&](const std::string& name, const auto& step) {
     try {
       step();
     } catch (const NoSuchDevice&) {
       throw;
     } catch (const InputError& error) {
-      if (!by_default || (options.sanitize && name == "opencl")) throw;
+      if (is_required(name)) throw;
       backends.missing.push_back(fmt::format("{} did not run: {}", name, error.what()));
     }
   };
@@ -210,14 +239,41 @@ Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) 
       }
     });
   }
+}
+
+}  // namespace
+
+Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) {
+  const BackendOptions options = checked(given);
+  const Finder finder(options);
+  Backends backends{.found = find_plugins(finder, options, catalogue)};
+
+  std::vector<std::string> names = options.names;
+  if (options.names.empty() && options.plugins.empty()) {
+    for (const BuiltInBackend& backend : built_in_backends()) names.emplace_back(backend.name);
+  }
+  // Names that are a given plugin's choose among those; the others add to them.
+  const auto is_named = [&](const Backend& backend) { return has(options.names, backend.name); };
+  if (std::ranges::any_of(backends.found, is_named)) {
+    std::erase_if(backends.found, std::not_fn(is_named));
+    for (const Backend& backend : backends.found) std::erase(names, backend.name);
+  }
+  add_installed(finder, options, names, backends);
   return backends;
 }
 
+Backend start_installed_plugin(const std::string& file, const std::string& architecture,
+                               const BackendOptions& options) {
+  Machine machine = plain_machine(options);
+  machine.architecture = architecture;
+  return start_backend(installed_path(architecture, file), machine, options);
+}
+
 std::vector<DeviceInfo> find_devices(const BackendOptions& options) {
-  const bool local = options.launcher.empty();
-  const auto worker = start_worker(local ? native_command(options) : launcher_command(options));
-  std::vector<DeviceInfo> devices = {host_device(worker->hello())};
-  // A machine without QEMU or OpenCL just has fewer devices.
+  const Machine machine = plain_machine(options);
+  const std::unique_ptr<Connection> worker = start_worker(worker_command(machine));
+  std::vector<DeviceInfo> devices = {host_info(worker->hello())};
+  // A machine without an emulator or a driver just has fewer devices.
   const auto if_present = [](const auto& add) {
     try {
       add();
@@ -225,14 +281,22 @@ std::vector<DeviceInfo> find_devices(const BackendOptions& options) {
       return;
     }
   };
-  if_present([&] {
-    if (!local) return;
-    const std::string driver = emulator_version();
-    for (const std::string& cpu : emulated_cpus()) devices.push_back({cpu, "emulated", driver});
-  });
-  if_present([&] {
-    for (DeviceInfo& device : opencl_devices(*worker)) devices.push_back(std::move(device));
-  });
+  if (!machine.has_launcher()) {
+    if_present([&] {
+      const std::string driver = emulator_version();
+      for (const std::string& core : available_cores()) {
+        devices.push_back({.name = core, .kind = "emulated", .driver = driver});
+      }
+    });
+  }
+  for (const TargetTraits& target : worker->hello().targets) {
+    if (!target.uses_device) continue;
+    if_present([&] {
+      for (const protocol::Device& device : list_devices(*worker, target)) {
+        devices.push_back(device_info(device));
+      }
+    });
+  }
   return devices;
 }
 

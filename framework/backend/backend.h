@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "framework/backend/machine.h"
 #include "framework/op/catalogue.h"
 #include "framework/protocol/kernel_info.h"
 #include "framework/results/results.h"
@@ -35,17 +37,16 @@ struct Backend {
   std::string name;
   std::string plugin;  // its file
   std::vector<KernelInfo> kernels;
-  std::string device;  // the OpenCL device's name, if a kernel needs one
-  std::string cpu;     // the emulated core, if any
-  bool emulated = false;
-  bool sanitized = false;
-  bool counts_instructions = false;
-  std::string architecture;
-  DeviceInfo hardware;  // the OpenCL device if there is one, or else `host`
-  DeviceInfo host;      // where the worker runs
+  Machine machine;
+  DeviceInfo host;                   // where the worker runs
+  std::optional<DeviceInfo> device;  // if a kernel needs one
   // The words that select this backend again, for a reproducer: {"--backend", "neon"}.
   std::vector<std::string> selection;
   std::shared_ptr<WorkerSource> workers;
+
+  const DeviceInfo& hardware() const { return device ? *device : host; }
+  // If so, its times say nothing of speed.
+  bool is_emulated() const { return host.kind == "emulated" || hardware().kind == "emulated"; }
 };
 
 struct Backends {
@@ -58,7 +59,12 @@ struct Backends {
 // a newer ABI, or a kernel for an op that the catalogue lacks.
 Backends find_backends(const BackendOptions& options, const Catalogue& catalogue);
 
-// The host, the emulated Arm cores and the OpenCL devices, for `assay list devices`.
+// A plugin that comes with assay, such as "host-ceilings.so", run without the emulator. Its kernels
+// need not be for ops. Throws InputError.
+Backend start_installed_plugin(const std::string& file, const std::string& architecture,
+                               const BackendOptions& options);
+
+// The host, the emulated Arm cores and each target's devices, for `assay list devices`.
 std::vector<DeviceInfo> find_devices(const BackendOptions& options);
 
 }  // namespace assay

@@ -38,8 +38,10 @@ protocol::CallSpec call_spec(const Case& test_case, size_t kernel, int threads,
   return call;
 }
 
-double patience_for(const KernelInfo& kernel, double timeout_seconds) {
-  return kernel.target == ASSAY_TARGET_OPENCL ? 2 * timeout_seconds + 10 : timeout_seconds;
+double timeout_for(const KernelInfo& kernel, double timeout_seconds) {
+  constexpr double compiling_seconds = 10;
+  if (kernel.target.compiles_at_run_time) return 2 * timeout_seconds + compiling_seconds;
+  return timeout_seconds;
 }
 
 }  // namespace assay

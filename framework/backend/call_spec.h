@@ -13,8 +13,7 @@ namespace assay {
 protocol::CallSpec call_spec(const Case& test_case, size_t kernel, int threads,
                              std::vector<int64_t> tuning);
 
-// How long a worker may be silent. OpenCL gets more, since drivers compile in prepare and again at
-// a first launch.
-double patience_for(const KernelInfo& kernel, double timeout_seconds);
+// How long a worker may be silent. A target that compiles at run time gets longer.
+double timeout_for(const KernelInfo& kernel, double timeout_seconds);
 
 }  // namespace assay

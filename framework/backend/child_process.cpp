@@ -1,6 +1,5 @@
 #include "framework/backend/child_process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -14,6 +13,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
 #include <utility>
 
 #include "framework/support/interrupts.h"
@@ -39,8 +41,8 @@ std::vector<char*> environment_with(const std::vector<std::string>& settings) {
   std::vector<char*> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
-    if (std::none_of(settings.begin(), settings.end(),
-                     [&](const std::string& setting) { return setting.starts_with(name); })) {
+    if (std::ranges::none_of(
+            settings, [&](const std::string& setting) { return setting.starts_with(name); })) {
       entries.push_back(*entry);
     }
   }
@@ -70,23 +72,20 @@ pid_t spawn(const ProcessCommand& command, int input, int output, int errors) {
   return id;
 }
 
-// The time for which the threads of a process have been ready to run without a core.
-std::vector<std::pair<int, double>> queueing_seconds(pid_t id) {
-  std::vector<std::pair<int, double>> threads;
-  const std::string tasks = fmt::format("/proc/{}/task", id);
-  DIR* const folder = opendir(tasks.c_str());
-  if (folder == nullptr) return threads;
-  while (const dirent* entry = readdir(folder)) {
-    if (entry->d_name[0] == '.') continue;
-    FILE* const file = std::fopen((tasks + "/" + entry->d_name + "/schedstat").c_str(), "re");
-    if (file == nullptr) continue;
-    double nanoseconds = 0;
-    if (std::fscanf(file, "%*f %lf", &nanoseconds) == 1) {
-      threads.emplace_back(std::atoi(entry->d_name), nanoseconds * 1e-9);
+// For each thread of a process, the time for which it has been ready to run without a core.
+std::map<std::string, double> queueing_seconds(pid_t id) {
+  namespace fs = std::filesystem;
+  std::map<std::string, double> threads;
+  // The process may end at any moment, which is no error.
+  std::error_code ended;
+  for (fs::directory_iterator task(fmt::format("/proc/{}/task", id), ended); task != end(task);
+       task.increment(ended)) {
+    double running_ns = 0;
+    double queueing_ns = 0;
+    if (std::ifstream(task->path() / "schedstat") >> running_ns >> queueing_ns) {
+      threads[task->path().filename()] = queueing_ns * 1e-9;
     }
-    std::fclose(file);
   }
-  closedir(folder);
   return threads;
 }
 
@@ -103,9 +102,8 @@ class Deadline {
     if (baseline_.empty()) baseline_ = queueing_seconds(id_);
     if (waited < seconds_) return false;
     double longest = 0;
-    for (auto [thread, queued] : queueing_seconds(id_)) {
-      for (const auto& [known, before] : baseline_) queued -= known == thread ? before : 0;
-      longest = std::max(longest, queued);
+    for (const auto& [thread, queued] : queueing_seconds(id_)) {
+      longest = std::max(longest, queued - baseline_[thread]);
     }
     return waited - longest >= seconds_ || waited >= most_stretch * seconds_;
   }
@@ -114,7 +112,7 @@ class Deadline {
   pid_t id_;
   double seconds_;
   Clock::time_point start_ = Clock::now();
-  std::vector<std::pair<int, double>> baseline_;
+  std::map<std::string, double> baseline_;
 };
 
 }  // namespace
@@ -135,8 +133,11 @@ ChildProcess::ChildProcess(const ProcessCommand& command) : own_group_(!command.
   id_ = spawn(command, input_reader_.get(), output_writer.get(), errors_writer.get());
 }
 
-// A launcher such as a profiler may have a file to write first.
-ChildProcess::~ChildProcess() { stop(interrupted() ? 0 : own_group_ ? 0.5 : 10); }
+ChildProcess::~ChildProcess() {
+  // A launcher such as a profiler may have a file to write first.
+  const double grace_seconds = own_group_ ? 0.5 : 10;
+  stop(interrupted() ? 0 : grace_seconds);
+}
 
 void ChildProcess::pin_to(int core) {
   cpu_set_t cores;
@@ -171,7 +172,7 @@ size_t ChildProcess::write_some(std::span<const std::byte> bytes) {
 
 void ChildProcess::wait_for(int descriptor, short event) {
   constexpr int tick_ms = 60;
-  for (Deadline deadline(id_, patience_seconds_);;) {
+  for (Deadline deadline(id_, timeout_seconds_);;) {
     // A process that it forked may hold the pipes open, so its end has to be asked after too.
     pollfd pipes[] = {{descriptor, event, 0}, {errors_.get(), POLLIN, 0}};
     poll(pipes, std::size(pipes), tick_ms);

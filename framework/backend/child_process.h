@@ -49,7 +49,7 @@ class ChildProcess : public protocol::Streams {
   size_t write_some(std::span<const std::byte> bytes) override;
 
   // How long a read or a write may wait, not counting time that the process queues for a core.
-  void set_patience(double seconds) { patience_seconds_ = seconds; }
+  void set_timeout(double seconds) { timeout_seconds_ = seconds; }
   // Confines the main thread to one core.
   void pin_to(int core);
   // Also writes to a file all that is sent from here on.
@@ -75,7 +75,7 @@ class ChildProcess : public protocol::Streams {
   Descriptor output_;
   Descriptor errors_;
   Descriptor record_;
-  double patience_seconds_ = 60;
+  double timeout_seconds_ = 60;
   std::string printed_;
 };
 

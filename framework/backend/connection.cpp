@@ -48,13 +48,13 @@ Connection::Connection(const ProcessCommand& command)
   exchange(start_up_seconds, [this] { hello_ = read_hello(channel_); });
 }
 
-void Connection::exchange(double patience_seconds, const std::function<void()>& talk) {
-  process_.set_patience(patience_seconds);
+void Connection::exchange(double timeout_seconds, const std::function<void()>& talk) {
+  process_.set_timeout(timeout_seconds);
   process_.forget_printed();
   try {
     talk();
   } catch (const TimedOut&) {
-    give_up(Status::timeout, fmt::format("no answer in {:g} s", patience_seconds));
+    give_up(Status::timeout, fmt::format("no answer in {:g} s", timeout_seconds));
   } catch (const protocol::Garbage& garbage) {
     give_up(Status::crash, fmt::format("the worker sent garbage: {}", garbage.what()));
   } catch (const protocol::Closed&) {
@@ -70,27 +70,28 @@ void Connection::receive_data(std::span<std::byte> destination) {
   channel_.read_data(next_frame(protocol::Kind::data), destination);
 }
 
-void Connection::receive_ok() { accept(receive<protocol::Verdict>()); }
+void Connection::receive_ok() { accept(receive<protocol::Completion>()); }
 
 protocol::Frame Connection::next_frame(protocol::Kind expected) {
   channel_.flush();
   const protocol::Frame frame = channel_.next_frame();
-  if (frame.kind == expected || frame.kind != protocol::Kind::verdict) return frame;
-  accept(channel_.read<protocol::Verdict>(frame));
+  if (frame.kind == expected || frame.kind != protocol::Kind::completion) return frame;
+  accept(channel_.read<protocol::Completion>(frame));
   throw protocol::Garbage("a reply is missing");
 }
 
-void Connection::accept(protocol::Verdict verdict) {
-  if (verdict.ending == protocol::Ending::ok) return;
-  verdict.message.erase(verdict.message.find_last_not_of(" \n") + 1);
-  if (verdict.ending == protocol::Ending::crashed) {
+void Connection::accept(protocol::Completion completion) {
+  if (completion.ending == protocol::Ending::ok) return;
+  completion.message.erase(completion.message.find_last_not_of(" \n") + 1);
+  if (completion.ending == protocol::Ending::crashed) {
     // A launcher may still hold the last of what was printed.
     process_.stop(launched_ ? 2 : 0);
-    give_up(Status::crash, verdict.message);
+    give_up(Status::crash, completion.message);
   }
-  usable_ = !verdict.spent;
-  throw WorkerFault(verdict.ending == protocol::Ending::failed ? Status::fail : Status::unsupported,
-                    verdict.message);
+  usable_ = !completion.needs_replacing;
+  throw WorkerFault(
+      completion.ending == protocol::Ending::failed ? Status::fail : Status::unsupported,
+      completion.message);
 }
 
 void Connection::give_up(Status status, const std::string& cause) {

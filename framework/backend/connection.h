@@ -5,17 +5,10 @@
 #include <string>
 
 #include "framework/backend/child_process.h"
+#include "framework/backend/worker_fault.h"
 #include "framework/protocol/channel.h"
-#include "framework/results/results.h"
 
 namespace assay {
-
-// Thrown when a worker does not give the reply that was asked for.
-struct WorkerFault : std::runtime_error {
-  WorkerFault(Status status, const std::string& message)
-      : std::runtime_error(message), status(status) {}
-  Status status;
-};
 
 // A running worker.
 class Connection {
@@ -29,8 +22,8 @@ class Connection {
   ChildProcess& process() { return process_; }
 
   // Runs `talk`, which uses the calls below. A worker that ends, sends garbage or stays silent for
-  // `patience_seconds` is stopped, and WorkerFault thrown.
-  void exchange(double patience_seconds, const std::function<void()>& talk);
+  // `timeout_seconds` is stopped, and WorkerFault thrown.
+  void exchange(double timeout_seconds, const std::function<void()>& talk);
 
   template <typename Request>
   void send(const Request& request) {
@@ -38,7 +31,7 @@ class Connection {
   }
   void send_data(std::span<const std::byte> bytes);
 
-  // Each throws WorkerFault if a Verdict other than `ok` comes instead.
+  // Each throws WorkerFault if a Completion other than `ok` comes instead.
   template <typename Reply>
   Reply receive() {
     return channel_.read<Reply>(next_frame(Reply::kind));
@@ -48,7 +41,7 @@ class Connection {
 
  private:
   protocol::Frame next_frame(protocol::Kind expected);
-  void accept(protocol::Verdict verdict);
+  void accept(protocol::Completion completion);
   [[noreturn]] void give_up(Status status, const std::string& cause);
   std::string describe_end();
 

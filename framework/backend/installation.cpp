@@ -1,45 +1,41 @@
 #include "framework/backend/installation.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdlib>
-#include <utility>
+#include <filesystem>
 
+#include "framework/support/files.h"
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
 
-std::string& suggested_tree() {
-  static std::string tree;
-  return tree;
+namespace fs = std::filesystem;
+
+fs::path find_own_file() {
+  Dl_info library = {};
+  dladdr(reinterpret_cast<void*>(&find_own_file), &library);
+  return absolute_path(library.dli_fname != nullptr ? library.dli_fname : "");
 }
 
-std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+// Found at loading: the linker may know it by a relative path, and a program may change its folder.
+const fs::path own_file = find_own_file();
 
-// The tree holds the file that this code is in: the program, or the library that it links.
+// The library's own tree comes first, since a program that links it may lie anywhere.
 std::string find_tree() {
   if (const char* home = std::getenv("ASSAY_HOME"); home != nullptr && *home != '\0') return home;
-  const auto is_tree = [](const std::string& folder) {
-    return file_exists(fmt::format("{}/lib/assay/{}/assay-worker", folder, host_architecture()));
-  };
-  const std::string program = absolute_path("/proc/self/exe");
-  Dl_info library = {};
-  dladdr(reinterpret_cast<void*>(&find_tree), &library);
-  const std::string candidates[] = {
-      parent_of(parent_of(program)), suggested_tree(),
-      parent_of(parent_of(absolute_path(library.dli_fname != nullptr ? library.dli_fname : ""))),
-      parent_of(parent_of(
-          parent_of(absolute_path(library.dli_fname != nullptr ? library.dli_fname : ""))))};
-  for (const std::string& folder : candidates) {
-    if (!folder.empty() && is_tree(folder)) return folder;
+  const fs::path above_library = own_file.parent_path().parent_path();
+  const fs::path above_multiarch_library = above_library.parent_path();
+  const fs::path above_program =
+      fs::path(absolute_path("/proc/self/exe")).parent_path().parent_path();
+  for (const fs::path& folder : {above_library, above_multiarch_library, above_program}) {
+    if (file_exists(folder / "lib/assay" / host_architecture() / "assay-worker")) return folder;
   }
-  return candidates[0];
+  return above_program;
 }
 
 const std::string& tree() {
@@ -55,30 +51,19 @@ std::string host_architecture() {
   return system.machine;
 }
 
-void suggest_installation(std::string tree) { suggested_tree() = std::move(tree); }
-
 std::string installed_path(std::string_view architecture, std::string_view file) {
-  return fmt::format("{}/lib/assay/{}/{}", tree(), architecture, file);
+  return fs::path(tree()) / "lib/assay" / architecture / file;
 }
 
 std::vector<std::string> installed_plugins(std::string_view architecture, std::string_view folder) {
   std::vector<std::string> names;
-  DIR* const entries = opendir(installed_path(architecture, folder).c_str());
-  if (entries == nullptr) return names;
-  while (const dirent* entry = readdir(entries)) {
-    const std::string_view file = entry->d_name;
-    if (file.ends_with(".so")) names.emplace_back(file.substr(0, file.rfind('.')));
+  std::error_code absent;
+  for (const fs::path& file :
+       fs::directory_iterator(installed_path(architecture, folder), absent)) {
+    if (file.extension() == ".so") names.push_back(file.stem());
   }
-  closedir(entries);
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
-}
-
-bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-std::string absolute_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
 }
 
 std::string find_program(std::string_view name) {

@@ -9,17 +9,11 @@ namespace assay {
 
 std::string host_architecture();
 
-// Says where the tree is, for a program that is built outside it. ASSAY_HOME overrides this.
-void suggest_installation(std::string tree);
-
 // The path of a file such as "backends/neon.so", whether or not it is there.
 std::string installed_path(std::string_view architecture, std::string_view file);
 // The names of the plugins in "backends" or "peers".
 std::vector<std::string> installed_plugins(std::string_view architecture, std::string_view folder);
 
-bool file_exists(const std::string& path);
-// Without links, or unchanged if there is no such file.
-std::string absolute_path(const std::string& path);
 // The program's path, from the tree's bin/ or PATH, or nothing.
 std::string find_program(std::string_view name);
 

@@ -1,5 +1,7 @@
 #include "framework/backend/tuning.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -9,7 +11,7 @@ namespace assay {
 namespace {
 
 std::string key_of(const Backend& backend, const KernelInfo& kernel, const Case& test_case) {
-  return fmt::format("{} | {}/{} | {}", backend.hardware.name, backend.name, kernel.name,
+  return fmt::format("{} | {}/{} | {}", backend.hardware().name, backend.name, kernel.name,
                      shape_class(test_case));
 }
 
@@ -23,17 +25,15 @@ std::string shape_class(const Case& test_case) {
       sizes.push_back(
           fmt::format("{}{}", std::bit_floor(static_cast<uint64_t>(size)), size > 1 ? "+" : ""));
     }
-    words.push_back(fmt::format("{}:{}", name_of(type.dtype), join(sizes, "x")));
+    words.push_back(fmt::format("{}:{}", name_of(type.dtype), fmt::join(sizes, "x")));
   }
   const std::vector<Param>& schema = test_case.op->params;
   for (size_t i = 0; i < schema.size(); ++i) {
     if (schema[i].kind == Param::Kind::real) continue;
     const ParamValue& value = test_case.signature.params.values[i];
-    std::vector<std::string> numbers;
-    for (const int64_t number : value.integers) numbers.push_back(std::to_string(number));
-    words.push_back(value.name + "=" + value.word + join(numbers, ","));
+    words.push_back(fmt::format("{}={}{}", value.name, value.word, fmt::join(value.integers, ",")));
   }
-  return join(words, " ");
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 Tuning default_tuning(const KernelInfo& kernel) {
@@ -51,7 +51,7 @@ std::map<std::string, int64_t> named_tuning(const KernelInfo& kernel, const Tuni
 std::string tuning_text(const std::map<std::string, int64_t>& tuning) {
   std::vector<std::string> words;
   for (const auto& [name, value] : tuning) words.push_back(fmt::format("{}={}", name, value));
-  return join(words, " ");
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 Tuning TuningCache::find(const Backend& backend, const KernelInfo& kernel,
@@ -60,10 +60,9 @@ Tuning TuningCache::find(const Backend& backend, const KernelInfo& kernel,
   const std::string kept = fmt::format(" {} ", cache_.find(key_of(backend, kernel, test_case)));
   Tuning tuning;
   for (const TunableInfo& tunable : kernel.tunables) {
-    const auto value =
-        std::find_if(tunable.values.begin(), tunable.values.end(), [&](int64_t each) {
-          return kept.find(fmt::format(" {}={} ", tunable.name, each)) != std::string::npos;
-        });
+    const auto value = std::ranges::find_if(tunable.values, [&](int64_t each) {
+      return kept.find(fmt::format(" {}={} ", tunable.name, each)) != std::string::npos;
+    });
     if (value == tunable.values.end()) return {};
     tuning.push_back(*value);
   }

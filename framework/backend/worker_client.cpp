@@ -1,15 +1,19 @@
 #include "framework/backend/worker_client.h"
 
+#include <utility>
+
 #include "framework/backend/call_spec.h"
+#include "framework/backend/connection.h"
 #include "framework/backend/worker_source.h"
-#include "framework/support/text.h"
 
 namespace assay {
 namespace {
 
 void send_job(Connection& worker, const Job& job) {
-  const protocol::Job request{call_spec(*job.test_case, job.kernel, job.threads, job.tuning),
-                              static_cast<uint32_t>(job.data_sets.size()), job.sessions};
+  const protocol::RunChecked request{
+      .call = call_spec(*job.test_case, job.kernel, job.threads, job.tuning),
+      .data_sets = static_cast<uint32_t>(job.data_sets.size()),
+      .sessions = job.sessions};
   worker.send(request);
   for (size_t set = 0; set < job.data_sets.size(); ++set) {
     for (size_t input = 0; input < request.call.inputs.size(); ++input) {
@@ -19,44 +23,57 @@ void send_job(Connection& worker, const Job& job) {
   }
 }
 
-void receive_outputs(Connection& worker, const Job& job, Outcome& outcome) {
-  for (const Session& session : job.sessions) {
-    for (size_t run = 0; run < session.runs.size(); ++run) {
-      std::vector<Tensor> outputs;
-      for (const TensorType& type : job.test_case->signature.outputs) {
-        worker.receive_data(outputs.emplace_back(type).bytes());
-      }
-      outcome.outputs.push_back(std::move(outputs));
-    }
-  }
-  worker.receive_ok();
+std::vector<Tensor> receive_tensors(Connection& worker, std::span<const TensorType> types) {
+  std::vector<Tensor> tensors;
+  for (const TensorType& type : types) worker.receive_data(tensors.emplace_back(type).bytes());
+  return tensors;
 }
 
-Outcome run_on(std::unique_ptr<Connection>& worker, const Backend& backend, const Job& job) {
+}  // namespace
+
+WorkerClient::WorkerClient(const Backend& backend) : backend_(backend) {}
+WorkerClient::~WorkerClient() = default;
+
+Outcome WorkerClient::run(const Job& job) {
+  Outcome outcome = run_once(job);
+  const Sanitizer* const sanitizer = backend_.machine.sanitizer;
+  const bool sanitizer_may_err = sanitizer != nullptr && outcome.status == Status::fail;
+  if (sanitizer_may_err && sanitizer->is_doubtful(outcome.message)) return run_each_afresh(job);
+  return outcome;
+}
+
+Outcome WorkerClient::run_once(const Job& job) {
   Outcome outcome;
   try {
-    if (!worker) worker = backend.workers->take();
-    worker->exchange(patience_for(backend.kernels.at(job.kernel), job.timeout_seconds), [&] {
-      send_job(*worker, job);
-      receive_outputs(*worker, job, outcome);
+    if (!worker_) worker_ = backend_.workers->take();
+  } catch (const WorkerFault& fault) {
+    return {.status = fault.status, .message = fault.what(), .backend_lost = true};
+  }
+  timeout_seconds_ = timeout_for(backend_.kernels.at(job.kernel), job.timeout_seconds);
+  try {
+    exchange([&] {
+      send_job(*worker_, job);
+      for (const Session& session : job.sessions) {
+        for (size_t run = 0; run < session.runs.size(); ++run) {
+          outcome.outputs.push_back(receive_tensors(*worker_, job.test_case->signature.outputs));
+        }
+      }
+      worker_->receive_ok();
     });
   } catch (const WorkerFault& fault) {
     outcome.status = fault.status;
     outcome.message = fault.what();
-    outcome.backend_lost = !worker;
-    if (worker && !worker->usable()) worker.reset();
   }
   return outcome;
 }
 
-Outcome run_each_afresh(const Backend& backend, const Job& job) {
+Outcome WorkerClient::run_each_afresh(const Job& job) const {
   Outcome whole;
   for (const Session& session : job.sessions) {
     for (const Run& run : session.runs) {
       Job part = job;
-      part.sessions = {{session.padded, {run}}};
-      std::unique_ptr<Connection> worker;
-      Outcome outcome = run_on(worker, backend, part);
+      part.sessions = {{.padded = session.padded, .runs = {run}}};
+      Outcome outcome = WorkerClient(backend_).run_once(part);
       if (outcome.status != Status::pass) {
         outcome.outputs = std::move(whole.outputs);
         return outcome;
@@ -67,19 +84,51 @@ Outcome run_each_afresh(const Backend& backend, const Job& job) {
   return whole;
 }
 
-}  // namespace
+protocol::TimingStarted WorkerClient::start_timing(const protocol::StartTiming& request,
+                                                   std::span<const Tensor> inputs,
+                                                   double timeout_seconds) {
+  if (!worker_) worker_ = backend_.workers->take();
+  timeout_seconds_ = timeout_seconds;
+  protocol::TimingStarted started;
+  exchange([&] {
+    worker_->send(request);
+    for (const Tensor& input : inputs) worker_->send_data(input.bytes());
+    started = worker_->receive<protocol::TimingStarted>();
+  });
+  return started;
+}
 
-WorkerClient::WorkerClient(const Backend& backend) : backend_(backend) {}
-WorkerClient::~WorkerClient() = default;
+std::vector<protocol::Sample> WorkerClient::take_samples(const protocol::TakeSamples& request) {
+  std::vector<protocol::Sample> samples;
+  exchange([&] {
+    worker_->send(request);
+    samples = worker_->receive<protocol::Samples>().samples;
+    if (samples.size() != request.count) throw protocol::Garbage("the wrong number of samples");
+  });
+  return samples;
+}
 
-Outcome WorkerClient::run(const Job& job) {
-  Outcome outcome = run_on(worker_, backend_, job);
-  // Oclgrind tracks a new buffer with the record of a freed one, at that one's size, and then takes
-  // written values for uninitialised. A process that has freed nothing settles it.
-  const bool doubtful = backend_.sanitized && outcome.status == Status::fail &&
-                        lower_case(outcome.message).find("uninitialized") != std::string::npos;
-  if (doubtful) return run_each_afresh(backend_, job);
-  return outcome;
+std::vector<Tensor> WorkerClient::finish_timing(std::span<const TensorType> outputs) {
+  std::vector<Tensor> tensors;
+  exchange([&] {
+    worker_->send(protocol::FinishTiming{});
+    tensors = receive_tensors(*worker_, outputs);
+    worker_->receive_ok();
+  });
+  return tensors;
+}
+
+void WorkerClient::replace_worker() { worker_.reset(); }
+
+void WorkerClient::pin_to(int core) { worker_->process().pin_to(core); }
+
+void WorkerClient::exchange(const std::function<void()>& talk) {
+  try {
+    worker_->exchange(timeout_seconds_, talk);
+  } catch (const WorkerFault&) {
+    if (!worker_->usable()) replace_worker();
+    throw;
+  }
 }
 
 }  // namespace assay

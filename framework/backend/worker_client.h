@@ -1,13 +1,16 @@
-// Runs kernels in a worker process.
+// Runs and times kernels in a worker process.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "framework/backend/backend.h"
+#include "framework/backend/worker_fault.h"
 #include "framework/case/case.h"
+#include "framework/protocol/messages.h"
 #include "framework/protocol/session.h"
 #include "framework/results/results.h"
 #include "framework/support/interrupts.h"
@@ -43,11 +46,33 @@ class WorkerClient {
   explicit WorkerClient(const Backend& backend);
   ~WorkerClient();
 
+  const Backend& backend() const { return backend_; }
+
+  // Makes the job's runs under the memory checks.
   Outcome run(const Job& job);
 
+  // These three time one kernel. Each throws WorkerFault, after which that timing is over.
+  // Prepares the kernel and makes the first run. The timeout holds for all three.
+  protocol::TimingStarted start_timing(const protocol::StartTiming& request,
+                                       std::span<const Tensor> inputs, double timeout_seconds);
+  std::vector<protocol::Sample> take_samples(const protocol::TakeSamples& request);
+  // The outputs of the last run that was timed.
+  std::vector<Tensor> finish_timing(std::span<const TensorType> outputs);
+
+  // The next job or timing gets a new process, with its own addresses and pages.
+  void replace_worker();
+  // Confines the worker to one of the host's cores. Only during a timing.
+  void pin_to(int core);
+
  private:
+  Outcome run_once(const Job& job);
+  // Gives each run a worker that has run nothing else.
+  Outcome run_each_afresh(const Job& job) const;
+  void exchange(const std::function<void()>& talk);
+
   const Backend& backend_;
   std::unique_ptr<Connection> worker_;
+  double timeout_seconds_ = 0;
 };
 
 }  // namespace assay

@@ -1,10 +1,11 @@
 #include "framework/backend/worker_source.h"
 
-#include <sys/stat.h>
+#include <fmt/ranges.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <thread>
 #include <utility>
 
@@ -19,14 +20,15 @@ void record_if_asked(Connection& worker, const ProcessCommand& command) {
   const char* const folder = std::getenv("ASSAY_RECORD");
   if (folder == nullptr || *folder == '\0') return;
   static std::atomic<int> count = 0;
-  mkdir(folder, 0777);
+  std::error_code reported_by_record_to;
+  std::filesystem::create_directory(folder, reported_by_record_to);
   const std::string path = fmt::format("{}/{}.requests", folder, ++count);
   worker.process().record_to(path);
   std::vector<std::string> words;
   if (!command.settings.empty()) words.emplace_back("env");
   for (const std::string& setting : command.settings) words.push_back(shell_quoted(setting));
   for (const std::string& word : command.words) words.push_back(shell_quoted(word));
-  fmt::print(stderr, "replay: {} --replay {}\n", join(words, " "), shell_quoted(path));
+  fmt::print(stderr, "replay: {} --replay {}\n", fmt::join(words, " "), shell_quoted(path));
 }
 
 }  // namespace
@@ -44,10 +46,10 @@ protocol::Plugin WorkerSource::load_into(Connection& worker) {
   return plugin;
 }
 
-void WorkerSource::open_device(Connection& worker, uint32_t index) {
-  if (!device_) device_ = {index};
+void WorkerSource::open_device(Connection& worker, const protocol::OpenDevice& request) {
+  if (!device_) device_ = request;
   worker.exchange(start_up_seconds, [&] {
-    worker.send(*device_);
+    worker.send(request);
     worker.receive_ok();
   });
 }
@@ -60,7 +62,7 @@ void WorkerSource::keep(std::unique_ptr<Connection> worker) {
 std::unique_ptr<Connection> WorkerSource::start() {
   auto worker = std::make_unique<Connection>(command_);
   load_into(*worker);
-  if (device_) open_device(*worker, device_->index);
+  if (device_) open_device(*worker, *device_);
   return worker;
 }
 

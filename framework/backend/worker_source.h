@@ -16,8 +16,8 @@ class WorkerSource {
 
   // Has a worker that has only said hello load the plugin. Throws WorkerFault.
   protocol::Plugin load_into(Connection& worker);
-  // Has it open an OpenCL device, as every later worker will.
-  void open_device(Connection& worker, uint32_t index);
+  // Has it open a device, as every later worker will.
+  void open_device(Connection& worker, const protocol::OpenDevice& request);
   // Keeps a worker that has been through those, for the next take().
   void keep(std::unique_ptr<Connection> worker);
 

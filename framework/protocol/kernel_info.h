@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "framework/protocol/target_traits.h"
+
 namespace assay {
 
 struct TunableInfo {
@@ -17,7 +19,7 @@ struct TunableInfo {
 struct KernelInfo {
   std::string name;
   std::string op;
-  AssayTarget target = ASSAY_TARGET_HOST;
+  TargetTraits target = {};
   uint32_t traits = 0;
   uint32_t overread_bytes = 0;
   uint32_t dtypes = 0;

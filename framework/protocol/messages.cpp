@@ -13,6 +13,9 @@ static_assert(std::endian::native == std::endian::little, "numbers travel as the
 
 // Each struct's fields, in the order in which they travel.
 auto fields(TunableInfo& it) { return std::tie(it.name, it.values); }
+auto fields(TargetTraits& it) {
+  return std::tie(it.name, it.title, it.uses_device, it.compiles_at_run_time, it.driver_package);
+}
 auto fields(KernelInfo& it) {
   return std::tie(it.name, it.op, it.target, it.traits, it.overread_bytes, it.dtypes, it.alignment,
                   it.slack, it.own_layout, it.tunables);
@@ -22,16 +25,19 @@ auto fields(Run& it) {
 }
 auto fields(Session& it) { return std::tie(it.padded, it.runs); }
 auto fields(Hello& it) {
-  return std::tie(it.version, it.architecture, it.cpu, it.system, it.cache_bytes, it.emulated);
+  return std::tie(it.version, it.architecture, it.cpu, it.system, it.cache_bytes, it.emulated,
+                  it.targets);
 }
-auto fields(Verdict& it) { return std::tie(it.ending, it.message, it.spent); }
+auto fields(Completion& it) { return std::tie(it.ending, it.message, it.needs_replacing); }
 auto fields(File& it) { return std::tie(it.path, it.sent, it.contents); }
 auto fields(LoadPlugin& it) { return std::tie(it.plugin, it.libraries, it.settings); }
 auto fields(Plugin& it) { return std::tie(it.name, it.kernels); }
-auto fields(ListDevices&) { return std::tie(); }
-auto fields(Device& it) { return std::tie(it.name, it.kind, it.driver, it.cache_bytes); }
+auto fields(ListDevices& it) { return std::tie(it.target); }
+auto fields(Device& it) {
+  return std::tie(it.name, it.kind, it.driver, it.cache_bytes, it.sanitizer);
+}
 auto fields(Devices& it) { return std::tie(it.devices); }
-auto fields(OpenDevice& it) { return std::tie(it.index); }
+auto fields(OpenDevice& it) { return std::tie(it.target, it.index); }
 auto fields(TensorSpec& it) {
   return std::tie(it.name, it.dtype, it.element_bytes, it.shape, it.scales, it.zero_points,
                   it.scale_axis, it.constant);
@@ -40,7 +46,7 @@ auto fields(ParamSpec& it) { return std::tie(it.name, it.integers, it.reals, it.
 auto fields(CallSpec& it) {
   return std::tie(it.kernel, it.inputs, it.outputs, it.params, it.threads, it.tuning);
 }
-auto fields(Job& it) { return std::tie(it.call, it.data_sets, it.sessions); }
+auto fields(RunChecked& it) { return std::tie(it.call, it.data_sets, it.sessions); }
 auto fields(StartTiming& it) { return std::tie(it.call, it.cold_bytes); }
 auto fields(TimingStarted& it) {
   return std::tie(it.prepare_ns, it.first_run_ns, it.workspace_bytes, it.device_bytes);
@@ -52,7 +58,6 @@ auto fields(FinishTiming&) { return std::tie(); }
 
 // Flags and enums travel as one byte, which must not pass the last value.
 constexpr int last_value(bool) { return 1; }
-constexpr int last_value(AssayTarget) { return ASSAY_TARGET_OPENCL; }
 constexpr int last_value(Placement) { return static_cast<int>(Placement::misaligned); }
 constexpr int last_value(Ending) { return static_cast<int>(Ending::crashed); }
 
@@ -131,8 +136,8 @@ Message decode(std::string_view bytes) {
 
 template std::string encode(const Hello&);
 template Hello decode(std::string_view);
-template std::string encode(const Verdict&);
-template Verdict decode(std::string_view);
+template std::string encode(const Completion&);
+template Completion decode(std::string_view);
 template std::string encode(const LoadPlugin&);
 template LoadPlugin decode(std::string_view);
 template std::string encode(const Plugin&);
@@ -143,8 +148,8 @@ template std::string encode(const Devices&);
 template Devices decode(std::string_view);
 template std::string encode(const OpenDevice&);
 template OpenDevice decode(std::string_view);
-template std::string encode(const Job&);
-template Job decode(std::string_view);
+template std::string encode(const RunChecked&);
+template RunChecked decode(std::string_view);
 template std::string encode(const StartTiming&);
 template StartTiming decode(std::string_view);
 template std::string encode(const TimingStarted&);

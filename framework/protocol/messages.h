@@ -1,5 +1,5 @@
 // What assay and a worker say to each other. The worker starts with Hello, and then answers each
-// request with the reply named beside it, or with a Verdict that says why it cannot.
+// request with the reply named beside it, or with a Completion that says why it cannot.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 1;
+inline constexpr uint32_t version = 2;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -23,14 +23,14 @@ struct Garbage : std::runtime_error {
 
 enum class Kind : uint32_t {
   hello,
-  verdict,
+  completion,
   data,  // the dense bytes of one tensor
   load_plugin,
   plugin,
   list_devices,
   devices,
   open_device,
-  job,
+  run_checked,
   start_timing,
   timing_started,
   take_samples,
@@ -47,15 +47,17 @@ struct Hello {
   std::string system;
   uint64_t cache_bytes = 0;
   bool emulated = false;
+  std::vector<TargetTraits> targets = {};
 };
 
 enum class Ending : uint8_t { ok, unsupported, failed, crashed };
 
-struct Verdict {
-  static constexpr Kind kind = Kind::verdict;
+// How a request ended.
+struct Completion {
+  static constexpr Kind kind = Kind::completion;
   Ending ending = Ending::ok;
   std::string message = {};
-  bool spent = false;  // this worker must not be given another job
+  bool needs_replacing = false;  // this worker must not be given another job
 };
 
 // A file that is on the worker's machine at `path`, or else travels as `contents`.
@@ -82,6 +84,7 @@ struct Plugin {
 // -> Devices
 struct ListDevices {
   static constexpr Kind kind = Kind::list_devices;
+  std::string target;  // its name
 };
 
 struct Device {
@@ -89,6 +92,7 @@ struct Device {
   std::string kind;
   std::string driver;
   uint64_t cache_bytes = 0;
+  std::string sanitizer = {};  // the name of the one that simulates it, if any
 };
 
 struct Devices {
@@ -96,10 +100,11 @@ struct Devices {
   std::vector<Device> devices;
 };
 
-// -> Verdict
+// -> Completion
 struct OpenDevice {
   static constexpr Kind kind = Kind::open_device;
-  uint32_t index = 0;
+  std::string target;
+  uint32_t index = 0;  // in the reply to ListDevices
 };
 
 struct TensorSpec {
@@ -131,9 +136,9 @@ struct CallSpec {
 };
 
 // Followed by the data of every input, and then for each further data set by that of the inputs
-// that are not constant. -> the data of every output of every run, then a Verdict.
-struct Job {
-  static constexpr Kind kind = Kind::job;
+// that are not constant. -> the data of every output of every run, then a Completion.
+struct RunChecked {
+  static constexpr Kind kind = Kind::run_checked;
   CallSpec call;
   uint32_t data_sets = 1;
   std::vector<Session> sessions;
@@ -164,7 +169,7 @@ struct TakeSamples {
 
 // Means over a sample's runs. Counts are 0 where nothing can count them.
 struct Sample {
-  double ns = 0;  // on the device's clock for OpenCL
+  double ns = 0;  // on the device's clock, where there is a device
   double wall_ns = 0;
   uint64_t instructions = 0;
   uint64_t cycles = 0;
@@ -175,7 +180,7 @@ struct Samples {
   std::vector<Sample> samples;
 };
 
-// -> the data of every output of the last timed run, then a Verdict.
+// -> the data of every output of the last timed run, then a Completion.
 struct FinishTiming {
   static constexpr Kind kind = Kind::finish_timing;
 };

@@ -49,7 +49,7 @@ struct Result {
 
   std::vector<double> samples_ns;
   double median_ns = 0;
-  double wall_ns = 0;  // OpenCL: the median on the host's clock
+  double wall_ns = 0;  // for a device: the median on the host's clock
   double prepare_ns = 0;
   uint64_t instructions = 0;
   uint64_t cycles = 0;

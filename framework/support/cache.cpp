@@ -1,9 +1,8 @@
 #include "framework/support/cache.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "framework/support/files.h"
 #include "framework/support/text.h"
@@ -22,7 +21,7 @@ std::string cache_folder() {
 
 // Names of devices and kernels may hold anything.
 std::string on_one_line(std::string key) {
-  std::replace_if(key.begin(), key.end(), [](unsigned char letter) { return letter < ' '; }, ' ');
+  std::ranges::replace_if(key, [](unsigned char letter) { return letter < ' '; }, ' ');
   return key;
 }
 
@@ -52,9 +51,8 @@ std::string_view Cache::find(const std::string& key) const {
 }
 
 void Cache::require_writable() const {
-  for (size_t slash = 0; (slash = path_.find('/', slash + 1)) != std::string::npos;) {
-    mkdir(path_.substr(0, slash).c_str(), 0777);
-  }
+  std::error_code reported_below;
+  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), reported_below);
   assay::require_writable(path_);
 }
 

@@ -1,6 +1,5 @@
 #include "framework/support/files.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,7 +17,7 @@ namespace {
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
-using File = std::unique_ptr<std::FILE, CloseFile>;
+using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void refuse_write(const std::string& path, int error) {
   refuse("cannot write {}: {}", path, std::strerror(error));
@@ -26,8 +25,9 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 // A device or a pipe, such as /dev/stdout, is written in place.
 bool is_special(const std::string& path) {
-  struct stat status = {};
-  return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  return std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
 }
 
 // A symbolic link stays, and its target is replaced.
@@ -42,17 +42,35 @@ std::string temporary_beside(const std::string& target) {
 }
 
 bool write_all(const std::string& path, std::string_view contents) {
-  const File file(std::fopen(path.c_str(), "wbe"));
-  return file &&
-         (contents.empty() ||
-          std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size()) &&
-         std::fflush(file.get()) == 0 && (is_special(path) || fsync(fileno(file.get())) == 0);
+  const OpenFile file(std::fopen(path.c_str(), "wbe"));
+  if (!file) return false;
+  const size_t size = contents.size();
+  if (size > 0 && std::fwrite(contents.data(), 1, size, file.get()) != size) return false;
+  if (std::fflush(file.get()) != 0) return false;
+  return is_special(path) || fsync(fileno(file.get())) == 0;
 }
 
 }  // namespace
 
+bool file_exists(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path resolved = std::filesystem::canonical(path, error);
+  return error ? path : resolved.string();
+}
+
+std::vector<std::string> absolute_paths(std::span<const std::string> paths) {
+  std::vector<std::string> resolved;
+  for (const std::string& path : paths) resolved.push_back(absolute_path(path));
+  return resolved;
+}
+
 std::string read_file(const std::string& path) {
-  const File file(std::fopen(path.c_str(), "rbe"));
+  const OpenFile file(std::fopen(path.c_str(), "rbe"));
   std::string contents;
   std::array<char, 1 << 16> block;
   while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
@@ -81,7 +99,7 @@ void require_writable(const std::string& path) {
   if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) refuse_write(path, errno);
   if (is_special(path)) return;
   const std::string temporary = temporary_beside(link_target(path));
-  if (!File(std::fopen(temporary.c_str(), "wbe"))) refuse_write(path, errno);
+  if (!OpenFile(std::fopen(temporary.c_str(), "wbe"))) refuse_write(path, errno);
   std::remove(temporary.c_str());
 }
 

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace assay {
 
-// All throw InputError with the path and the cause.
+// False too where it cannot be told, as in a folder that may not be read.
+bool file_exists(const std::string& path);
+// Without links, or unchanged if there is no such file.
+std::string absolute_path(const std::string& path);
+std::vector<std::string> absolute_paths(std::span<const std::string> paths);
+
+// These throw InputError with the path and the cause.
 std::string read_file(const std::string& path);
 // Writes beside the file and renames, so that a failure leaves the old contents whole.
 void replace_file(const std::string& path, std::string_view contents);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -18,7 +19,7 @@ constexpr size_t guard_bytes = 4 << 20;
 std::span<std::byte> Arena::reserve(size_t size) {
   if (size <= memory_.size()) return memory_;
   clear();
-  size = (size + granule - 1) / granule * granule;
+  size = round_up(size, std::max(granule, target_.memory_rules().page_bytes));
   const size_t mapped = size + 2 * guard_bytes;
   void* address = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (address != MAP_FAILED) {
@@ -42,9 +43,26 @@ bool Arena::holds_or_guards(const std::byte* address) const {
          mapping_.size();
 }
 
-cl_mem Arena::buffer(const OpenclDevice& device) {
-  if (!buffer_) buffer_ = device.shares_memory() ? device.wrap(memory_) : device.allocate(size());
-  return buffer_.get();
+const Buffer& Arena::buffer() {
+  if (!buffer_) buffer_ = target_.buffer_for(memory_);
+  return *buffer_;
+}
+
+Arena& Arenas::at(size_t slot, size_t bank) {
+  while (slots_.size() <= slot) slots_.emplace_back();
+  while (slots_[slot].size() <= bank) slots_[slot].emplace_back(target_);
+  return slots_[slot][bank];
+}
+
+void Arenas::trim() {
+  constexpr size_t largest_kept = 8 << 20;
+  constexpr size_t banks_kept = 2;
+  for (std::deque<Arena>& banks : slots_) {
+    while (banks.size() > banks_kept) banks.pop_back();
+    for (Arena& arena : banks) {
+      if (arena.size() > largest_kept) arena.clear();
+    }
+  }
 }
 
 }  // namespace assay::worker

@@ -2,25 +2,25 @@
 
 #include <chrono>
 
+#include "framework/worker/clock.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/invocation.h"
 
 namespace assay::worker {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 // Each data set's inputs. Constants refer to the first set's.
 using DataSets = std::vector<std::vector<std::span<const std::byte>>>;
 
 class CheckedSession {
  public:
-  CheckedSession(const Workbench& workbench, const protocol::CallSpec& call, const Session& session,
-                 const DataSets& data_sets)
-      : workbench_(workbench),
+  CheckedSession(const KernelContext& context, const protocol::CallSpec& call,
+                 const Session& session, const DataSets& data_sets)
+      : context_(context),
         call_(call),
         data_sets_(data_sets),
         layouts_(layouts_of(call, session)),
-        invocation_(workbench.kernel, call, layouts_, workbench.device) {
+        invocation_(context.kernel, call, layouts_, context.target) {
     placed_.reserve(layouts_.size());
   }
 
@@ -52,7 +52,7 @@ class CheckedSession {
 
     invocation_.load();
     invocation_.run();
-    if (workbench_.kernel.store != nullptr) invocation_.wait();
+    if (context_.kernel.store != nullptr) invocation_.wait();
     invocation_.store();
     for (const PlacedTensor& tensor : placed_) tensor.fetch();
     invocation_.wait();
@@ -64,7 +64,7 @@ class CheckedSession {
       }
     }
     for (const PlacedTensor* output : outputs) {
-      workbench_.channel.send_frame(protocol::Kind::data, output->read(scratch_));
+      context_.channel.send_frame(protocol::Kind::data, output->read(scratch_));
     }
   }
 
@@ -74,11 +74,12 @@ class CheckedSession {
   const PlacedTensor& place(size_t slot, const Run& run, size_t number) {
     constexpr size_t largest_doubled = 64 << 20;
     const size_t bank = layouts_[slot].extent() > largest_doubled ? 0 : number % 2;
-    Site site = workbench_.site(call_, slot, run);
-    // An OpenCL worker is slow to replace, so canaries get the first chance at a stray write.
-    site.guarded = site.device == nullptr || slot < call_.inputs.size() || number > 0;
+    PlacementRules rules = context_.placement_rules(call_, slot, run);
+    // A worker with a device is slow to replace, so canaries get the first chance at a stray write.
+    const bool is_first_output = slot >= call_.inputs.size() && number == 0;
+    rules.guarded = !(context_.target_traits.uses_device && is_first_output);
     PlacedTensor& tensor =
-        placed_.emplace_back(layouts_[slot], workbench_.arenas.at(slot, bank), site);
+        placed_.emplace_back(layouts_[slot], context_.arenas.at(slot, bank), rules);
     slots_.push_back(slot);
     if (slot < call_.inputs.size()) {
       tensor.write(data_sets_.at(run.data_set)[slot]);
@@ -89,7 +90,7 @@ class CheckedSession {
     return tensor;
   }
 
-  const Workbench& workbench_;
+  const KernelContext& context_;
   const protocol::CallSpec& call_;
   const DataSets& data_sets_;
   std::vector<Layout> layouts_;
@@ -103,7 +104,7 @@ class CheckedSession {
 
 }  // namespace
 
-void run_checked(const Workbench& workbench, const protocol::Job& job) {
+void run_checked(const KernelContext& context, const protocol::RunChecked& job) {
   std::vector<InputData> received;
   DataSets data_sets(job.data_sets);
   for (size_t set = 0; set < data_sets.size(); ++set) {
@@ -111,19 +112,19 @@ void run_checked(const Workbench& workbench, const protocol::Job& job) {
       const protocol::TensorSpec& spec = job.call.inputs[slot];
       data_sets[set].push_back(set > 0 && spec.constant
                                    ? data_sets[0][slot]
-                                   : received.emplace_back(workbench.channel, spec).bytes());
+                                   : received.emplace_back(context.channel, spec).bytes());
     }
   }
 
   Clock::time_point last_word = Clock::now();
   for (const Session& session : job.sessions) {
-    CheckedSession checked(workbench, job.call, session, data_sets);
+    CheckedSession checked(context, job.call, session, data_sets);
     checked.prepare(session.runs.empty() ? Run{} : session.runs.front());
     for (size_t number = 0; number < session.runs.size(); ++number) {
       checked.run(session.runs[number], number);
       // The outputs of slow runs go out at once, as the sign of life that holds off the timeout.
       if (Clock::now() - last_word > std::chrono::milliseconds(50)) {
-        workbench.channel.flush();
+        context.channel.flush();
         last_word = Clock::now();
       }
     }

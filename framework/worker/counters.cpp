@@ -1,6 +1,5 @@
 #include "framework/worker/counters.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
@@ -8,6 +7,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "framework/protocol/instruction_counter.h"
 #include "framework/worker/stop.h"
@@ -73,15 +73,15 @@ PerfCounter::PerfCounter(Event event) {
   attributes.inherit = 1;
   attributes.exclude_kernel = 1;
   attributes.exclude_hv = 1;
-  DIR* const tasks = opendir("/proc/self/task");
-  if (tasks == nullptr) return;
-  while (const dirent* task = readdir(tasks)) {
-    if (task->d_name[0] == '.') continue;
-    const long descriptor = syscall(SYS_perf_event_open, &attributes, std::atoi(task->d_name), -1,
-                                    -1, PERF_FLAG_FD_CLOEXEC);
+  constexpr int any_core = -1;
+  constexpr int no_group = -1;
+  std::error_code no_proc;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", no_proc)) {
+    const int thread = std::atoi(task.path().filename().c_str());
+    const long descriptor =
+        syscall(SYS_perf_event_open, &attributes, thread, any_core, no_group, PERF_FLAG_FD_CLOEXEC);
     if (descriptor >= 0) threads_.push_back(static_cast<int>(descriptor));
   }
-  closedir(tasks);
 }
 
 PerfCounter::~PerfCounter() {

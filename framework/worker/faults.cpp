@@ -18,8 +18,9 @@ protocol::Channel* fault_channel = nullptr;
 std::atomic<const char*> stage_name = "start-up";
 std::atomic<const std::vector<PlacedTensor>*> watched = nullptr;
 std::atomic_flag reporting;
-// An encoded Verdict whose message is blanks to write over: the heap may be what the kernel broke.
-std::string blank_verdict;
+// An encoded Completion whose message is blanks to write over: the heap may be what the kernel
+// broke.
+std::string blank_completion;
 constexpr size_t message_room = 400;
 
 struct Access {
@@ -28,10 +29,10 @@ struct Access {
 };
 
 #if defined(__x86_64__)
-Access access_of(const mcontext_t& machine) {
+Access access_of(const mcontext_t& registers) {
   constexpr int write_bit = 2;
-  return {machine.gregs[REG_ERR] & write_bit ? "wrote" : "read",
-          static_cast<uintptr_t>(machine.gregs[REG_RSP])};
+  return {registers.gregs[REG_ERR] & write_bit ? "wrote" : "read",
+          static_cast<uintptr_t>(registers.gregs[REG_RSP])};
 }
 #elif defined(__aarch64__)
 // QEMU does not pass on the syndrome register, so the faulting instruction is decoded.
@@ -43,18 +44,20 @@ bool is_store(uint32_t instruction) {
   return bits(22, one_integer_register ? 2 : 1) == 0;
 }
 
-Access access_of(const mcontext_t& machine) {
-  if (machine.pc == machine.fault_address) return {"jumped", machine.sp};
-  return {is_store(*reinterpret_cast<const uint32_t*>(machine.pc)) ? "wrote" : "read", machine.sp};
+Access access_of(const mcontext_t& registers) {
+  if (registers.pc == registers.fault_address) return {"jumped", registers.sp};
+  return {is_store(*reinterpret_cast<const uint32_t*>(registers.pc)) ? "wrote" : "read",
+          registers.sp};
 }
 #else
 Access access_of(const mcontext_t&) { return {}; }
 #endif
 
-void describe_memory_fault(const siginfo_t& info, const mcontext_t& machine, std::span<char> text) {
+void describe_memory_fault(const siginfo_t& info, const mcontext_t& registers,
+                           std::span<char> text) {
   const auto* const address = static_cast<const std::byte*>(info.si_addr);
   const auto number = reinterpret_cast<uintptr_t>(address);
-  const Access access = access_of(machine);
+  const Access access = access_of(registers);
   if (const std::vector<PlacedTensor>* tensors = watched) {
     for (const PlacedTensor& tensor : *tensors) {
       if (tensor.is_near(address)) return tensor.describe_access(access.verb, address, text);
@@ -105,8 +108,9 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   if (fault_channel == nullptr) {
     dprintf(STDERR_FILENO, "crash: %s\n", message);
   } else {
-    std::memcpy(&blank_verdict[blank_verdict.find("    ")], message, std::strlen(message));
-    fault_channel->send_frame(protocol::Kind::verdict, std::as_bytes(std::span(blank_verdict)));
+    std::memcpy(&blank_completion[blank_completion.find("    ")], message, std::strlen(message));
+    fault_channel->send_frame(protocol::Kind::completion,
+                              std::as_bytes(std::span(blank_completion)));
     fault_channel->flush();
   }
   _exit(128 + signal);
@@ -116,8 +120,10 @@ void on_fault(int signal, siginfo_t* info, void* context) {
 
 void report_faults(protocol::Channel* channel) {
   fault_channel = channel;
-  blank_verdict = protocol::encode(
-      protocol::Verdict{protocol::Ending::crashed, std::string(message_room, ' '), true});
+  blank_completion =
+      protocol::encode(protocol::Completion{.ending = protocol::Ending::crashed,
+                                            .message = std::string(message_room, ' '),
+                                            .needs_replacing = true});
   static char handler_stack[1 << 17];
   const stack_t stack{.ss_sp = handler_stack, .ss_flags = 0, .ss_size = sizeof handler_stack};
   sigaltstack(&stack, nullptr);

@@ -41,8 +41,8 @@ std::vector<const T*> pointers_to(const std::vector<T>& items) {
 }  // namespace
 
 Invocation::Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec,
-                       std::span<const Layout> layouts, const OpenclDevice* device)
-    : kernel_(kernel), device_(device), tuning_(spec.tuning) {
+                       std::span<const Layout> layouts, const Target& target)
+    : kernel_(kernel), target_(target), tuning_(spec.tuning) {
   for (const Layout& layout : layouts) tensors_.push_back(without_data(layout));
   for (const protocol::ParamSpec& param : spec.params) {
     params_.push_back({param.name.c_str(), static_cast<int32_t>(param.reals.size()),
@@ -62,7 +62,7 @@ Invocation::Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec
            .inputs = tensor_pointers_.data(),
            .outputs = tensor_pointers_.data() + spec.inputs.size(),
            .params = param_pointers_.data(),
-           .queue = device != nullptr ? device->queue() : nullptr,
+           .queue = target.queue(),
            .message = message_,
            .message_size = sizeof message_,
            .tuning = address_of(tuning_),
@@ -75,10 +75,6 @@ Invocation::~Invocation() {
   enter_stage("release");
   kernel_.release(state_);
   enter_stage(interrupted_stage);
-}
-
-void Invocation::wait() const {
-  if (device_ != nullptr) device_->finish();
 }
 
 void Invocation::prepare() {

@@ -8,7 +8,7 @@
 
 #include "framework/protocol/messages.h"
 #include "framework/worker/layout.h"
-#include "framework/worker/opencl_device.h"
+#include "framework/worker/target.h"
 
 namespace assay::worker {
 
@@ -17,7 +17,7 @@ class Invocation {
  public:
   // `layouts` are those of the inputs and then the outputs, an order that tensor() follows.
   Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec,
-             std::span<const Layout> layouts, const OpenclDevice* device);
+             std::span<const Layout> layouts, const Target& target);
   Invocation(const Invocation&) = delete;
   Invocation& operator=(const Invocation&) = delete;
   ~Invocation();
@@ -39,7 +39,7 @@ class Invocation {
     if (const AssayStatus status = caller(kernel_.run, state_, &call_)) fail_step("run", status);
   }
   // Waits for what the steps have enqueued.
-  void wait() const;
+  void wait() const { target_.wait(); }
 
  private:
   void step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
@@ -47,7 +47,7 @@ class Invocation {
   const char* message();
 
   const AssayKernel& kernel_;
-  const OpenclDevice* device_;
+  const Target& target_;
   std::vector<AssayTensor> tensors_;
   std::vector<const AssayTensor*> tensor_pointers_;
   std::vector<AssayParam> params_;

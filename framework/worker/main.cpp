@@ -13,7 +13,7 @@
 
 #include "framework/protocol/channel.h"
 #include "framework/worker/faults.h"
-#include "framework/worker/machine.h"
+#include "framework/worker/hello.h"
 #include "framework/worker/server.h"
 
 namespace assay::worker {
@@ -69,7 +69,7 @@ int serve_client() {
   protocol::Channel channel(streams, uint64_t{4} << 30);
   report_faults(&channel);
   try {
-    channel.send(describe_machine());
+    channel.send(make_hello());
     channel.flush();
     for (Server server(channel);;) server.serve();
   } catch (const protocol::Closed&) {
@@ -90,10 +90,11 @@ int replay(const char* path) {
   int status = 0;
   try {
     for (Server server(channel);;) {
-      const protocol::Verdict verdict = server.serve();
-      if (verdict.ending == protocol::Ending::ok) continue;
-      const bool declined = verdict.ending == protocol::Ending::unsupported;
-      std::fprintf(stderr, "%s: %s\n", declined ? "unsupported" : "fail", verdict.message.c_str());
+      const protocol::Completion completion = server.serve();
+      if (completion.ending == protocol::Ending::ok) continue;
+      const bool declined = completion.ending == protocol::Ending::unsupported;
+      std::fprintf(stderr, "%s: %s\n", declined ? "unsupported" : "fail",
+                   completion.message.c_str());
       if (!declined) status = 1;
     }
   } catch (const protocol::Closed&) {

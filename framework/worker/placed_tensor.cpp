@@ -10,59 +10,49 @@
 namespace assay::worker {
 namespace {
 
-// The canaries on one side. A device may have no guard pages, so it gets more.
-constexpr size_t host_margin = 512;
-constexpr size_t device_margin = 4096;
 // An address that is a multiple of this is as well aligned as any kernel could wish.
 constexpr size_t ample_alignment = 256;
 
-size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
-
 }  // namespace
 
-PlacedTensor::PlacedTensor(const Layout& layout, Arena& arena, const Site& site)
+PlacedTensor::PlacedTensor(const Layout& layout, Arena& arena, const PlacementRules& rules)
     : layout_(&layout),
       arena_(&arena),
-      device_(site.device),
-      canary_(site.canary),
-      overread_bytes_(site.overread_bytes) {
-  choose_window(site);
-  if (device_ != nullptr && device_->sanitizes()) {
-    exact_buffer_ = device_->allocate(window_.size());
-    buffer_ = exact_buffer_.get();
-    buffer_start_ = window_.data();
-  } else if (device_ != nullptr) {
-    buffer_ = arena.buffer(*device_);
-  }
+      canary_(rules.canary),
+      overread_bytes_(rules.overread_bytes) {
+  const MemoryRules memory_rules = arena.target().memory_rules();
+  choose_window(rules, memory_rules);
+  if (memory_rules.guard == Guard::sanitizer) own_buffer_ = arena.target().buffer_for(window_);
+  buffer_ = own_buffer_ ? own_buffer_.get() : &arena.buffer();
 }
 
-void PlacedTensor::choose_window(const Site& site) {
-  const size_t alignment = std::max<size_t>(site.alignment, layout_->spec().element_bytes);
+void PlacedTensor::choose_window(const PlacementRules& rules, const MemoryRules& memory_rules) {
+  const size_t alignment = std::max<size_t>(rules.alignment, layout_->spec().element_bytes);
   const size_t reach = layout_->extent() + overread_bytes_;
-  const size_t margin = device_ != nullptr ? device_margin : host_margin;
-  const size_t aligned = round_up(margin + site.skew, std::max(2 * alignment, ample_alignment));
+  const size_t margin = memory_rules.canary_bytes;
+  const size_t aligned = round_up(margin + rules.skew, std::max(2 * alignment, ample_alignment));
   const size_t misaligned = aligned + alignment;
   const std::span<std::byte> memory = arena_->reserve(misaligned + reach + margin);
 
-  const bool guarded = site.guarded && !mirrored();
-  size_t start = site.placement == Placement::misaligned ? misaligned : aligned;
+  const bool guarded = rules.guarded && memory_rules.guard == Guard::unmapped;
+  size_t start = rules.placement == Placement::misaligned ? misaligned : aligned;
   size_t first = 0;
   size_t last = start + reach + margin;
-  if (device_ != nullptr && device_->sanitizes()) {
+  if (memory_rules.guard == Guard::sanitizer) {
     // The buffer's own ends are the guards. It cannot be empty.
-    first = site.placement == Placement::start_guard && reach > 0 ? start : start - alignment;
+    const bool starts_at_guard = rules.placement == Placement::start_guard && reach > 0;
+    first = starts_at_guard ? start : start - alignment;
     last = start + reach;
-  } else if (guarded && site.placement == Placement::end_guard) {
+  } else if (guarded && rules.placement == Placement::end_guard) {
     start = (memory.size() - reach) / alignment * alignment;
     first = start - margin;
     last = memory.size();
-  } else if (guarded && site.placement == Placement::start_guard) {
+  } else if (guarded && rules.placement == Placement::start_guard) {
     start = 0;
     last = reach + margin;
   }
   start_ = memory.data() + start;
   window_ = memory.subspan(first, last - first);
-  buffer_start_ = memory.data();
 }
 
 void PlacedTensor::write(std::span<const std::byte> dense) {
@@ -73,25 +63,12 @@ void PlacedTensor::write(std::span<const std::byte> dense) {
     next = start_ + offset + size;
   });
   canary_.fill(next, window_.data() + window_.size());
-  upload();
+  buffer_->upload(window_);
 }
 
 void PlacedTensor::poison() {
   canary_.fill(window_.data(), window_.data() + window_.size());
-  upload();
-}
-
-void PlacedTensor::upload() const {
-  if (mirrored()) device_->write(buffer_, window_.data() - buffer_start_, window_);
-}
-
-void PlacedTensor::fetch() const {
-  if (mirrored()) device_->read(buffer_, window_.data() - buffer_start_, window_);
-}
-
-void PlacedTensor::bind(AssayTensor& tensor) const {
-  tensor.data = device_ != nullptr ? static_cast<void*>(buffer_) : start_;
-  tensor.offset = device_ != nullptr ? start_ - buffer_start_ : 0;
+  buffer_->upload(window_);
 }
 
 void PlacedTensor::check_canaries() const {

@@ -3,6 +3,7 @@
 #include <assay/plugin.h>
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,28 +14,27 @@
 namespace assay::worker {
 
 // What a tensor's place must respect.
-struct Site {
+struct PlacementRules {
   Placement placement = Placement::end_guard;
   size_t alignment = 0;
   size_t overread_bytes = 0;
   Canary canary = {};
-  const OpenclDevice* device = nullptr;  // null for a host kernel
-  bool guarded = true;                   // if not, it has canaries on both sides
-  size_t skew = 0;                       // moves a tensor that is not guarded along its page
+  bool guarded = true;  // if not, it has canaries on both sides
+  size_t skew = 0;      // moves a tensor that is not guarded along its page
 };
 
 // A tensor as a kernel gets it, with canaries wherever it meets no guard page.
 class PlacedTensor {
  public:
-  PlacedTensor(const Layout& layout, Arena& arena, const Site& site);
+  PlacedTensor(const Layout& layout, Arena& arena, const PlacementRules& rules);
 
   // Each also lays the canaries, and enqueues the copy to a device with memory of its own.
   void write(std::span<const std::byte> dense);
   void poison();
-  void bind(AssayTensor& tensor) const;
+  void bind(AssayTensor& tensor) const { buffer_->bind(tensor, start_); }
 
   // Enqueues the copy back from such a device. What follows needs the queue to have finished.
-  void fetch() const;
+  void fetch() const { buffer_->download(window_); }
   // These two fail in the user's terms.
   void check_canaries() const;
   void check_unchanged(std::span<const std::byte> dense) const;
@@ -46,22 +46,18 @@ class PlacedTensor {
   void describe_access(const char* verb, const std::byte* address, std::span<char> text) const;
 
  private:
-  void choose_window(const Site& site);
-  void upload() const;
-  bool mirrored() const { return device_ != nullptr && !device_->shares_memory(); }
+  void choose_window(const PlacementRules& rules, const MemoryRules& memory_rules);
   std::byte* end() const { return start_ + layout_->extent(); }
   [[noreturn]] void fail_write(const std::byte* address) const;
 
   const Layout* layout_;
   Arena* arena_;
-  const OpenclDevice* device_;
   Canary canary_;
   size_t overread_bytes_;
   std::byte* start_ = nullptr;
-  std::span<std::byte> window_;  // the tensor and its canaries
-  cl_mem buffer_ = nullptr;
-  std::byte* buffer_start_ = nullptr;  // what offset 0 of the buffer stands for
-  Buffer exact_buffer_;
+  std::span<std::byte> window_;         // the tensor and its canaries
+  std::unique_ptr<Buffer> own_buffer_;  // where the arena's will not do
+  const Buffer* buffer_ = nullptr;
 };
 
 }  // namespace assay::worker

@@ -15,8 +15,8 @@
 
 #include "framework/worker/arena.h"
 #include "framework/worker/faults.h"
-#include "framework/worker/opencl_device.h"
 #include "framework/worker/stop.h"
+#include "framework/worker/target_table.h"
 
 namespace assay::worker {
 namespace {
@@ -38,9 +38,8 @@ void* open_library(const protocol::File& file, int binding) {
   if (void* library = dlopen(path.c_str(), binding)) return library;
   std::string error = dlerror();
   if (error.starts_with(path + ": ")) error.erase(0, path.size() + 2);
-  if (!open_opencl_loader() &&
-      (error.find("undefined symbol: cl") != std::string::npos || error.starts_with("libOpenCL"))) {
-    fail("there is no OpenCL loader; install the package ocl-icd-libopencl1");
+  for (const TargetType& type : target_types()) {
+    if (type.traits.uses_device) type.explain_link_error(error);
   }
   if (error.find("cannot open shared object") != std::string::npos) {
     error += "; name its folder with --library-path";
@@ -79,7 +78,7 @@ void check_kernel(const AssayKernel& kernel) {
   require(!is_blank(kernel.op), "names no op");
   require(kernel.prepare != nullptr, "has no prepare function");
   require(kernel.run != nullptr, "has no run function");
-  require(std::bit_cast<uint32_t>(kernel.target) <= ASSAY_TARGET_OPENCL, "has an unknown target");
+  require(target_type_of(kernel) != nullptr, "has an unknown target");
   require(kernel.alignment == 0 ||
               (std::has_single_bit(kernel.alignment) && kernel.alignment <= Arena::granule),
           "has an alignment that is not a power of two up to 65536");
@@ -120,7 +119,9 @@ const AssayPlugin& load_plugin(const protocol::LoadPlugin& request) {
     const size_t equals = setting.find('=');
     setenv(setting.substr(0, equals).c_str(), setting.substr(equals + 1).c_str(), 1);
   }
-  open_opencl_loader();
+  for (const TargetType& type : target_types()) {
+    if (type.traits.uses_device) type.load_driver();
+  }
   NamedLibraries libraries;
   for (const protocol::File& library : request.libraries) libraries.open(library);
   void* const entry = dlsym(open_library(request.plugin, RTLD_NOW), "assay_plugin");
@@ -136,7 +137,7 @@ protocol::Plugin describe_plugin(const AssayPlugin& plugin) {
   for (const AssayKernel* kernel : std::span(plugin.kernels, plugin.kernel_count)) {
     KernelInfo info{.name = kernel->name,
                     .op = kernel->op,
-                    .target = kernel->target,
+                    .target = target_type_of(*kernel)->traits,
                     .traits = kernel->traits,
                     .overread_bytes = kernel->overread_bytes,
                     .dtypes = kernel->dtypes,

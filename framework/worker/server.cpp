@@ -11,32 +11,58 @@ namespace assay::worker {
 
 using protocol::Kind;
 
-protocol::Verdict Server::serve() {
+namespace {
+
+const TargetType& enter_driver(const std::string& target) {
+  const TargetType* const type = target_type_named(target);
+  if (type == nullptr || !type->traits.uses_device) {
+    throw protocol::Garbage("a request for the devices of a target that has none");
+  }
+  enter_stage(type->driver_stage);
+  return *type;
+}
+
+}  // namespace
+
+Server::Server(protocol::Channel& channel) : channel_(channel) {
+  for (const TargetType& type : target_types()) {
+    if (!type.traits.uses_device) targets_.try_emplace(&type, type.open(0));
+  }
+}
+
+protocol::Completion Server::serve() {
   const protocol::Frame frame = channel_.next_frame();
   const auto escaped = [](const std::string& what) {
-    return protocol::Verdict{protocol::Ending::crashed,
-                             "uncaught exception in " + std::string(current_stage()) + what, true};
+    return protocol::Completion{
+        .ending = protocol::Ending::crashed,
+        .message = "uncaught exception in " + std::string(current_stage()) + what,
+        .needs_replacing = true};
   };
-  protocol::Verdict verdict;
+  protocol::Completion completion;
   bool replied = false;
   try {
     replied = answer(frame);
   } catch (const Stop& stop) {
-    verdict = stop.verdict;
+    completion = stop.completion;
     // A copy from an arena may still be under way.
-    if (device_ && !verdict.spent) device_->drain();
+    if (!completion.needs_replacing) {
+      for (const auto& [type, open] : targets_) open.target->drain();
+    }
   } catch (const protocol::Closed&) {
     throw;
   } catch (const protocol::Garbage&) {
     throw;
   } catch (const std::exception& error) {
-    verdict = escaped(std::string(": ") + error.what());
+    completion = escaped(std::string(": ") + error.what());
   }
-  if (!replied && !verdict.spent) timed_.reset();
-  if (!replied) channel_.send(verdict);
+  const bool tidies_up = !replied && !completion.needs_replacing;
+  if (tidies_up) timed_.reset();
+  if (!replied) channel_.send(completion);
   channel_.flush();
-  if (!replied && !verdict.spent) arenas_.trim();
-  return verdict;
+  if (tidies_up) {
+    for (auto& [type, open] : targets_) open.arenas.trim();
+  }
+  return completion;
 }
 
 bool Server::answer(protocol::Frame frame) {
@@ -46,23 +72,25 @@ bool Server::answer(protocol::Frame frame) {
       std::fegetenv(&float_settings_);
       channel_.send(describe_plugin(*plugin_));
       return true;
-    case Kind::list_devices:
-      channel_.read<protocol::ListDevices>(frame);
-      enter_stage("the OpenCL driver");
-      channel_.send(protocol::Devices{list_opencl_devices()});
+    case Kind::list_devices: {
+      const auto request = channel_.read<protocol::ListDevices>(frame);
+      channel_.send(protocol::Devices{enter_driver(request.target).list_devices()});
       return true;
-    case Kind::open_device:
-      enter_stage("the OpenCL driver");
-      device_.emplace(channel_.read<protocol::OpenDevice>(frame).index);
+    }
+    case Kind::open_device: {
+      const auto request = channel_.read<protocol::OpenDevice>(frame);
+      const TargetType& type = enter_driver(request.target);
+      targets_.try_emplace(&type, type.open(request.index));
       return false;
-    case Kind::job: {
-      const auto job = channel_.read<protocol::Job>(frame);
-      run_checked(workbench_for(job.call), job);
+    }
+    case Kind::run_checked: {
+      const auto job = channel_.read<protocol::RunChecked>(frame);
+      run_checked(context_for(job.call), job);
       return false;
     }
     case Kind::start_timing: {
       const auto request = channel_.read<protocol::StartTiming>(frame);
-      channel_.send(timed_.emplace(workbench_for(request.call), request).started());
+      channel_.send(timed_.emplace(context_for(request.call), request).started());
       return true;
     }
     case Kind::take_samples:
@@ -82,18 +110,23 @@ TimedSession& Server::timed() {
   return *timed_;
 }
 
-Workbench Server::workbench_for(const protocol::CallSpec& call) {
+KernelContext Server::context_for(const protocol::CallSpec& call) {
   if (plugin_ == nullptr || call.kernel >= plugin_->kernel_count) {
     throw protocol::Garbage("a request for a kernel that is not loaded");
   }
   const AssayKernel& kernel = *plugin_->kernels[call.kernel];
-  const bool opencl = kernel.target == ASSAY_TARGET_OPENCL;
-  if (opencl && !device_) throw protocol::Garbage("a request for a device that is not open");
+  const TargetType* const type = target_type_of(kernel);
+  const auto open = targets_.find(type);
+  if (open == targets_.end()) throw protocol::Garbage("a request for a device that is not open");
   timed_.reset();
   // A kernel that leaves the rounding mode or flush-to-zero changed must not sway the next one.
   std::fesetenv(&float_settings_);
   enter_stage("the worker");
-  return {kernel, opencl ? &*device_ : nullptr, arenas_, channel_};
+  return {.kernel = kernel,
+          .target = *open->second.target,
+          .target_traits = type->traits,
+          .arenas = open->second.arenas,
+          .channel = channel_};
 }
 
 }  // namespace assay::worker

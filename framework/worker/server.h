@@ -3,34 +3,44 @@
 #include <assay/plugin.h>
 
 #include <cfenv>
+#include <map>
+#include <memory>
 #include <optional>
+#include <utility>
 
 #include "framework/protocol/channel.h"
-#include "framework/worker/opencl_device.h"
+#include "framework/worker/kernel_context.h"
+#include "framework/worker/target_table.h"
 #include "framework/worker/timed_session.h"
-#include "framework/worker/workbench.h"
 
 namespace assay::worker {
 
 // Answers assay's requests, one at a time.
 class Server {
  public:
-  explicit Server(protocol::Channel& channel) : channel_(channel) {}
+  explicit Server(protocol::Channel& channel);
 
   // Answers the next request, and says how it ended. Throws Closed and Garbage.
-  protocol::Verdict serve();
+  protocol::Completion serve();
 
  private:
-  // False where the reply is to be a Verdict.
+  struct OpenTarget {
+    explicit OpenTarget(std::unique_ptr<Target> opened)
+        : target(std::move(opened)), arenas(*target) {}
+
+    std::unique_ptr<Target> target;
+    Arenas arenas;
+  };
+
+  // False where the reply is to be a Completion.
   bool answer(protocol::Frame frame);
-  Workbench workbench_for(const protocol::CallSpec& call);
+  KernelContext context_for(const protocol::CallSpec& call);
   TimedSession& timed();
 
   protocol::Channel& channel_;
   const AssayPlugin* plugin_ = nullptr;
   std::fenv_t float_settings_ = {};
-  std::optional<OpenclDevice> device_;
-  Arenas arenas_;
+  std::map<const TargetType*, OpenTarget> targets_;
   std::optional<TimedSession> timed_;
 };
 

@@ -9,7 +9,7 @@ namespace assay::worker {
 
 // Thrown to end a request early. It becomes the reply.
 struct Stop {
-  protocol::Verdict verdict;
+  protocol::Completion completion;
 };
 
 [[noreturn]] inline void decline(std::string reason) {
@@ -22,7 +22,8 @@ struct Stop {
 
 // For a fault after which this process cannot be trusted.
 [[noreturn]] inline void crash(std::string reason) {
-  throw Stop{{protocol::Ending::crashed, std::move(reason), true}};
+  throw Stop{
+      {.ending = protocol::Ending::crashed, .message = std::move(reason), .needs_replacing = true}};
 }
 
 }  // namespace assay::worker

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "framework/protocol/messages.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/invocation.h"
-#include "framework/worker/workbench.h"
+#include "framework/worker/kernel_context.h"
 
 namespace assay::worker {
 
@@ -15,7 +15,7 @@ namespace assay::worker {
 class TimedSession {
  public:
   // Reads the inputs, prepares the kernel and makes the first run, which is never a sample.
-  TimedSession(const Workbench& workbench, protocol::StartTiming request);
+  TimedSession(const KernelContext& context, protocol::StartTiming request);
 
   const protocol::TimingStarted& started() const { return started_; }
   protocol::Samples take(const protocol::TakeSamples& request);
@@ -28,12 +28,10 @@ class TimedSession {
   PlacedTensor& tensor(size_t slot) { return placed_[positions_[copy_][slot]]; }
   void switch_to(size_t copy);
   void poison_outputs();
-  void evict_caches();
   protocol::Sample sample(uint32_t runs, bool count_events);
-  protocol::Sample time_on_host(uint32_t runs, bool count_events);
-  protocol::Sample time_on_device(uint32_t runs);
+  bool may_lead_in() const;
 
-  const Workbench workbench_;
+  const KernelContext context_;
   const protocol::StartTiming request_;
   std::vector<InputData> inputs_;
   std::vector<Layout> layouts_;
@@ -41,8 +39,7 @@ class TimedSession {
   // For each copy of the tensors, where each slot's is in placed_. All share the constants.
   std::vector<std::vector<size_t>> positions_;
   size_t copy_ = 0;
-  std::vector<std::byte> host_sweep_;
-  Buffer device_sweep_;
+  std::unique_ptr<CacheSweep> cache_sweep_;
   WatchedTensors watched_{placed_};
   Invocation invocation_;
   protocol::TimingStarted started_;

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <random>
 
-#include "framework/backend/worker_command.h"
 #include "framework/protocol/channel.h"
 
 namespace assay::protocol {
@@ -30,7 +29,7 @@ struct Loop : Streams {
   }
 };
 
-Job sample_job() {
+RunChecked sample_job() {
   const TensorSpec tensor{"input x", ASSAY_QASYMM8, 1, {3, 0, 5}, {0.5F}, {-3}, 1, true};
   return {{7, {tensor, tensor}, {tensor}, {{"mode", {1}, {1.5}, "edge"}}, 3, {8, 16}},
           2,
@@ -38,7 +37,8 @@ Job sample_job() {
 }
 
 Plugin sample_plugin() {
-  return {"mine", {{"k", "add", ASSAY_TARGET_OPENCL, 3, 16, 1, 64, 2, true, {{"tile", {4, 8}}}}}};
+  const TargetTraits target{"opencl", "OpenCL", true, true, "a-driver"};
+  return {"mine", {{"k", "add", target, 3, 16, 1, 64, 2, true, {{"tile", {4, 8}}}}}};
 }
 
 std::string damaged(std::string bytes, std::mt19937& random) {
@@ -85,14 +85,14 @@ TEST(Protocol, DamagedMessagesAreRefusedOrReadExactly) {
   expect_sound_parser(sample_job());
   expect_sound_parser(sample_plugin());
   expect_sound_parser(Hello{version, "aarch64", "a core", "Linux", 1 << 20, true});
-  expect_sound_parser(Verdict{Ending::failed, "changed input a", true});
+  expect_sound_parser(Completion{Ending::failed, "changed input a", true});
   expect_sound_parser(Devices{{{"a GPU", "gpu", "1.0", 4096}}});
   expect_sound_parser(Samples{{{1.5, 2.5, 3, 4}}});
   expect_sound_parser(LoadPlugin{{"a.so", true, "ELF"}, {{"b.so", true, "ELF"}}, {"A=1"}});
 }
 
 TEST(Protocol, FieldsKeepTheirValues) {
-  const Job job = decode<Job>(encode(sample_job()));
+  const RunChecked job = decode<RunChecked>(encode(sample_job()));
   EXPECT_EQ(job.call.inputs[1].shape, (std::vector<int64_t>{3, 0, 5}));
   EXPECT_EQ(job.call.outputs[0].zero_points[0], -3);
   EXPECT_EQ(job.call.params[0].word, "edge");
@@ -107,13 +107,13 @@ TEST(Protocol, TensorsOfAnySizeSurviveAnyChunking) {
     Channel channel(loop, 1 << 20);
     std::vector<std::byte> sent(size);
     for (std::byte& each : sent) each = static_cast<std::byte>(loop.random());
-    channel.send(Verdict{});
+    channel.send(Completion{});
     channel.send_frame(Kind::data, sent);
     channel.send(sample_plugin());
     channel.flush();
 
     EXPECT_EQ(channel.skip_preamble(), "Welcome\n");
-    channel.read<Verdict>(channel.next_frame());
+    channel.read<Completion>(channel.next_frame());
     std::vector<std::byte> received(size);
     channel.read_data(channel.next_frame(), received);
     EXPECT_TRUE(received == sent);
@@ -143,11 +143,6 @@ TEST(Protocol, ADamagedStreamEndsInGarbageOrClosed) {
     }
   }
   EXPECT_GT(refused, 100);
-}
-
-TEST(Launcher, IsSplitAsAShellWould) {
-  EXPECT_EQ(shell_words(R"( ssh  -o 'A B'"c\"d" e\ f '' "$x\n")"),
-            (std::vector<std::string>{"ssh", "-o", "A Bc\"d", "e f", "", "$x\\n"}));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "framework/worker/machine.h"
+#include "framework/worker/hello.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
@@ -6,7 +6,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <string>
+
+#include "framework/worker/target_table.h"
 
 namespace assay::worker {
 namespace {
@@ -36,9 +39,20 @@ uint64_t last_level_cache_bytes() {
   return largest;
 }
 
+bool runs_in_qemu(const std::string& cpuinfo) {
+  // It shows an Arm guest its x86 host's file, or for its fullest core an implementer of no chip.
+  if (!field(cpuinfo, "vendor_id").empty() || field(cpuinfo, "CPU implementer") == "0x00")
+    return true;
+  // It makes /proc/self/exe name the guest, but leaves the thread's link naming the real program.
+  std::error_code no_proc;
+  const std::string program =
+      std::filesystem::read_symlink("/proc/thread-self/exe", no_proc).filename();
+  return program.starts_with("qemu-");
+}
+
 }  // namespace
 
-protocol::Hello describe_machine() {
+protocol::Hello make_hello() {
   utsname system = {};
   uname(&system);
   const std::string cpuinfo = start_of_file("/proc/cpuinfo");
@@ -50,9 +64,8 @@ protocol::Hello describe_machine() {
     hello.cpu = hello.architecture + " implementer " + field(cpuinfo, "CPU implementer") +
                 " part " + field(cpuinfo, "CPU part");
   }
-  // QEMU shows an Arm guest either its x86 host's file, or an implementer that no chip has.
-  hello.emulated = hello.architecture == "aarch64" && (!field(cpuinfo, "vendor_id").empty() ||
-                                                       field(cpuinfo, "CPU implementer") == "0x00");
+  hello.emulated = hello.architecture == "aarch64" && runs_in_qemu(cpuinfo);
+  for (const TargetType& type : target_types()) hello.targets.push_back(type.traits);
   return hello;
 }
 

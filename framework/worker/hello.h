@@ -4,7 +4,7 @@
 
 namespace assay::worker {
 
-// The machine that this worker runs on.
-protocol::Hello describe_machine();
+// Describes this worker, and the processor that it runs on.
+protocol::Hello make_hello();
 
 }  // namespace assay::worker

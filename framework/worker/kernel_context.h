@@ -4,7 +4,6 @@
 #include <assay/plugin.h>
 
 #include <cstddef>
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -26,25 +25,15 @@ class InputData {
   std::unique_ptr<std::byte[]> bytes_;
 };
 
-// The arenas of a worker. A tensor's slot is its index among the inputs and then the outputs.
-class Arenas {
- public:
-  Arena& at(size_t slot, size_t bank);
-  // Gives back the memory of a large case.
-  void trim();
-
- private:
-  std::deque<std::deque<Arena>> slots_;
-};
-
 // A kernel, with the means to run it.
-struct Workbench {
+struct KernelContext {
   const AssayKernel& kernel;
-  const OpenclDevice* device;  // null for a host kernel
+  const Target& target;
+  const TargetTraits& target_traits;
   Arenas& arenas;
   protocol::Channel& channel;
 
-  Site site(const protocol::CallSpec& call, size_t slot, const Run& run) const;
+  PlacementRules placement_rules(const protocol::CallSpec& call, size_t slot, const Run& run) const;
 };
 
 std::vector<Layout> layouts_of(const protocol::CallSpec& call, const Session& session);

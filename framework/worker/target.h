@@ -1,0 +1,81 @@
+// A target is where a kernel's tensors live, and how its work is awaited and timed. To add one,
+// write a file in targets/ and give it a row in target_table.cpp. Any call may throw Stop.
+#pragma once
+
+#include <assay/plugin.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "framework/protocol/messages.h"
+
+namespace assay::worker {
+
+class Invocation;
+
+// A range of the worker's memory as kernels see it: that very memory, or a mirror on a device.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+
+  // Points a tensor at an element in the range.
+  virtual void bind(AssayTensor& tensor, std::byte* first_element) const = 0;
+  // These enqueue the copy of a part of the range to its mirror and back, if it has one.
+  virtual void upload(std::span<const std::byte> part) const = 0;
+  virtual void download(std::span<std::byte> part) const = 0;
+};
+
+// What stops a kernel at the ends of a buffer.
+enum class Guard : uint8_t {
+  none,       // only canaries tell, and only of writes
+  unmapped,   // unmapped memory, on the host or the device, lies before and after an arena's buffer
+  sanitizer,  // each access is checked against the size of its buffer, so each tensor gets its own
+};
+
+struct MemoryRules {
+  Guard guard = Guard::none;
+  size_t canary_bytes = 0;  // on each side of a tensor that meets no guard
+  // An arena's size is a multiple of this, for a device whose pages are larger than the host's.
+  size_t page_bytes = 1;
+};
+
+// Drives what a kernel has used out of the target's caches.
+class CacheSweep {
+ public:
+  virtual ~CacheSweep() = default;
+
+  virtual void run() = 0;
+  // Whether run() only enqueues it, so that the next wait includes it.
+  virtual bool is_enqueued() const = 0;
+};
+
+struct SampleRequest {
+  uint32_t runs = 1;
+  bool count_events = false;
+  // Whether one more run, ahead of those that are timed, would be short and change nothing.
+  bool may_lead_in = false;
+};
+
+// An open target, which serves every case for the life of the process.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual MemoryRules memory_rules() const = 0;
+  virtual std::unique_ptr<Buffer> buffer_for(std::span<std::byte> memory) const = 0;
+
+  // What kernels get as AssayCall.queue.
+  virtual void* queue() const = 0;
+  // Waits for all that is enqueued, and reports what went wrong in it.
+  virtual void wait() const = 0;
+  // Only waits.
+  virtual void drain() const = 0;
+
+  virtual std::unique_ptr<CacheSweep> cache_sweep(size_t bytes) const = 0;
+  // Runs a prepared kernel, waits for it, and gives the means over its runs.
+  virtual protocol::Sample measure(Invocation& invocation, const SampleRequest& request) const = 0;
+};
+
+}  // namespace assay::worker

@@ -60,11 +60,13 @@ KERNEL void suppress_boxes(REALS_INPUT(scores), REALS_INPUT(boxes), INPUT(batch_
     if (score > rule.score_threshold)
       best = max(best, detection(score, row * rule.classes + label));
     if (label == 1) image_rows[row] = (int2)(first, end);
+    // Not after the picks: on PoCL 3.1 a loop there corrupts the heap.
+    slots[row - first] = EMPTY;
   }
   const Share group = {.team = GROUP, .spacing = 1};
-  int count = 0;
-  for (; (best = merge_members(best, 0, group, scratch)) != EMPTY; ++count) {
-    if (get_local_id(0) == 0) slots[count] = best;
+  for (int count = 0; (best = merge_members(best, 0, group, scratch)) != EMPTY; ++count) {
+    // The work-item that emptied a slot fills it, so the two writes need no fence.
+    if (get_local_id(0) == count % GROUP) slots[count] = best;
     const int picked = position_in(best);
     const float4 box = box_at(REALS(boxes), picked);
     best = EMPTY;
@@ -79,7 +81,6 @@ KERNEL void suppress_boxes(REALS_INPUT(scores), REALS_INPUT(boxes), INPUT(batch_
       if (score == score) best = max(best, detection(score, index));
     }
   }
-  for (int i = count + get_local_id(0); i < end - first; i += GROUP) slots[i] = EMPTY;
 }
 
 // Keeps a detection if fewer than `most` of its image beat it. Each class's slots are sorted.

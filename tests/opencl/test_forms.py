@@ -1,0 +1,21 @@
+"""The smoke suite in the GPU form of the kernels, which a CPU driver would not choose."""
+
+
+def smoke(assay, form):
+    selection = ("--suite", "smoke", "--backend", "opencl", "--require-supported")
+    results = assay.results("validate", *selection, env={"ASSAY_OPENCL_FORM": form})
+    return [result for result in results if result["status"] == "pass"]
+
+
+def coverage(results):
+    return {(result["op"], result["dtype"]) for result in results if not result.get("vacuous")}
+
+
+def test_the_gpu_form_passes_all_that_the_cpu_form_does(assay):
+    cpu, gpu = smoke(assay, "cpu"), smoke(assay, "gpu")
+    assert coverage(cpu) - coverage(gpu) == set()
+
+    # Each of these kernels declines in the other form.
+    by_form = {"matmul_panels", "matmul_tiled"}
+    assert {result["kernel"] for result in cpu} & by_form == {"matmul_panels"}
+    assert {result["kernel"] for result in gpu} & by_form == {"matmul_tiled"}

@@ -86,7 +86,7 @@ std::pair<float, float> moments(std::span<const float> x, Norm norm) {
   mean = std::accumulate(x.begin(), x.end(), 0.0F) / count;
   const float centre = norm == Norm::one_pass ? 0 : mean;
   for (const float value : x) squares += (value - centre) * (value - centre);
-  if (norm == Norm::one_pass) return {mean, std::max(0.0F, squares / count - mean * mean)};
+  if (norm == Norm::one_pass) return {mean, max_with_nan(squares / count - mean * mean, 0)};
   return {mean, squares / (norm == Norm::unbiased && count > 64 ? count - 1 : count)};
 }
 

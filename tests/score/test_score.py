@@ -2,8 +2,11 @@
 
 import os
 import subprocess
+from collections import defaultdict
 
 import pytest
+from planted import BY_CLASS, BY_KERNEL, rejection_of, without_op
+from rejection import FAILURES
 
 SEEDS = range(1, 1 + int(os.environ.get("ASSAY_SCORE_SEEDS", "3")))
 FAULT_CLASSES = {
@@ -11,7 +14,6 @@ FAULT_CLASSES = {
     *("range", "rounding", "nan", "ties", "index", "narrow_index", "strides", "aliasing"),
     *("stale_state", "race", "unwritten", "broadcasting", "parameters", "fallback"),
 }
-FAILURES = {"fail", "crash"}
 
 
 def kernels(assay, plugin):
@@ -21,9 +23,22 @@ def kernels(assay, plugin):
     return correct, names - correct
 
 
+def objections(results):
+    """For each kernel that is not rejected as its planted fault should be, the first reason."""
+    by_kernel = defaultdict(list)
+    for result in results:
+        if "kernel" in result:
+            by_kernel[result["kernel"]].append(result)
+    reasons = {name: rejection_of(name).objection(own) for name, own in by_kernel.items()}
+    return [f"{name}: {reason}" for name, reason in reasons.items() if reason]
+
+
 def rejected(assay, plugin, names, *arguments):
+    """The kernels that fail. Each must fail for its planted fault, and for no other."""
     selection = ("--plugin", assay.plugin(plugin), "--kernel", ",".join(names))
     results = assay.results("validate", *selection, "--shrink", 0, *arguments, status=1)
+    mismatches = objections(results)
+    assert not mismatches, "\n".join(mismatches)
     return {result["kernel"] for result in results if result["status"] in FAILURES}
 
 
@@ -32,6 +47,12 @@ def test_the_score_covers_every_class(assay):
     assert {name.split(".")[0] for name in faulty} == FAULT_CLASSES
     assert len(faulty) >= 60
     assert len(correct) >= 25
+
+
+def test_the_planted_faults_are_those_of_the_kernels(assay):
+    faulty = kernels(assay, "score")[1] | kernels(assay, "score_opencl")[1]
+    assert BY_CLASS.keys() == FAULT_CLASSES
+    assert BY_KERNEL.keys() <= set(map(without_op, faulty))
 
 
 @pytest.mark.parametrize("seed", SEEDS[:3])

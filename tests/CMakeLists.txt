@@ -69,3 +69,10 @@ foreach(peer IN LISTS peers)
   add_test(NAME peer/${peer} COMMAND assay validate --suite smoke --backend ${peer} --threads 1
            --known ${PROJECT_SOURCE_DIR}/benchmark/peers/known.txt)
 endforeach()
+
+# The plugin of released/test_abi_1.py. It sees the frozen header, and not today's.
+add_library(abi_1 MODULE released/abi_1/plugin.c)
+target_include_directories(abi_1 PRIVATE released/abi_1)
+target_link_libraries(abi_1 PRIVATE OpenCL m)
+set_target_properties(abi_1 PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)

@@ -6,9 +6,15 @@ namespace assay {
 namespace {
 
 protocol::TensorSpec tensor_spec(std::string name, const TensorType& type, bool constant) {
+  const DTypeInfo& info = info_of(type.dtype);
   return {.name = std::move(name),
           .dtype = static_cast<uint8_t>(type.dtype),
-          .element_bytes = static_cast<uint8_t>(element_size(type.dtype)),
+          .block_elements = static_cast<uint32_t>(info.block_elements),
+          .block_bytes = static_cast<uint32_t>(info.block_bytes),
+          .canary = {.nan = info.canary.nan,
+                     .finite = info.canary.finite,
+                     .sign = info.canary.sign,
+                     .salt_mask = info.canary.salt_mask},
           .shape = type.shape,
           .scales = type.quantization.scales,
           .zero_points = type.quantization.zero_points,

@@ -38,9 +38,10 @@ auto fields(Device& it) {
 }
 auto fields(Devices& it) { return std::tie(it.devices); }
 auto fields(OpenDevice& it) { return std::tie(it.target, it.index); }
+auto fields(CanarySpec& it) { return std::tie(it.nan, it.finite, it.sign, it.salt_mask); }
 auto fields(TensorSpec& it) {
-  return std::tie(it.name, it.dtype, it.element_bytes, it.shape, it.scales, it.zero_points,
-                  it.scale_axis, it.constant);
+  return std::tie(it.name, it.dtype, it.block_elements, it.block_bytes, it.canary, it.shape,
+                  it.scales, it.zero_points, it.scale_axis, it.constant);
 }
 auto fields(ParamSpec& it) { return std::tie(it.name, it.integers, it.reals, it.word); }
 auto fields(CallSpec& it) {

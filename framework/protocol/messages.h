@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 2;
+inline constexpr uint32_t version = 3;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -107,10 +107,22 @@ struct OpenDevice {
   uint32_t index = 0;  // in the reply to ListDevices
 };
 
+// The bits of one element of a dtype's canaries. With no sign, they are those of each byte.
+struct CanarySpec {
+  uint64_t nan = 0;
+  uint64_t finite = 0;
+  uint64_t sign = 0;
+  uint64_t salt_mask = 0;  // the low bits, which tell one tensor's canary from another's
+};
+
+// All that a worker knows of a dtype is here, so a new one needs no new worker.
 struct TensorSpec {
   std::string name;   // "input b"
-  uint8_t dtype = 0;  // an AssayDType
-  uint8_t element_bytes = 0;
+  uint8_t dtype = 0;  // an AssayDType, which is only passed on
+  // A block is the fewest elements that fill whole bytes.
+  uint32_t block_elements = 1;
+  uint32_t block_bytes = 0;
+  CanarySpec canary;
   std::vector<int64_t> shape;
   std::vector<float> scales;
   std::vector<int32_t> zero_points;

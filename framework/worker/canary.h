@@ -1,10 +1,11 @@
 #pragma once
 
-#include <assay/plugin.h>
-
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+
+#include "framework/protocol/messages.h"
 
 namespace assay::worker {
 
@@ -16,20 +17,13 @@ class Canary {
 
   // Each of a call's tensors has a `salt` of its own, or a kernel that copied one canary onto
   // another would leave no trace. Signs alternate, so that both min and max are misled.
-  Canary(AssayDType dtype, bool nan, size_t salt) {
-    const uint64_t low = 1 + salt % 31;
-    const auto halves = [](uint64_t value) {
-      return (value | (value | 0x8000) << 16) * 0x100000001;
-    };
-    if (dtype == ASSAY_F32) {
-      const uint64_t value = (nan ? 0x7FC5A500 : 0x7E5A5A00) | low;
-      word_ = value | (value | 0x80000000) << 32;
-    } else if (dtype == ASSAY_F16) {
-      word_ = halves((nan ? 0x7EA0 : 0x7BA0) | low);
-    } else if (dtype == ASSAY_BF16) {
-      word_ = halves((nan ? 0x7FC0 : 0x7E40) | low);
-    } else {
-      word_ = ((nan ? 0xA0 : 0x60) | low) * 0x0101010101010101;
+  Canary(const protocol::CanarySpec& spec, bool nan, size_t salt) {
+    const uint64_t salt_bits = spec.salt_mask == 0 ? 0 : 1 + salt % spec.salt_mask;
+    uint64_t element = (nan ? spec.nan : spec.finite) | salt_bits;
+    const uint64_t element_bits = spec.sign == 0 ? 8 : std::bit_width(spec.sign);
+    for (uint64_t shift = 0; shift < 64; shift += element_bits) {
+      word_ |= element << shift;
+      element ^= spec.sign;
     }
   }
 

@@ -17,7 +17,7 @@ PlacementRules KernelContext::placement_rules(const protocol::CallSpec& call, si
   return {.placement = run.placement,
           .alignment = kernel.alignment,
           .overread_bytes = input ? kernel.overread_bytes : 0,
-          .canary = Canary(static_cast<AssayDType>(spec.dtype), run.nan_canaries, slot)};
+          .canary = Canary(spec.canary, run.nan_canaries, slot)};
 }
 
 // Tensors get different gaps, to catch a kernel that uses one's strides for another. An output

@@ -27,7 +27,7 @@ PlacedTensor::PlacedTensor(const Layout& layout, Arena& arena, const PlacementRu
 }
 
 void PlacedTensor::choose_window(const PlacementRules& rules, const MemoryRules& memory_rules) {
-  const size_t alignment = std::max<size_t>(rules.alignment, layout_->spec().element_bytes);
+  const size_t alignment = std::max<size_t>(rules.alignment, layout_->natural_alignment());
   const size_t reach = layout_->extent() + overread_bytes_;
   const size_t margin = memory_rules.canary_bytes;
   const size_t aligned = round_up(margin + rules.skew, std::max(2 * alignment, ample_alignment));
@@ -88,7 +88,7 @@ void PlacedTensor::check_unchanged(std::span<const std::byte> dense) const {
     if (std::memcmp(row, dense.data() + dense_offset, size) == 0) return;
     const size_t same = std::mismatch(row, row + size, dense.data() + dense_offset).first - row;
     fail("changed " + layout_->spec().name + ", first at element " +
-         std::to_string((dense_offset + same) / layout_->spec().element_bytes));
+         std::to_string(layout_->element_at(dense_offset + same)));
   });
 }
 
@@ -118,7 +118,7 @@ void PlacedTensor::describe_access(const char* verb, const std::byte* address,
   // Only the address is known, so the access is taken to cover the element that it falls in.
   const bool before = address < start_;
   const size_t distance =
-      round_up(before ? start_ - address : address - end() + 1, layout_->spec().element_bytes);
+      round_up(before ? start_ - address : address - end() + 1, layout_->natural_alignment());
   const size_t length =
       std::snprintf(text.data(), text.size(), "%s %zu byte%s %s of %s", verb, distance,
                     distance == 1 ? "" : "s", before ? "before the start" : "past the end", name);

@@ -30,7 +30,8 @@ struct Loop : Streams {
 };
 
 RunChecked sample_job() {
-  const TensorSpec tensor{"input x", ASSAY_QASYMM8, 1, {3, 0, 5}, {0.5F}, {-3}, 1, true};
+  const TensorSpec tensor{"input x", ASSAY_QASYMM8, 32,   18, {0xA0, 0x60, 0, 31},
+                          {3, 0, 5}, {0.5F},        {-3}, 1,  true};
   return {{7, {tensor, tensor}, {tensor}, {{"mode", {1}, {1.5}, "edge"}}, 3, {8, 16}},
           2,
           {{true, {{1, Placement::misaligned, false, 0}, {}}}}};
@@ -95,6 +96,8 @@ TEST(Protocol, FieldsKeepTheirValues) {
   const RunChecked job = decode<RunChecked>(encode(sample_job()));
   EXPECT_EQ(job.call.inputs[1].shape, (std::vector<int64_t>{3, 0, 5}));
   EXPECT_EQ(job.call.outputs[0].zero_points[0], -3);
+  EXPECT_EQ(job.call.inputs[0].block_bytes, 18U);
+  EXPECT_EQ(job.call.inputs[0].canary.finite, 0x60U);
   EXPECT_EQ(job.call.params[0].word, "edge");
   EXPECT_EQ(job.sessions[0].runs[0].placement, Placement::misaligned);
   EXPECT_EQ(job.sessions[0].runs[1].in_place_input, -1);

@@ -8,14 +8,17 @@
 namespace assay {
 namespace {
 
-Row merged(Row left, const Row& right) {
+Row merged(const Row& left, const Row& right) {
+  Row row;
+  row.cells.reserve(left.cells.size() + right.cells.size());
+  row.cells = left.cells;
   for (const auto& cell : right.cells) {
-    for (const auto& present : left.cells) {
+    for (const auto& present : row.cells) {
       if (present.first == cell.first) throw std::logic_error("two axes are named " + cell.first);
     }
-    left.cells.push_back(cell);
+    row.cells.push_back(cell);
   }
-  return left;
+  return row;
 }
 
 // Which rows of each two factors have yet to meet.
@@ -94,6 +97,7 @@ Dataset range(const std::string& name, int64_t first, int64_t last, int64_t step
 
 Dataset operator*(const Dataset& left, const Dataset& right) {
   Dataset product;
+  product.rows.reserve(left.rows.size() * right.rows.size());
   for (const Row& first : left.rows) {
     for (const Row& second : right.rows) product.rows.push_back(merged(first, second));
   }
@@ -130,7 +134,7 @@ Dataset all_pairs(const std::vector<Dataset>& factors) {
   }
   // The largest factors go first, since their pairs set the least number of rows.
   std::vector<Dataset> sorted = factors;
-  std::stable_sort(sorted.begin(), sorted.end(), [](const Dataset& left, const Dataset& right) {
+  std::ranges::stable_sort(sorted, [](const Dataset& left, const Dataset& right) {
     return left.rows.size() > right.rows.size();
   });
   UnmetPairs pairs(sorted);
@@ -146,7 +150,7 @@ Dataset all_pairs(const std::vector<Dataset>& factors) {
         pairs.meet(rows);
         Row& row = covering.rows.emplace_back();
         for (size_t i = 0; i < rows.size(); ++i) {
-          row = merged(std::move(row), sorted[i].rows[rows[i]]);
+          row = merged(row, sorted[i].rows[rows[i]]);
         }
       }
     }
@@ -158,7 +162,7 @@ Dataset derive(Dataset dataset, const std::string& name,
                const std::function<std::string(const Row&)>& value) {
   for (Row& row : dataset.rows) {
     const Row derived{{{name, value(row)}}};
-    row = merged(std::move(row), derived);
+    row = merged(row, derived);
   }
   return dataset;
 }

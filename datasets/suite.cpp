@@ -1,6 +1,6 @@
 #include "datasets/suite.h"
 
-#include <iterator>
+#include <set>
 
 #include "datasets/suites/families.h"
 #include "datasets/suites/models.h"
@@ -8,22 +8,30 @@
 namespace assay {
 namespace {
 
-std::vector<Family> families() {
-  return {
-      movement_family(), convert_family(),       reduce_family(),      binary_family(),
-      unary_family(),    matmul_family(),        convolution_family(), pooling_family(),
-      softmax_family(),  normalization_family(), image_family(),       proposals_family(),
-  };
+enum class Tier : uint8_t { smoke, precommit, nightly };
+
+// An op for which no family has a case gets its example.
+void add_examples(Suite& suite, const Catalogue& catalogue) {
+  std::set<std::string, std::less<>> covered;
+  std::string_view previous;
+  for (const std::string& line : suite.lines()) {
+    const std::string_view name = op_name_in(line);
+    if (name != previous) covered.emplace(name);
+    previous = name;
+  }
+  for (const Op& op : catalogue.ops()) {
+    if (!covered.contains(op.name)) suite.add(op.example);
+  }
 }
 
-// The first `tiers` of smoke, precommit and nightly.
-std::function<void(Suite&)> validation_suite(int tiers) {
-  return [tiers](Suite& suite) {
-    for (const Family& family : families()) {
+std::function<void(Suite&)> validation_suite(const Catalogue& catalogue, Tier tier) {
+  return [&catalogue, tier](Suite& suite) {
+    for (const Family& family : families_of(catalogue)) {
       family.smoke(suite);
-      if (tiers > 1) family.precommit(suite);
-      if (tiers > 2) family.nightly(suite);
+      if (tier >= Tier::precommit) family.precommit(suite);
+      if (tier >= Tier::nightly) family.nightly(suite);
     }
+    add_examples(suite, catalogue);
   };
 }
 
@@ -37,14 +45,16 @@ void Suite::add(std::string_view pattern, const Dataset& dataset) {
   for (std::string& line : assay::lines(pattern, dataset)) lines_.push_back(std::move(line));
 }
 
-std::vector<NamedSuite> built_in_suites(const Catalogue&) {
+std::vector<NamedSuite> built_in_suites(const Catalogue& catalogue) {
   return {
-      {"smoke", "every op and dtype once", validation_suite(1)},
-      {"precommit", "smoke, and cases for every fault class", validation_suite(2)},
+      {"smoke", "every op and dtype once", validation_suite(catalogue, Tier::smoke)},
+      {"precommit", "smoke, and cases for every fault class",
+       validation_suite(catalogue, Tier::precommit)},
       {"nightly", "precommit, every 16-bit value, offsets past 2^31, and three Arm cores",
-       validation_suite(3)},
+       validation_suite(catalogue, Tier::nightly)},
       {"quick", "a dozen common ops at modest sizes, for a first benchmark", quick},
-      {"operators", "every op in its usual dtypes, at modest sizes", operators},
+      {"operators", "every op in its usual dtypes, at modest sizes",
+       [&catalogue](Suite& suite) { operators(suite, catalogue); }},
       {"resnet50", "ResNet-50 v1.5 on one 224x224 image", at_batch(resnet50, 1)},
       {"resnet50_batch32", "the same on 32 images", at_batch(resnet50, 32)},
       {"mobilenet_v2", "MobileNetV2 on one 224x224 image, in f32 and quantized",

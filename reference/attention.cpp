@@ -1,11 +1,13 @@
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/text.h"
 #include "reference/distribution.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -51,7 +53,8 @@ class Attention {
       const double value = v_[(first_key_ + key) * width + index % width];
       // A weight that is masked, or underflows, may or may not be multiplied by this value.
       const bool visible = key < std::ssize(weights_);
-      if (visible ? std::isinf(value) : !std::isfinite(value)) y.may_overflow = true;
+      const bool may_spread = std::isinf(value) || (!visible && std::isnan(value));
+      if (may_spread) y.may_overflow = true;
       if (!visible) continue;
       sum.add(weights_[key].value * value);
       y.bound += weights_[key].bound * std::abs(value);
@@ -77,7 +80,8 @@ class Attention {
     for (int64_t i = 0; i < size; ++i) sum.add(q_[query_ * size + i] * k_[key * size + i]);
     const Bounded product = sum.result();
     // The scale is rounded, and may be applied to q, to k or to both, so no score is exact.
-    const double roundings = static_cast<double>(size) + 4;
+    constexpr double scale_error = 4;
+    const double roundings = static_cast<double>(size) + scale_error;
     const double magnitude = std::abs(scale) * sum.magnitude();
     return {.value = scale * product.value,
             .bound = roundings * call_.arithmetic.format.unit * magnitude,
@@ -114,7 +118,8 @@ class Attention {
   // A 16-bit kernel may round its weights to 16 bits, and flush them, for the second product.
   void allow_storage(Bounded& weight) {
     const FloatFormat storage = float_format(call_.inputs[0].dtype());
-    const double error = highest(weight) * (lowest(weight) < storage.min_normal ? 1 : storage.unit);
+    const bool may_be_flushed = lowest(weight) < storage.min_normal;
+    const double error = highest(weight) * (may_be_flushed ? 1 : storage.unit);
     weight.bound += error;
     storage_error_ += error;
   }
@@ -171,6 +176,13 @@ void add_attention_ops(Catalogue& catalogue) {
       .resolve = resolve_attention,
       .oracle = [](const Call& call) { return Attention(call); },
       .cost = attention_cost,
+      .family = "softmax",
+      .bound = "Each score is within (size + 4)·u·|scale|·Σ|q·k|, since the scale may go on q, k "
+               "or the score. That is carried through the bound of softmax to the probabilities p, "
+               "and their sum with v adds K·u·Σp·|v|. In f16 and bf16 each probability may be "
+               "rounded to that dtype, or flushed. A NaN or an infinity among masked keys and "
+               "values may or may not reach the output.",
+      .benchmarks = {"attention {dtype}:1x8x128x64 {dtype}:1x8x128x64 {dtype}:1x8x128x64"},
   });
 }
 

@@ -1,55 +1,28 @@
-// Elementwise ops of two broadcast operands.
+// Elementwise ops of two broadcast operands. Errors are counted in u, the unit roundoff.
+#include <assay/elementwise.h>
+#include <assay/rounding.h>
+
 #include <cmath>
-#include <utility>
+#include <compare>
 
 #include "reference/families.h"
-#include "reference/indexing.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
 
-// One element of an input.
-struct Operand {
-  const Tensor& tensor;
-  int64_t index;
-
-  double real() const { return tensor.real(index); }
-  int64_t integer() const { return tensor.integer(index); }
-};
-
-using Element =
-    std::function<Bounded(Operand a, Operand b, const TensorType& y, const Arithmetic&)>;
-using RealFunction = Bounded (*)(double a, double b, const Arithmetic&);
-// Unsigned, so that overflow wraps.
-using IntegerFunction = uint64_t (*)(uint64_t a, uint64_t b);
-
 bool is_negative(uint64_t value) { return static_cast<int64_t>(value) < 0; }
 
-Element arithmetic(RealFunction real, IntegerFunction integer) {
-  return [=](Operand a, Operand b, const TensorType& y, const Arithmetic& arithmetic) {
-    if (is_integer(a.tensor.dtype()) && is_integer(y.dtype)) {
-      return exactly(wrap_to(y.dtype, integer(a.integer(), b.integer())));
-    }
-    const Bounded result = real(a.real(), b.real(), arithmetic);
-    if (is_float(a.tensor.dtype())) return result;
-    // The operands may be rounded to f32 first.
-    return either(result,
-                  real(round_to(DType::f32, a.real()), round_to(DType::f32, b.real()), arithmetic));
-  };
-}
-
 // As a times the reciprocal of b, which may overflow, or be subnormal and flushed.
-Bounded divide(double a, double b, const Arithmetic& arithmetic) {
-  Bounded quotient = rounded(a / b, 2 * ulp::divide + 1, arithmetic);
+Bounded divide(double a, double b, const Call& call) {
+  const FloatFormat& format = call.arithmetic.format;
+  Bounded quotient = rounded(a / b, divide_error, call.arithmetic);
   const double reciprocal = std::abs(1 / b);
   if (b == 0 || !std::isfinite(b)) return quotient;
-  if (reciprocal <= arithmetic.format.min_normal) {
+  if (reciprocal <= format.min_normal) {
     if (std::isfinite(a)) quotient.bound = std::abs(quotient.value);
     quotient.may_overflow = std::isinf(a);
   }
-  if (reciprocal > arithmetic.format.max) quotient.may_overflow = true;
+  if (reciprocal > format.max) quotient.may_overflow = true;
   return quotient;
 }
 
@@ -59,17 +32,23 @@ uint64_t divide_integers(uint64_t a, uint64_t b) {
   return static_cast<int64_t>(a) / static_cast<int64_t>(b);
 }
 
-// As exp(b * log a): the error of the exponent is a relative error of the result.
-Bounded power(double a, double b, const Arithmetic& arithmetic) {
-  const double value = std::pow(a, b);
+Bounded squared_difference(double a, double b, const Call& call) {
+  // The difference is both factors, so its rounding counts twice.
+  return rounded((a - b) * (a - b), 2 * add_error + multiply_error, call.arithmetic);
+}
+
+// As exp(b * log a): the absolute error of the exponent is a relative error of the result.
+Bounded power(double a, double b, const Call& call) {
   const double exponent = std::abs(b * std::log(std::abs(a)));
-  const double conditioning = std::isfinite(exponent) ? (2 * ulp::log + 1) * exponent : 0;
-  return rounded(value, 2 * ulp::pow + conditioning, arithmetic);
+  constexpr double log_and_product_error = 2 * ulp::log + multiply_error;
+  const double exponent_error = std::isfinite(exponent) ? log_and_product_error * exponent : 0;
+  return rounded(std::pow(a, b), 2 * ulp::pow + exponent_error, call.arithmetic);
 }
 
 // A negative exponent divides, and so truncates.
 uint64_t power_of_integers(uint64_t base, uint64_t exponent) {
-  if (is_negative(exponent) && base != 1 && base + 1 != 0) return 0;
+  const bool is_unit = base == 1 || static_cast<int64_t>(base) == -1;
+  if (is_negative(exponent) && !is_unit) return 0;
   uint64_t result = 1;
   for (; exponent != 0; exponent >>= 1, base *= base) {
     if ((exponent & 1) != 0) result *= base;
@@ -77,129 +56,171 @@ uint64_t power_of_integers(uint64_t base, uint64_t exponent) {
   return result;
 }
 
-Bounded prelu(double a, double b, const Arithmetic&) {
+Bounded prelu(double a, double b, const Call&) {
   Bounded result = in_f32(a < 0 ? a * b : a);
   result.may_overflow = a == 0 && !std::isfinite(b);  // zero may count as either side
   return result;
 }
 
-// -1, 0 or 1 as a is below, equal to or above b; NaN if they are unordered.
-double order(Operand a, Operand b) {
-  const auto sign = [](auto left, auto right) { return (left > right) - (left < right); };
-  if (is_integer(a.tensor.dtype())) return sign(a.integer(), b.integer());
-  return std::isunordered(a.real(), b.real()) ? std::nan("") : sign(a.real(), b.real());
+using Order = std::partial_ordering;
+
+Order order(Operand a, Operand b) {
+  if (is_integer(a.tensor.dtype())) return a.integer() <=> b.integer();
+  return a.real() <=> b.real();
 }
 
 // Gives a where its order against b is `wanted`.
-Element extreme(int wanted) {
-  return [=](Operand a, Operand b, const TensorType& y, const Arithmetic&) {
-    const Operand& chosen = std::isnan(a.real()) || order(a, b) == wanted ? a : b;
-    return copy_of(chosen.tensor, chosen.index, y);
-  };
+Bounded extreme(Order wanted, Operand a, Operand b, const Call& call) {
+  const Operand& chosen = std::isnan(a.real()) || order(a, b) == wanted ? a : b;
+  return copy_of(chosen.tensor, chosen.index, call.outputs[0]);
 }
 
-// Two quantized values that differ by less than their f32 roundings may compare either way.
-Element comparison(int wanted) {
-  return [=](Operand a, Operand b, const TensorType& y, const Arithmetic&) {
-    const double gap = std::abs(a.real() - b.real());
-    if (is_quantized(a.tensor.dtype()) && gap > 0 && gap <= 2 * f32_unit * std::abs(a.real())) {
-      return either({0}, {1});
-    }
-    const int holds = order(a, b) == wanted ? 1 : 0;
-    return y.dtype == DType::boolean ? exactly(holds) : Bounded{static_cast<double>(holds)};
-  };
+Bounded comparison(Order wanted, Operand a, Operand b, const Call& call) {
+  const double gap = std::abs(a.real() - b.real());
+  const bool within_roundings = gap > 0 && gap <= 2 * f32_unit * std::abs(a.real());
+  if (is_quantized(a.tensor.dtype()) && within_roundings) return either({0}, {1});
+  const int holds = order(a, b) == wanted ? 1 : 0;
+  if (call.outputs[0].dtype == DType::boolean) return exactly(holds);
+  return {static_cast<double>(holds)};
 }
 
-TensorType truth_values(const TensorType&, Shape shape) {
-  return {DType::boolean, std::move(shape)};
+constexpr DTypeSet with_s32 = float_dtypes + q8_dtypes + DTypeSet{DType::s32};
+constexpr const char* one_rounding = "u·|y|, for one rounding. Exact if f32 holds y.";
+
+void add_arithmetic(Catalogue& catalogue) {
+  catalogue.add(binary_op({
+      .name = "add",
+      .summary = "a + b. Integers wrap.",
+      .bound = one_rounding,
+      .function = [](double a, double b, const Call&) { return in_f32(a + b); },
+      .integer = [](uint64_t a, uint64_t b) { return a + b; },
+      .dtypes = with_s32,
+  }));
+  catalogue.add(binary_op({
+      .name = "sub",
+      .summary = "a - b. Integers wrap.",
+      .bound = one_rounding,
+      .function = [](double a, double b, const Call&) { return in_f32(a - b); },
+      .integer = [](uint64_t a, uint64_t b) { return a - b; },
+      .dtypes = with_s32,
+  }));
+  catalogue.add(binary_op({
+      .name = "mul",
+      .summary = "a * b. Integers wrap.",
+      .bound = one_rounding,
+      .function = [](double a, double b, const Call&) { return in_f32(a * b); },
+      .integer = [](uint64_t a, uint64_t b) { return a * b; },
+      .dtypes = with_s32,
+  }));
+  catalogue.add(binary_op({
+      .name = "div",
+      .summary = "a / b. Integers truncate, and give 0 where b is 0.",
+      .bound = "6u·|y|, for a product with the reciprocal, which may overflow or be flushed.",
+      .function = divide,
+      .integer = divide_integers,
+      .dtypes = with_s32,
+  }));
 }
 
-struct Binary {
-  std::string name;
-  std::string summary;
-  Element element;
-  TensorType (*output)(const TensorType& a, Shape shape) = fitted;
-  std::vector<Fill> fills = {Fill::uniform, Fill::exact, Fill::sweep, Fill::extremes,
-                             Fill::special};
-  DTypeSet dtypes = float_dtypes + q8_dtypes + DTypeSet{DType::s32};
-};
+void add_extremes_and_distance(Catalogue& catalogue) {
+  using enum Fill;
+  constexpr const char* exact_copy = "Exact. A requantized element gets 6u·|y|.";
+  catalogue.add(binary_op({
+      .name = "min",
+      .summary = "The lesser of a and b, or NaN if either is.",
+      .bound = exact_copy,
+      .element = [](Operand a, Operand b,
+                    const Call& call) { return extreme(Order::less, a, b, call); },
+      .selects = true,
+      .dtypes = with_s32,
+  }));
+  catalogue.add(binary_op({
+      .name = "max",
+      .summary = "The greater of a and b, or NaN if either is.",
+      .bound = exact_copy,
+      .element = [](Operand a, Operand b,
+                    const Call& call) { return extreme(Order::greater, a, b, call); },
+      .selects = true,
+      .dtypes = with_s32,
+  }));
+  catalogue.add(binary_op({
+      .name = "squared_difference",
+      .summary = "(a - b)^2. Integers wrap.",
+      .bound = "3u·|y|. The difference's rounding counts twice, and the product's once.",
+      .function = squared_difference,
+      .integer = [](uint64_t a, uint64_t b) { return (a - b) * (a - b); },
+      .dtypes = with_s32,
+      .fills = {uniform, exact, offset, sweep, extremes, special},
+  }));
+}
 
-Op binary_op(const Binary& binary) {
-  return {
-      .name = binary.name,
-      .summary = binary.summary,
-      .inputs = {{"a"}, {"b"}},
-      .dtypes = binary.dtypes,
-      .example = binary.name + " f32:3x17 f32:17",
-      .fills = binary.fills,
-      .resolve =
-          [output = binary.output](Signature& signature) {
-            const TensorType& a = signature.inputs[0];
-            const TensorType& b = signature.inputs[1];
-            if (output == fitted) require_dtype(a, "a", number_dtypes);
-            require_dtype(b, "b", {a.dtype});
-            signature.outputs = {output(a, broadcast_shapes(a.shape, b.shape))};
-          },
-      .oracle = [element = binary.element](const Call& call) -> Oracle {
-        const Tensor& a = call.inputs[0];
-        const Tensor& b = call.inputs[1];
-        const TensorType& y = call.outputs[0];
-        return [&, element, arithmetic = call.arithmetic, in_a = broadcast_view(a.shape(), y.shape),
-                in_b = broadcast_view(b.shape(), y.shape)](size_t, int64_t index) {
-          return element({a, in_a(index)}, {b, in_b(index)}, y, arithmetic);
-        };
-      },
-  };
+void add_comparisons(Catalogue& catalogue) {
+  using enum Fill;
+  constexpr const char* bound =
+      "Exact. Two quantized values that differ by no more than their roundings to f32 may compare "
+      "either way.";
+  catalogue.add(binary_op({
+      .name = "equal",
+      .summary = "a == b, as bool.",
+      .bound = bound,
+      .element = [](Operand a, Operand b,
+                    const Call& call) { return comparison(Order::equivalent, a, b, call); },
+      .compares = true,
+      .dtypes = with_s32,
+      .fills = {ties, uniform, offset, sweep, extremes, special},
+  }));
+  catalogue.add(binary_op({
+      .name = "less",
+      .summary = "a < b, as bool.",
+      .bound = bound,
+      .element = [](Operand a, Operand b,
+                    const Call& call) { return comparison(Order::less, a, b, call); },
+      .compares = true,
+      .dtypes = with_s32,
+      .fills = {uniform, ties, offset, sweep, extremes, special},
+  }));
+  catalogue.add(binary_op({
+      .name = "greater",
+      .summary = "a > b, as bool.",
+      .bound = bound,
+      .element = [](Operand a, Operand b,
+                    const Call& call) { return comparison(Order::greater, a, b, call); },
+      .compares = true,
+      .dtypes = with_s32,
+      .fills = {uniform, ties, offset, sweep, extremes, special},
+  }));
+}
+
+void add_float_ops(Catalogue& catalogue) {
+  using enum Fill;
+  catalogue.add(binary_op({
+      .name = "pow",
+      .summary = "a to the power b, with C's special cases.",
+      .bound = "(32 + 7·|b·ln a|)·u·|y|. As exp(b·log a), it turns the exponent's error into a "
+               "relative one.",
+      .function = power,
+      .integer = power_of_integers,
+      .dtypes = float_dtypes,
+      .fills = {positive, uniform, exact, halves, wide, sweep, extremes, special},
+  }));
+  catalogue.add(binary_op({
+      .name = "prelu",
+      .summary = "a * b where a is negative, and a elsewhere.",
+      .bound = one_rounding,
+      .function = prelu,
+      .integer = [](uint64_t a, uint64_t b) { return is_negative(a) ? a * b : a; },
+      .dtypes = float_dtypes,
+      .fills = {uniform, wide, sweep, extremes, special},
+  }));
 }
 
 }  // namespace
 
 void add_binary_ops(Catalogue& catalogue) {
-  using enum Fill;
-  const std::vector compared{uniform, ties, offset, sweep, extremes, special};
-  const Binary ops[] = {
-      {"add", "a + b. Integers wrap.",
-       arithmetic([](double a, double b, const Arithmetic&) { return in_f32(a + b); },
-                  [](uint64_t a, uint64_t b) { return a + b; })},
-      {"sub", "a - b. Integers wrap.",
-       arithmetic([](double a, double b, const Arithmetic&) { return in_f32(a - b); },
-                  [](uint64_t a, uint64_t b) { return a - b; })},
-      {"mul", "a * b. Integers wrap.",
-       arithmetic([](double a, double b, const Arithmetic&) { return in_f32(a * b); },
-                  [](uint64_t a, uint64_t b) { return a * b; })},
-      {"div", "a / b. Integers truncate, and give 0 where b is 0.",
-       arithmetic(divide, divide_integers)},
-      {"min", "The lesser of a and b, or NaN if either is.", extreme(-1), inherited},
-      {"max", "The greater of a and b, or NaN if either is.", extreme(1), inherited},
-      // The difference's rounding counts twice, and the product's once.
-      {"squared_difference",
-       "(a - b)^2. Integers wrap.",
-       arithmetic([](double a, double b,
-                     const Arithmetic& how) { return rounded((a - b) * (a - b), 3, how); },
-                  [](uint64_t a, uint64_t b) { return (a - b) * (a - b); }),
-       fitted,
-       {uniform, exact, offset, sweep, extremes, special}},
-      {"pow",
-       "a to the power b, with C's special cases.",
-       arithmetic(power, power_of_integers),
-       fitted,
-       {positive, uniform, exact, halves, wide, sweep, extremes, special},
-       float_dtypes},
-      {"prelu",
-       "a * b where a is negative, and a elsewhere.",
-       arithmetic(prelu, [](uint64_t a, uint64_t b) { return is_negative(a) ? a * b : a; }),
-       fitted,
-       {uniform, wide, sweep, extremes, special},
-       float_dtypes},
-      {"equal",
-       "a == b, as bool.",
-       comparison(0),
-       truth_values,
-       {ties, uniform, offset, sweep, extremes, special}},
-      {"less", "a < b, as bool.", comparison(-1), truth_values, compared},
-      {"greater", "a > b, as bool.", comparison(1), truth_values, compared},
-  };
-  for (const Binary& binary : ops) catalogue.add(binary_op(binary));
+  add_arithmetic(catalogue);
+  add_extremes_and_distance(catalogue);
+  add_comparisons(catalogue);
+  add_float_ops(catalogue);
 }
 
 }  // namespace assay

@@ -1,11 +1,13 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/interval.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 #include "reference/suppression.h"
 
 namespace assay {
@@ -35,11 +37,14 @@ void resolve_box_nms_limit(Signature& signature) {
   append_detection_outputs(signature, rows * (classes - 1), 2);
 }
 
+Suppression::Method method_named(const std::string& name) {
+  if (name == "hard") return Suppression::Method::hard;
+  if (name == "linear") return Suppression::Method::linear;
+  return Suppression::Method::gaussian;
+}
+
 Suppression rule_of(const Params& params) {
-  const std::string& method = params.word("method");
-  return {.method = method == "hard"     ? Suppression::Method::hard
-                    : method == "linear" ? Suppression::Method::linear
-                                         : Suppression::Method::gaussian,
+  return {.method = method_named(params.word("method")),
           .iou = params.real("iou"),
           .plus_one = params.flag("plus_one"),
           .sigma = params.real("sigma"),
@@ -55,7 +60,7 @@ void keep_best(std::vector<ScoredBox>& found, int64_t limit) {
   };
   std::vector<std::pair<double, int64_t>> ranks;
   for (const ScoredBox& candidate : found) ranks.push_back(rank(candidate));
-  std::nth_element(ranks.begin(), ranks.begin() + limit, ranks.end());
+  std::ranges::nth_element(ranks, ranks.begin() + limit);
   std::erase_if(found, [&](const ScoredBox& candidate) { return rank(candidate) >= ranks[limit]; });
 }
 
@@ -71,7 +76,7 @@ std::vector<ScoredBox> detect(const Call& call, int64_t first, int64_t end, Witn
     for (int64_t index = first * classes + label; index < end * classes; index += classes) {
       const double score = scores.real(index);
       ScoredBox candidate{index, {score}, box_at(call.inputs[1], index), {label, image}};
-      if (witness.removes(candidate, in_f32(score), threshold, true)) continue;
+      if (witness.removes(candidate, in_f32(score), threshold, Below::or_equal)) continue;
       candidates.push_back(candidate);
     }
     for (const ScoredBox& kept :
@@ -151,6 +156,11 @@ void add_box_nms_limit_ops(Catalogue& catalogue) {
           },
       .case_dtype = proposal_dtype,
       .follows_decisions = true,
+      .family = "proposals",
+      .bound = "Exact, since it copies boxes, but a soft score carries the errors of its IoUs, "
+               "computed in f32. Whether an IoU is at its threshold, and which of two decayed "
+               "scores is larger, are decisions.",
+      .benchmarks = {"box_nms_limit f32:100x21 f32:100x84 s32:100"},
   });
 }
 

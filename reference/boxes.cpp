@@ -1,12 +1,14 @@
 #include "reference/boxes.h"
 
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "framework/support/text.h"
 #include "reference/interval.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -24,7 +26,9 @@ Bounded area(const Bounded& width, const Bounded& height) {
   const double value = width.value * height.value;
   const double bound =
       std::abs(width.value) * height.bound + (std::abs(height.value) + height.bound) * width.bound;
-  return {value, bound + (bound == 0 && is_f32(value) ? 0 : f32_unit * std::abs(value))};
+  const bool exact = bound == 0 && is_f32(value);
+  const double rounding = exact ? 0 : f32_unit * std::abs(value);
+  return {value, bound + rounding};
 }
 
 Bounded overlap(const Box& first, const Box& second, int axis, bool plus_one) {
@@ -120,9 +124,9 @@ Box transformed(const Box& box, const Box& deltas, const Tensor& image_sizes, in
     // products round twice, and exp has its own error and that of its argument.
     const double reach = std::abs(box[axis].value) + std::abs(box[axis + 2].value) + 1 +
                          std::abs(move.value * size.value) + std::abs(half);
-    const double bound =
-        box[axis].bound + size.bound * (0.5 + std::abs(move.value) + factor) +
-        f32_unit * (5 * reach + (2 * ulp::exp + 3 * std::abs(growth)) * std::abs(half));
+    const double of_ends = box[axis].bound + size.bound * (0.5 + std::abs(move.value) + factor);
+    const double of_exponential = (2 * ulp::exp + 3 * std::abs(growth)) * std::abs(half);
+    const double bound = of_ends + f32_unit * (5 * reach + of_exponential);
     const bool exact = growth == 0 && size.bound == 0 && is_plain(move) &&
                        on_grid(move.value * size.value) && on_grid(half);
     const bool overflows = !(std::max(reach, 2 * factor) < float_format(DType::f32).max / 2);
@@ -157,7 +161,7 @@ Bounded intersection_over_union(const Box& first, const Box& second, bool plus_o
   whole.bound += 2 * f32_unit * both;
   const FloatFormat f32 = float_format(DType::f32);
   if (lowest(whole) < f32.min_normal || both > f32.max) return {value, 1};
-  const double largest = highest(common) / lowest(whole) * (1 + (2 * ulp::divide + 1) * f32_unit);
+  const double largest = highest(common) / lowest(whole) * (1 + divide_error * f32_unit);
   return {value, std::min(largest - value, 1.0)};
 }
 
@@ -187,8 +191,8 @@ void make_boxes(Tensor& boxes, const Signature& signature, Fill fill, Random& ra
   for (int64_t row = 0; row < count; ++row) {
     const int64_t object = random.integer(0, objects - 1);
     // A few boxes are tiny, or have no area at all.
-    const bool small = random.one_in(8);
-    const double reach = !small ? 40 : random.one_in(3) ? 0 : 2;
+    double reach = 40;
+    if (random.one_in(8)) reach = random.one_in(3) ? 0 : 2;
     for (const int64_t axis : {0, 1}) {
       const int64_t place = axis == 0 ? 50 + 43 * (object % 6) : 50 + 37 * (object / 6);
       const double centre = static_cast<double>(place) + random.real(-8, 8);

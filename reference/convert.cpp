@@ -1,10 +1,11 @@
 // cast, quantize and dequantize.
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "reference/families.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -30,8 +31,9 @@ Bounded to_quantized(const Tensor& x, int64_t index, const TensorType& y) {
   // Scaling by a power of two is exact, so a tie stays one and has to go to even.
   if (is_power_of_two(scale) && steps - std::floor(steps) == 0.5) return result;
   // The reciprocal of the scale, the product, and a zero point that is added before rounding.
-  result.bound +=
-      f32_unit * scale * ((2 * ulp::divide + 2) * steps + std::abs(y.zero_point_at(index)));
+  const double of_scaling = (divide_error + add_error) * steps;
+  const double of_zero_point = std::abs(y.zero_point_at(index));
+  result.bound += f32_unit * scale * (of_scaling + of_zero_point);
   return result;
 }
 
@@ -95,6 +97,15 @@ void add_convert_ops(Catalogue& catalogue) {
             signature.outputs = {fitted(signature.inputs[0], signature.inputs[0].shape)};
           },
       .oracle = convert_oracle,
+      .family = "convert",
+      .bound = "To an integer or bool: exact, but a quantized value that f32 rounds across an "
+               "integer may truncate either way. To a float: exact from a float, one rounding to "
+               "f32 from an integer, and the bound of dequantize from a quantized value. To a "
+               "quantized dtype: that, and the bound of quantize.",
+      .benchmarks = {"cast f16:512x1024 out=f32", "cast bf16:512x1024 out=f32",
+                     "cast qasymm8@0.05,128:512x1024 out=f32",
+                     "cast qasymm8_signed@0.05,-3:512x1024 out=f32", "cast s32:512x1024 out=f32",
+                     "cast f32:512x1024 out=f16"},
   });
   const Param axis = integer_param("axis", "-1", "the axis of per-channel scales");
   catalogue.add({
@@ -113,6 +124,11 @@ void add_convert_ops(Catalogue& catalogue) {
       .oracle = convert_oracle,
       .case_dtype = output_dtype,
       .requantizes = false,
+      .family = "convert",
+      .bound = "u·(7·|y / scale| + |zero point|) steps, for a reciprocal scale and a zero point "
+               "that is added before rounding. It gets no quarter step, and an exact tie under a "
+               "scale that is a power of two must go to even.",
+      .benchmarks = {"quantize f32:512x1024 out={dtype}"},
   });
   catalogue.add({
       .name = "dequantize",
@@ -125,6 +141,10 @@ void add_convert_ops(Catalogue& catalogue) {
       .fills = {Fill::uniform, Fill::extremes},
       .resolve = resolve_scaled(quantized_dtypes, DType::f32),
       .oracle = convert_oracle,
+      .family = "convert",
+      .bound = "2u·scale·(|q| + |zero point|) for the stored value q, since a kernel may take "
+               "q·scale − zero point·scale. Exact if the scale is a power of two.",
+      .benchmarks = {"dequantize {dtype}:512x1024"},
   });
 }
 

@@ -1,10 +1,12 @@
+#include <assay/schema.h>
+
 #include <cmath>
 #include <utility>
 
+#include "framework/support/text.h"
 #include "reference/dot_product.h"
 #include "reference/families.h"
 #include "reference/operands.h"
-#include "reference/schema.h"
 #include "reference/window.h"
 
 namespace assay {
@@ -42,7 +44,8 @@ void resolve_depthwise(Signature& signature) {
   const auto [rows, columns] = resolve_slides(signature);
   const Shape& x = signature.inputs[0].shape;
   const Shape& w = signature.inputs[1].shape;
-  if (w[0] != 1 || (x[3] == 0 ? w[3] != 0 : w[3] % x[3] != 0)) {
+  const bool is_multiple = x[3] == 0 ? w[3] == 0 : w[3] % x[3] == 0;
+  if (w[0] != 1 || !is_multiple) {
     refuse("w is {}; it must be [1,H,W,a multiple of x's {} channels]", shape_text(w), x[3]);
   }
   resolve_layer(signature, {x[0], place_count(rows), place_count(columns), w[3]});
@@ -91,7 +94,9 @@ class Convolution {
     // A kernel may skip a tap that has no input, or multiply its weights by zeros. That matters
     // only if one of them is not finite.
     bool unsure = false;
-    for (int64_t tap_y = 0; tap_y < rows.taps && depth_ > 0; ++tap_y) {
+    // Without input channels there is no term, however large the window.
+    if (depth_ == 0) return finish_(sum, out.channel, unsure);
+    for (int64_t tap_y = 0; tap_y < rows.taps; ++tap_y) {
       const int64_t y = source(rows, out.y, tap_y);
       for (int64_t tap_x = 0; tap_x < columns.taps; ++tap_x) {
         const int64_t x = source(columns, out.x, tap_x);
@@ -125,8 +130,7 @@ class Convolution {
   int64_t channels_, groups_, depth_, filter_stride_, tap_stride_;
 };
 
-Op convolution(Kind kind, std::string name, std::string summary, std::string example,
-               void (*resolve)(Signature&)) {
+Op convolution(Kind kind, Op op) {
   std::vector<Param> params = window_params();
   if (kind != Kind::depthwise) {
     params.push_back(integer_param("groups", "1", "independent groups of channels"));
@@ -135,39 +139,54 @@ Op convolution(Kind kind, std::string name, std::string summary, std::string exa
   if (kind == Kind::transposed) {
     params.push_back(integer_param("output_pad", "0,0", "more rows and columns at the end", 2));
   }
-  const auto cost = [kind](const Signature& signature) {
+  op.params = std::move(params);
+  const int channel_axis_of_weights = kind == Kind::depthwise ? 3 : 0;
+  op.inputs = layer_inputs(channel_axis_of_weights);
+  op.dtypes = float_dtypes + q8_dtypes;
+  op.fills = dot_product_fills();
+  op.oracle = [kind](const Call& call) { return Convolution(call, kind); };
+  op.cost = [kind](const Signature& signature) {
     const Shape& image = (kind == Kind::transposed ? signature.inputs : signature.outputs)[0].shape;
     return layer_cost(signature, 1.0 * image[0] * image[1] * image[2]);
   };
-  return {.name = std::move(name),
-          .summary = std::move(summary),
-          .inputs = layer_inputs(kind == Kind::depthwise ? 3 : 0),
-          .params = std::move(params),
-          .dtypes = float_dtypes + q8_dtypes,
-          .example = std::move(example),
-          .fills = dot_product_fills(),
-          .resolve = resolve,
-          .oracle = [kind](const Call& call) { return Convolution(call, kind); },
-          .cost = cost};
+  op.family = "convolution";
+  op.bound = layer_bound() +
+             " Where a weight that is not finite meets padding, skipping the tap and multiplying "
+             "by 0 are both accepted.";
+  return op;
 }
 
 }  // namespace
 
 void add_convolution_ops(Catalogue& catalogue) {
-  catalogue.add(
-      convolution(Kind::forward, "conv2d",
-                  "Convolves x[N, H, W, C] with w[O, KH, KW, C/groups], adds bias[O] and clamps.",
-                  "conv2d f32:1x9x7x5 f32:6x3x3x5 f32:6 stride=2,1 pad=1", resolve_forward));
-  catalogue.add(convolution(
-      Kind::transposed, "conv2d_transpose",
-      "Adds each pixel of x times w[O, KH, KW, C/groups] into y at pixel * stride + tap * dilation "
-      "- pad, then adds bias[O] and clamps.",
-      "conv2d_transpose f32:1x5x4x3 f32:6x3x3x3 f32:6 stride=2 pad=1", resolve_transposed));
-  catalogue.add(convolution(
-      Kind::depthwise, "depthwise_conv2d",
-      "Convolves each channel c of x with its own filters, w[1, KH, KW, c * multiplier + m], adds "
-      "the bias and clamps.",
-      "depthwise_conv2d f32:1x9x7x5 f32:1x3x3x10 f32:10 pad=1", resolve_depthwise));
+  Op forward{
+      .name = "conv2d",
+      .summary = "Convolves x[N, H, W, C] with w[O, KH, KW, C/groups], adds bias[O] and clamps.",
+      .example = "conv2d f32:1x9x7x5 f32:6x3x3x5 f32:6 stride=2,1 pad=1",
+      .resolve = resolve_forward,
+      .benchmarks = {"conv2d {dtype}:1x28x28x64 {dtype}:64x3x3x64 {bias}:64 pad=1"},
+  };
+  Op transposed{
+      .name = "conv2d_transpose",
+      .summary =
+          "Adds each pixel of x times w[O, KH, KW, C/groups] into y at pixel * stride + tap * "
+          "dilation - pad, then adds bias[O] and clamps.",
+      .example = "conv2d_transpose f32:1x5x4x3 f32:6x3x3x3 f32:6 stride=2 pad=1",
+      .resolve = resolve_transposed,
+      .benchmarks = {"conv2d_transpose {dtype}:1x28x28x64 {dtype}:32x2x2x64 {bias}:32 stride=2"},
+  };
+  Op depthwise{
+      .name = "depthwise_conv2d",
+      .summary =
+          "Convolves each channel c of x with its own filters, w[1, KH, KW, c * multiplier + m], "
+          "adds the bias and clamps.",
+      .example = "depthwise_conv2d f32:1x9x7x5 f32:1x3x3x10 f32:10 pad=1",
+      .resolve = resolve_depthwise,
+      .benchmarks = {"depthwise_conv2d {dtype}:1x56x56x128 {dtype}:1x3x3x128 {bias}:128 pad=1"},
+  };
+  catalogue.add(convolution(Kind::forward, std::move(forward)));
+  catalogue.add(convolution(Kind::transposed, std::move(transposed)));
+  catalogue.add(convolution(Kind::depthwise, std::move(depthwise)));
 }
 
 }  // namespace assay

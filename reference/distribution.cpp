@@ -1,11 +1,12 @@
 #include "reference/distribution.h"
 
+#include <assay/rounding.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "reference/interval.h"
-#include "reference/rounding.h"
 
 namespace assay {
 
@@ -37,8 +38,9 @@ Distribution::Distribution(std::span<const Bounded> logits, const Arithmetic& ar
     least_total_ += std::exp(lowest(logit));
     greatest_total_ += std::exp(highest(logit));
   }
-  // The additions, an exponential and a product for each rescaling, and the last division.
-  const double drift = (count + rescales * (2 * ulp::exp + 1) + 2 * ulp::divide + 1) * u;
+  constexpr double rescale_error = 2 * ulp::exp + multiply_error;
+  const double sum_error = count * add_error + rescales * rescale_error;
+  const double drift = (sum_error + 2 * ulp::divide + multiply_error) * u;
   least_total_ *= std::max(0.0, 1 - drift);
   greatest_total_ *= 1 + drift;
 }
@@ -47,7 +49,9 @@ Bounded Distribution::shifted(const Bounded& logit) const {
   const double value = logit.value - top_.value;
   if (!std::isfinite(value)) return {value};
   // The difference is rounded, and so are beta, log2(e) and their products with it.
-  return {value, logit.bound + top_.bound + (4 * std::abs(value) + 2 * ulp::exp) * format_.unit};
+  const double argument_error = 4 * std::abs(value);
+  const double exponential_error = argument_error + 2 * ulp::exp;
+  return {value, logit.bound + top_.bound + exponential_error * format_.unit};
 }
 
 Bounded Distribution::probability(Bounded logit) const {
@@ -58,7 +62,8 @@ Bounded Distribution::probability(Bounded logit) const {
   const double value = std::exp(logit.value) / total_;
   const double low = std::exp(lowest(logit)) / greatest_total_;
   // No term is above the sum that it is part of, whatever the errors of both.
-  const double ceiling = 1 + (2 * ulp::divide + 2 * ulp::exp + 2) * format_.unit + 2 * logit.bound;
+  constexpr double quotient_error = 2 * ulp::exp + multiply_error + divide_error;
+  const double ceiling = 1 + quotient_error * format_.unit + 2 * logit.bound;
   const double term = std::exp(highest(logit));
   const double high = term == 0 ? 0 : std::fmin(term / least_total_, std::min(ceiling, 2.0));
   // An exponential is 2^n times a number between 1/2 and 2; either may be flushed, or n clamped.
@@ -74,8 +79,7 @@ Bounded Distribution::log_probability(Bounded logit) const {
   if (has_infinity_) return {.value = -INFINITY, .may_overflow = true};
   const double log_total = std::log(total_);
   const double spread = std::log(std::max(greatest_total_ / total_, total_ / least_total_));
-  // The logarithm, its conversion from base 2, and the subtraction.
-  const double rounding = (2 * ulp::log + 3) * format_.unit * log_total;
+  const double rounding = (log_error + add_error) * format_.unit * log_total;
   return {.value = logit.value - log_total,
           .bound = logit.bound + spread + rounding,
           .may_overflow = may_overflow_ || std::abs(logit.value) > format_.max / 2};

@@ -1,13 +1,15 @@
 #include "reference/dot_product.h"
 
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "framework/support/text.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -36,12 +38,25 @@ std::vector<Fill> dot_product_fills() {
   return {Fill::uniform, Fill::exact, Fill::positive, Fill::extremes, Fill::special};
 }
 
+std::string dot_product_bound() {
+  return "K·u·Σ|terms|, for any order, fused or not. Exact on small integers. The RMS and bias "
+         "tests apply too. Quantized operands get 8u·Σ|terms| more, for dequantizing both factors, "
+         "or scaling the integer sum, in f32.";
+}
+
+std::string layer_bound() {
+  return dot_product_bound() +
+         " The bias is a term. The clamp applies to both ends of the interval, so a value well "
+         "past a limit is exact.";
+}
+
 Bounded dot_product(const Sum& sum, const Tensor& x) {
   Bounded result = sum.result();
   if (is_quantized(x.dtype())) {
     // In f32, either both factors are dequantized, or the integer sum is converted and multiplied
     // by a product of scales; and there is a division by the output's scale.
-    result.bound += (3 + 2 * ulp::divide) * f32_unit * sum.magnitude();
+    constexpr double scaling_error = 3 * multiply_error + 2 * ulp::divide;
+    result.bound += scaling_error * f32_unit * sum.magnitude();
     result.rms *= 4;
   }
   return result;
@@ -70,7 +85,8 @@ void resolve_layer(Signature& signature, Shape output) {
                   is_float(x.dtype) ? DTypeSet{x.dtype, DType::f32} : DTypeSet{DType::s32});
   }
   const std::vector<double>& clamp = signature.params.reals("clamp");
-  if (!(clamp[0] <= clamp[1]) || clamp[0] == INFINITY || clamp[1] == -INFINITY) {
+  const bool leaves_a_value = clamp[0] <= clamp[1] && clamp[0] < INFINITY && clamp[1] > -INFINITY;
+  if (!leaves_a_value) {
     refuse("clamp={},{} leaves no finite value; it is low,high", clamp[0], clamp[1]);
   }
   signature.outputs.push_back(fitted(x, std::move(output)));

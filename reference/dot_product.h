@@ -10,6 +10,10 @@ namespace assay {
 
 std::vector<Fill> dot_product_fills();
 
+// The words of the bound: of a plain product, and of a layer, which has a bias and a clamp.
+std::string dot_product_bound();
+std::string layer_bound();
+
 // A sum of products of elements of `x` with those of another tensor.
 Bounded dot_product(const Sum& sum, const Tensor& x);
 

@@ -1,10 +1,12 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <array>
 
+#include "framework/op/indexing.h"
 #include "reference/families.h"
-#include "reference/indexing.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
+#include "reference/movement.h"
 
 namespace assay {
 namespace {
@@ -71,12 +73,15 @@ void add_gather_op(Catalogue& catalogue) {
                  "and one outside [-n, n) gives zero bytes.",
       .inputs = {{"x"}, {.name = "indices", .adjust = draw_indices}},
       .params = {integer_param("axis", "0", "the axis of x that is indexed")},
-      .dtypes = all_dtypes,
+      .dtypes = core_dtypes,
       .example = "gather f32:3x4 s32:2 axis=0",
       .fills = {Fill::uniform, Fill::sweep, Fill::special, Fill::extremes},
       .resolve = resolve_gather,
       .oracle = gather_oracle,
       .cost = gather_cost,
+      .family = "movement",
+      .bound = movement_bound,
+      .benchmarks = {"gather {dtype}:4096x256 s32:2048 axis=0"},
   });
 }
 

@@ -1,9 +1,11 @@
 // Ops whose output is the input seen through other strides.
+#include <assay/schema.h>
+
 #include <algorithm>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/movement.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -19,7 +21,7 @@ void resolve_transpose(Signature& signature) {
   }
   for (int64_t& axis : perm) axis = normalize_axis(axis, x.rank());
   for (const int64_t axis : perm) {
-    if (std::count(perm.begin(), perm.end(), axis) > 1) refuse("perm repeats axis {}", axis);
+    if (std::ranges::count(perm, axis) > 1) refuse("perm repeats axis {}", axis);
   }
   signature.params.set_integers("perm", perm);
   signature.outputs = {inherited(x, permuted_view(x.shape, perm).shape)};
@@ -101,9 +103,11 @@ Oracle space_to_depth_oracle(const Call& call) {
 
 Op layout_op(Op op) {
   op.inputs = {{"x"}};
-  op.dtypes = all_dtypes;
+  op.dtypes = core_dtypes;
   op.fills = movement_fills();
   op.cost = cost_per_output(0);
+  op.family = "movement";
+  op.bound = movement_bound;
   return op;
 }
 
@@ -117,6 +121,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .example = "transpose f32:2x3x4 perm=0,2,1",
       .resolve = resolve_transpose,
       .oracle = transpose_oracle,
+      .benchmarks = {"transpose {dtype}:1024x1024"},
   }));
   catalogue.add(layout_op({
       .name = "tile",
@@ -125,6 +130,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .example = "tile f32:2x3 repeats=2,4",
       .resolve = resolve_tile,
       .oracle = tile_oracle,
+      .benchmarks = {"tile {dtype}:256x512 repeats=4,2"},
   }));
   const std::vector<Param> block_params{
       integer_param("block", required, "the side of a block of pixels"),
@@ -138,6 +144,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .example = "depth_to_space f32:1x2x3x8 block=2",
       .resolve = resolve_depth_to_space,
       .oracle = depth_to_space_oracle,
+      .benchmarks = {"depth_to_space {dtype}:1x56x56x256 block=2"},
   }));
   catalogue.add(layout_op({
       .name = "space_to_depth",
@@ -146,6 +153,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .example = "space_to_depth f32:1x4x6x2 block=2",
       .resolve = resolve_space_to_depth,
       .oracle = space_to_depth_oracle,
+      .benchmarks = {"space_to_depth {dtype}:1x112x112x64 block=2"},
   }));
 }
 

@@ -1,10 +1,12 @@
+#include <assay/schema.h>
+
 #include <utility>
 
+#include "framework/op/indexing.h"
+#include "framework/support/text.h"
 #include "reference/dot_product.h"
 #include "reference/families.h"
-#include "reference/indexing.h"
 #include "reference/operands.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -117,6 +119,9 @@ void add_matmul_ops(Catalogue& catalogue) {
       .resolve = resolve_matmul,
       .oracle = matmul,
       .cost = matmul_cost,
+      .family = "matmul",
+      .bound = dot_product_bound(),
+      .benchmarks = {"matmul {dtype}:256x256 {dtype}:256x256"},
   });
   catalogue.add({
       .name = "fully_connected",
@@ -132,6 +137,9 @@ void add_matmul_ops(Catalogue& catalogue) {
           [](const Signature& signature) {
             return layer_cost(signature, static_cast<double>(signature.inputs[0].shape[0]));
           },
+      .family = "matmul",
+      .bound = layer_bound(),
+      .benchmarks = {"fully_connected {dtype}:64x512 {dtype}:512x512 {bias}:512"},
   });
 }
 

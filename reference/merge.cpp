@@ -1,7 +1,9 @@
 // Ops that take each output element from one of several inputs.
+#include <assay/schema.h>
+
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/movement.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -72,24 +74,30 @@ void add_merge_ops(Catalogue& catalogue) {
       .summary = "Joins its inputs along an axis, requantizing them to the output's quantization.",
       .inputs = {{.name = "x", .repeats = true}},
       .params = {integer_param("axis", "0", "the axis that grows")},
-      .dtypes = all_dtypes,
+      .dtypes = core_dtypes,
       .example = "concat f32:2x3 f32:2x5 axis=1",
       .fills = movement_fills(),
       .resolve = resolve_concat,
       .oracle = concat_oracle,
       .cost = cost_per_output(0),
+      .family = "movement",
+      .bound = movement_bound,
+      .benchmarks = {"concat {dtype}:1024x512 {dtype}:1024x512 axis=1"},
   });
   catalogue.add({
       .name = "select",
       .summary = "a where the condition holds, and b elsewhere. All three broadcast.",
       .inputs = {{.name = "condition", .adjust = draw_condition}, {"a"}, {"b"}},
-      .dtypes = all_dtypes,
+      .dtypes = core_dtypes,
       .example = "select bool:3x4 f32:3x4 f32:4",
       .fills = movement_fills(),
       .resolve = resolve_select,
       .oracle = select_oracle,
       .cost = cost_per_output(0),
       .case_dtype = output_dtype,
+      .family = "movement",
+      .bound = movement_bound,
+      .benchmarks = {"select bool:1024x1024 {dtype}:1024x1024 {dtype}:1024x1024"},
   });
 }
 

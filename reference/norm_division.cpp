@@ -1,13 +1,15 @@
 // The ops that divide by a power of a sum of squares.
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "framework/op/indexing.h"
+#include "framework/support/text.h"
 #include "reference/families.h"
-#include "reference/indexing.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -33,12 +35,14 @@ Bounded quotient(const Call& call, double x, const Bounded& squares, double roun
   if (std::isinf(squares.value)) return {.value = value, .may_overflow = true};
   const double least = divisor(std::max(lowest(squares), 0.0));
   const double greatest = divisor(highest(squares));
-  if (squares.may_overflow || least < format.min_normal || greatest * format.min_normal > 1) {
+  const bool may_leave_range = least < format.min_normal || greatest * format.min_normal > 1;
+  if (squares.may_overflow || may_leave_range) {
     return {.value = value, .ignored = true};
   }
   const double largest = std::abs(x) / least;
   const double spread = std::max(largest - std::abs(value), std::abs(value - x / greatest));
-  return {value, spread + (roundings + 2 * ulp::divide + 1) * format.unit * largest};
+  const double quotient_error = roundings + 2 * ulp::divide + multiply_error;
+  return {value, spread + quotient_error * format.unit * largest};
 }
 
 void resolve_like_input(Signature& signature, std::initializer_list<const char*> non_negative) {
@@ -60,7 +64,8 @@ Oracle l2_normalize(const Call& call) {
       return sum_of_squares(call, rows.index(row, 0), rows.length, rows.inner);
     });
     // The root, epsilon, and dequantizing x.
-    return quotient(call, call.inputs[0].real(index), squares, 2 * ulp::sqrt + 3,
+    constexpr double divisor_error = 2 * ulp::sqrt + 3;
+    return quotient(call, call.inputs[0].real(index), squares, divisor_error,
                     [&](double sum) { return std::max(std::sqrt(sum), epsilon); });
   };
 }
@@ -80,12 +85,13 @@ Oracle lrn(const Call& call) {
     // turns the logarithm's absolute error into a relative one.
     const double base = bias + alpha * squares.value;
     const double of_base = 2 * ulp::divide + 5;
-    const double of_logarithm = (2 * ulp::log + 3) * std::abs(std::log(base));
-    Bounded y = quotient(call, call.inputs[0].real(index), squares,
-                         2 * ulp::pow + beta * (of_base + of_logarithm),
+    const double of_logarithm = (log_error + multiply_error) * std::abs(std::log(base));
+    const double power_error = 2 * ulp::pow + beta * (of_base + of_logarithm);
+    Bounded y = quotient(call, call.inputs[0].real(index), squares, power_error,
                          [&](double sum) { return std::pow(bias + alpha * sum, beta); });
     const FloatFormat& format = call.arithmetic.format;
-    if (base < format.min_normal || (std::isfinite(base) && base > format.max)) y.ignored = true;
+    const bool base_overflows = std::isfinite(base) && base > format.max;
+    if (base < format.min_normal || base_overflows) y.ignored = true;
     return y;
   };
 }
@@ -93,6 +99,9 @@ Oracle lrn(const Call& call) {
 }  // namespace
 
 void add_norm_division_ops(Catalogue& catalogue) {
+  const std::string unbounded =
+      " An element whose sum of squares could overflow, or whose divisor could be 0, is not "
+      "compared.";
   catalogue.add({
       .name = "l2_normalize",
       .summary = "x / max(sqrt(sum(x^2)), epsilon) along an axis.",
@@ -108,6 +117,9 @@ void add_norm_division_ops(Catalogue& catalogue) {
           },
       .oracle = l2_normalize,
       .cost = cost_per_input(3),
+      .family = "normalization",
+      .bound = "(K/2 + 15)·u·|y|, for the sum, the root and the division." + unbounded,
+      .benchmarks = {"l2_normalize {dtype}:512x768"},
   });
   catalogue.add({
       .name = "lrn",
@@ -131,6 +143,11 @@ void add_norm_division_ops(Catalogue& catalogue) {
                 std::min(signature.params.integer("size"), signature.inputs[0].shape.back());
             return cost_per_input(2 * static_cast<double>(terms) + 4)(signature);
           },
+      .family = "normalization",
+      .bound = "(38 + beta·(K + 10 + 9·|ln base|))·u·|y|, where base is what beta raises. That "
+               "allows pow, or exp(beta·log(base))." +
+               unbounded,
+      .benchmarks = {"lrn {dtype}:1x28x28x192 size=5"},
   });
 }
 

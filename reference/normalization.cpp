@@ -1,14 +1,16 @@
 // The ops that subtract a mean, divide by a deviation, then scale and shift.
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "framework/op/indexing.h"
+#include "framework/support/text.h"
 #include "reference/families.h"
-#include "reference/indexing.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -18,20 +20,24 @@ struct Moments {
   Bounded variance;
 };
 
-// A row's mean and variance, in two passes or by Welford's updates. Without `centred` the mean is
-// taken to be 0.
-Moments moments_of(const Tensor& x, const Rows& rows, int64_t row, bool centred,
+// What deviations are measured from.
+enum class Centre : uint8_t { mean, zero };
+
+// A row's mean and variance, in two passes or by Welford's updates.
+Moments moments_of(const Tensor& x, const Rows& rows, int64_t row, Centre centre,
                    const Arithmetic& arithmetic) {
   const FloatFormat& format = arithmetic.format;
   const auto count = static_cast<double>(rows.length);
-  // The additions, and a division of the total or of each update.
-  const double relative = (count + 2 + 4 * ulp::divide) * format.unit;
+  // The total, or each update, is divided.
+  constexpr double averaging_error = 2 * divide_error;
+  const double relative = (count * add_error + averaging_error) * format.unit;
+  const double flushed = count * format.min_normal;
   Moments moments;
-  if (centred) {
+  if (centre == Centre::mean) {
     Sum sum(arithmetic);
     for (int64_t i = 0; i < rows.length; ++i) sum.add(x.real(rows.index(row, i)));
     moments.mean = {.value = sum.result().value / count,
-                    .bound = relative * sum.magnitude() / count + count * format.min_normal,
+                    .bound = relative * sum.magnitude() / count + flushed,
                     .may_overflow = sum.result().may_overflow};
   }
   double squares = 0;
@@ -43,10 +49,11 @@ Moments moments_of(const Tensor& x, const Rows& rows, int64_t row, bool centred,
   // is first order in mean/sigma; E[x^2] - E[x]^2 is second order, and does not fit.
   const double variance = squares / count;
   const double shift = moments.mean.bound;
-  const double bound = relative * variance + shift * (shift + 2 * std::sqrt(variance));
+  const double of_mean = shift * (shift + 2 * std::sqrt(variance));
+  const double bound = relative * variance + of_mean;
   moments.variance = {
       .value = variance,
-      .bound = bound + count * format.min_normal,
+      .bound = bound + flushed,
       .may_overflow = std::isfinite(squares) && 2 * (variance + bound) * count > format.max};
   return moments;
 }
@@ -59,7 +66,8 @@ Bounded normalized(double x, const Moments& moments, double epsilon, double gamm
   const double value = (x - mean.value) * scale + beta;
   // A sum that overflows, or a divisor that may be 0, leaves any result possible.
   const double least = std::max(lowest(variance), std::min(variance.value, 0.0)) + epsilon;
-  if (mean.may_overflow || variance.may_overflow || (least >= 0 && least < format.min_normal)) {
+  const bool may_vanish = least >= 0 && least < format.min_normal;
+  if (mean.may_overflow || variance.may_overflow || may_vanish) {
     return {.value = value, .ignored = true};
   }
   if (std::isnan(value)) return {value};
@@ -72,21 +80,22 @@ Bounded normalized(double x, const Moments& moments, double epsilon, double gamm
   const double roundings = 2 * ulp::sqrt + 2 * ulp::divide + 5;
   const double size = std::abs(x) + std::abs(mean.value);
   const double magnitude = size * largest_scale + std::abs(beta);
+  const double of_variance = std::abs(x - mean.value) * (largest_scale - std::abs(scale));
+  const double of_mean_and_scale = (mean.bound + roundings * format.unit * size) * largest_scale;
+  const double of_beta = 2 * format.unit * std::abs(beta);
+  const double flushed = format.min_normal * (2 + size + largest_scale + 1 / std::sqrt(least));
   return {.value = value,
-          .bound = std::abs(x - mean.value) * (largest_scale - std::abs(scale)) +
-                   (mean.bound + roundings * format.unit * size) * largest_scale +
-                   2 * format.unit * std::abs(beta) +
-                   format.min_normal * (2 + size + largest_scale + 1 / std::sqrt(least)),
+          .bound = of_variance + of_mean_and_scale + of_beta + flushed,
           .may_overflow = 2 * std::max({magnitude, size, largest_scale}) > format.max};
 }
 
 // Rows are normalized one by one. gamma and beta repeat with the period of their size.
-Oracle normalize_rows(const Call& call, const Rows& rows, bool centred) {
+Oracle normalize_rows(const Call& call, const Rows& rows, Centre centre) {
   return [=, epsilon = call.params.real("epsilon"), kept = KeptRows<Moments>()](
              size_t, int64_t index) mutable {
     const Tensor& x = call.inputs[0];
     const Moments& moments = kept.at(rows, index, [&](int64_t row) {
-      return moments_of(x, rows, row, centred, call.arithmetic);
+      return moments_of(x, rows, row, centre, call.arithmetic);
     });
     const int64_t weight = index % call.inputs[1].size();
     const double beta = call.inputs.size() > 2 ? call.inputs[2].real(weight) : 0;
@@ -95,15 +104,15 @@ Oracle normalize_rows(const Call& call, const Rows& rows, bool centred) {
   };
 }
 
-Oracle normalize_trailing_axes(const Call& call, bool centred) {
+Oracle normalize_trailing_axes(const Call& call, Centre centre) {
   const int64_t length = std::max<int64_t>(call.inputs[1].size(), 1);
-  return normalize_rows(call, Rows({call.inputs[0].size() / length, length}, 1), centred);
+  return normalize_rows(call, Rows({call.inputs[0].size() / length, length}, 1), centre);
 }
 
 Oracle instance_norm(const Call& call) {
   const Shape& shape = call.inputs[0].shape();
   const int64_t positions = element_count(std::span(shape).subspan(1, shape.size() - 2));
-  return normalize_rows(call, Rows({shape.front(), positions, shape.back()}, 1), true);
+  return normalize_rows(call, Rows({shape.front(), positions, shape.back()}, 1), Centre::mean);
 }
 
 Oracle batch_norm(const Call& call) {
@@ -142,12 +151,17 @@ std::function<void(Signature&)> resolve_channels(int least_rank) {
 }
 
 // Patterns stress x. A gamma or beta that followed them would hide what they do to it.
-Input weight(std::string name, bool optional = false) {
+Input weight(std::string name) {
   return {.name = std::move(name),
-          .optional = optional,
           .adjust = [](Tensor& tensor, const Signature&, Fill, Random& random) {
             refill(tensor, -2, 2, random);
           }};
+}
+
+Input optional_weight(std::string name) {
+  Input input = weight(std::move(name));
+  input.optional = true;
+  return input;
 }
 
 void thin_instances(Tensor& x, const Signature&, Fill fill, Random& random) {
@@ -165,6 +179,16 @@ void make_variance(Tensor& variance, const Signature&, Fill fill, Random& random
 }  // namespace
 
 void add_normalization_ops(Catalogue& catalogue) {
+  const std::string scaling =
+      "16u·(|x| + |mean|)·|s| + 2u·|beta| for s = gamma / sqrt(variance + epsilon), which may be "
+      "folded: x·s + (beta − mean·s).";
+  const std::string unbounded =
+      " A row whose sum of squares could overflow, or whose divisor could be 0, is not compared.";
+  const std::string centred_bound =
+      "With σ the row's deviation, the mean is within e = (K + 12)·u·mean(|x|), and the variance "
+      "within (K + 12)·u·σ² + 2eσ + e². That allows two passes, or Welford's updates; mean(x²) − "
+      "mean(x)² errs by u·mean², and fails under the fill offset. Then " +
+      scaling + unbounded;
   const Param axis = integer_param("axis", "-1", "the first normalized axis");
   const Param epsilon = real_param("epsilon", "1e-5", "added to the variance");
   const std::vector<Fill> fills = {Fill::uniform, Fill::offset, Fill::tiny, Fill::wide,
@@ -172,13 +196,16 @@ void add_normalization_ops(Catalogue& catalogue) {
   catalogue.add({
       .name = "layer_norm",
       .summary = "(x - mean) / sqrt(variance + epsilon) * gamma + beta, over the axes from `axis`.",
-      .inputs = {{"x"}, weight("gamma"), weight("beta", true)},
+      .inputs = {{"x"}, weight("gamma"), optional_weight("beta")},
       .params = {axis, epsilon},
       .example = "layer_norm f32:7x33 f32:33 f32:33",
       .fills = fills,
       .resolve = resolve_trailing_axes,
-      .oracle = [](const Call& call) { return normalize_trailing_axes(call, true); },
+      .oracle = [](const Call& call) { return normalize_trailing_axes(call, Centre::mean); },
       .cost = cost_per_input(8),
+      .family = "normalization",
+      .bound = centred_bound,
+      .benchmarks = {"layer_norm {dtype}:512x768 {dtype}:768 {dtype}:768"},
   });
   catalogue.add({
       .name = "rms_norm",
@@ -188,8 +215,13 @@ void add_normalization_ops(Catalogue& catalogue) {
       .example = "rms_norm f32:7x33 f32:33",
       .fills = fills,
       .resolve = resolve_trailing_axes,
-      .oracle = [](const Call& call) { return normalize_trailing_axes(call, false); },
+      .oracle = [](const Call& call) { return normalize_trailing_axes(call, Centre::zero); },
       .cost = cost_per_input(4),
+      .family = "normalization",
+      .bound = "The mean square, a sum of one sign, is within (K + 12)·u, relatively. Then 16u·|y| "
+               "for the root, the division and the products." +
+               unbounded,
+      .benchmarks = {"rms_norm {dtype}:512x768 {dtype}:768"},
   });
   catalogue.add({
       .name = "instance_norm",
@@ -201,6 +233,9 @@ void add_normalization_ops(Catalogue& catalogue) {
       .resolve = resolve_channels(3),
       .oracle = instance_norm,
       .cost = cost_per_input(8),
+      .family = "normalization",
+      .bound = centred_bound,
+      .benchmarks = {"instance_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128"},
   });
   catalogue.add({
       .name = "batch_norm",
@@ -216,6 +251,10 @@ void add_normalization_ops(Catalogue& catalogue) {
       .resolve = resolve_channels(1),
       .oracle = batch_norm,
       .cost = cost_per_input(2),
+      .family = "normalization",
+      .bound = scaling + " A channel whose divisor could be 0 is not compared.",
+      .benchmarks =
+          {"batch_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128 {dtype}:128 {dtype}:128"},
   });
 }
 

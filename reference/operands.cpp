@@ -1,8 +1,8 @@
 #include "reference/operands.h"
 
-#include <cmath>
+#include <assay/schema.h>
 
-#include "reference/schema.h"
+#include <cmath>
 
 namespace assay {
 

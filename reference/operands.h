@@ -2,13 +2,14 @@
 #pragma once
 
 #include <assay/op.h>
+#include <assay/schema.h>
 
 #include <cstdint>
 #include <map>
 #include <string_view>
 #include <vector>
 
-#include "reference/indexing.h"
+#include "framework/op/indexing.h"
 
 namespace assay {
 
@@ -32,9 +33,6 @@ struct Pixel {
   int64_t batch, y, x, channel;
 };
 Pixel pixel_at(const Shape& shape, int64_t index);
-
-// The dtypes whose values are real numbers.
-inline constexpr DTypeSet real_dtypes = float_dtypes + quantized_dtypes;
 
 // A float operand has the same dtype as a float `first`, and a quantized one is quantized too.
 void require_same_kind(const TensorType& type, std::string_view name, const TensorType& first);

@@ -1,9 +1,11 @@
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/movement.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -31,7 +33,8 @@ void require_storable(double value, DType dtype) {
   const IntegerRange range = integer_range(dtype);
   const bool fits = value == std::trunc(value) && value >= static_cast<double>(range.min) &&
                     value < static_cast<double>(range.max) + 1;
-  if (is_quantized(dtype) ? std::isnan(value) : !fits) {
+  const bool storable = is_quantized(dtype) ? !std::isnan(value) : fits;
+  if (!storable) {
     refuse("{} cannot hold the value {}", name_of(dtype), value);
   }
 }
@@ -98,12 +101,15 @@ void add_pad_op(Catalogue& catalogue) {
                  list_param("after", "0", "the elements to add at the end of each axis"),
                  word_param("mode", {"constant", "reflect", "edge", "wrap"}, "what is added"),
                  real_param("value", "0", "the constant, as a real value")},
-      .dtypes = all_dtypes,
+      .dtypes = core_dtypes,
       .example = "pad f32:3x4 before=1,2 after=0,3 mode=reflect",
       .fills = movement_fills(),
       .resolve = resolve_pad,
       .oracle = pad_oracle,
       .cost = cost_per_output(0),
+      .family = "movement",
+      .bound = std::string(movement_bound) + " The constant may be rounded to f32.",
+      .benchmarks = {"pad {dtype}:1x112x112x64 before=0,1,1,0 after=0,1,1,0"},
   });
 }
 

@@ -1,10 +1,12 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/operands.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 #include "reference/window.h"
 
 namespace assay {
@@ -93,12 +95,13 @@ Oracle average_pool(const Call& call) {
     // A kernel may scale each term, or each row's sum, rather than the total. So the result is
     // not exact even on integers, and two divisions count against the terms' magnitude.
     const FloatFormat& format = call.arithmetic.format;
-    const double roundings = terms + 1 + 4 * ulp::divide;
+    constexpr double scaling_error = multiply_error + 2 * (2 * ulp::divide);
+    const double rounding = (terms + scaling_error) * format.unit * sum.magnitude() / divisor;
+    const double flushed = terms * format.min_normal;
     const Bounded total = sum.result();
-    return Bounded{
-        .value = total.value / divisor,
-        .bound = roundings * format.unit * sum.magnitude() / divisor + terms * format.min_normal,
-        .may_overflow = total.may_overflow};
+    return Bounded{.value = total.value / divisor,
+                   .bound = rounding + flushed,
+                   .may_overflow = total.may_overflow};
   };
 }
 
@@ -136,6 +139,9 @@ void add_pooling_ops(Catalogue& catalogue) {
           },
       .oracle = max_pool,
       .cost = pool_cost,
+      .family = "pooling",
+      .bound = "Exact, since it only compares.",
+      .benchmarks = {"max_pool2d {dtype}:1x112x112x64 window=3 stride=2 pad=1"},
   });
   std::vector<Param> params = pool_params();
   params.push_back(flag_param("count_include_pad", false, "the divisor counts explicit padding"));
@@ -154,6 +160,10 @@ void add_pooling_ops(Catalogue& catalogue) {
           },
       .oracle = average_pool,
       .cost = pool_cost,
+      .family = "pooling",
+      .bound =
+          "(K + 11)·u·Σ|terms| / divisor, since a kernel may scale each term, or each row's sum.",
+      .benchmarks = {"avg_pool2d {dtype}:1x112x112x64 window=3 stride=2 pad=1"},
   });
 }
 

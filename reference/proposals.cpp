@@ -1,10 +1,12 @@
 // From anchors to region proposals.
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
-#include "reference/schema.h"
 #include "reference/suppression.h"
 
 namespace assay {
@@ -85,7 +87,7 @@ std::vector<int64_t> best_scores(const Tensor& scores, int64_t image, int64_t pr
   for (int64_t index = image * size; index < (image + 1) * size; ++index) {
     ranks.emplace_back(-scores.real(index), index);
   }
-  std::sort(ranks.begin(), ranks.end());
+  std::ranges::sort(ranks);
   if (pre_nms > 0 && pre_nms < size) ranks.resize(pre_nms);
   std::vector<int64_t> indices;
   for (const auto& rank : ranks) indices.push_back(rank.second);
@@ -110,7 +112,7 @@ Oracle generate_proposals(const Call& call) {
       ScoredBox candidate{index, {scores.real(index)}, box, {image}};
       const auto too_small = [&](int axis) {
         return witness.removes(candidate, side(box, axis, rule.plus_one), params.real("min_size"),
-                               true);
+                               Below::or_equal);
       };
       if (!too_small(0) && !too_small(1)) candidates.push_back(candidate);
     }
@@ -179,6 +181,10 @@ void add_proposal_ops(Catalogue& catalogue) {
       .resolve = resolve_compute_anchors,
       .oracle = compute_anchors,
       .case_dtype = proposal_dtype,
+      .family = "proposals",
+      .bound = "u·(3·|shift| + |anchor|), in f32, for the stride, its product and the sum. Exact "
+               "on multiples of 1/256.",
+      .benchmarks = {"compute_anchors f32:9x4 height=38 width=50"},
   });
   catalogue.add({
       .name = "bbox_transform",
@@ -196,6 +202,11 @@ void add_proposal_ops(Catalogue& catalogue) {
       .oracle = bbox_transform,
       .cost = cost_per_output(6),
       .case_dtype = proposal_dtype,
+      .family = "proposals",
+      .bound = "5u of the sizes that are added, the error of exp, and that of the side, all in "
+               "f32. That allows centre and size in any order. A coordinate that is clipped by "
+               "more than that is exact.",
+      .benchmarks = {"bbox_transform f32:300x4 f32:300x324 s32:300 f32:1x2=600,800"},
   });
   catalogue.add({
       .name = "generate_proposals",
@@ -223,6 +234,11 @@ void add_proposal_ops(Catalogue& catalogue) {
       .cost = generate_proposals_cost,
       .case_dtype = proposal_dtype,
       .follows_decisions = true,
+      .family = "proposals",
+      .bound = "Scores are exact, and boxes have the bounds of compute_anchors and bbox_transform. "
+               "Whether a side is above min_size, and whether an IoU is at its threshold, are "
+               "decisions.",
+      .benchmarks = {"generate_proposals f32:1x38x50x9 f32:1x38x50x36 f32:9x4 f32:1x2=600,800"},
   });
 }
 

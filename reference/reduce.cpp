@@ -1,10 +1,11 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "reference/families.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 #include "reference/slices.h"
 
 namespace assay {
@@ -72,7 +73,7 @@ Bounded mean(const Slice& slice) {
   const bool exact = is_quantized(slice.x.dtype()) || is_power_of_two(count);
   Bounded result =
       scaled(sum_of_powers(slice, 1, {format, slice.arithmetic.exact_sums && exact}), 1 / count);
-  const double division = rounded(result.value, 2 * ulp::divide + 1, slice.arithmetic).bound;
+  const double division = rounded(result.value, divide_error, slice.arithmetic).bound;
   result.bound += division + count * float_format(DType::f32).min_normal;
   if (result.rms > 0) result.rms += division;
   return result;
@@ -159,8 +160,9 @@ Shape resolve_reduced_shape(Signature& signature) {
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (reduced[axis]) axes.push_back(axis);
-    if (!reduced[axis] || params.flag("keep_dims"))
+    if (!reduced[axis] || params.flag("keep_dims")) {
       shape.push_back(reduced[axis] ? 1 : x.shape[axis]);
+    }
   }
   params.set_integers("axes", axes);
   return shape;
@@ -177,8 +179,12 @@ Oracle reduction_oracle(Bounded (*element)(const Slice&), const Call& call) {
 struct Reduction {
   std::string name;
   std::string summary;
+  std::string bound;
   Bounded (*element)(const Slice&);
-  std::vector<Fill> fills;
+  // The default fills and hints suit a sum.
+  std::vector<Fill> fills = {Fill::uniform,  Fill::exact,   Fill::positive, Fill::wide,
+                             Fill::extremes, Fill::maximum, Fill::special};
+  CaseHints hints = {.long_row_fill = Fill::exact, .identity_fill = Fill::positive};
   // Set if the result is one of the elements, and so keeps their quantization.
   std::optional<Extreme> selects = {};
   double flops_per_element = 1;
@@ -189,8 +195,11 @@ Op reduction_op(const Reduction& reduction) {
                          Tensor& x, const Signature& signature, Fill fill, Random& random) {
     if (multiplies) make_factors_odd(x, fill);
     const Slices slices(x.shape(), signature.params.integers("axes"));
-    selects ? plant_extreme(*selects, x, slices, fill, random)
-            : plant_special(x, slices, fill, random);
+    if (selects) {
+      plant_extreme(*selects, x, slices, fill, random);
+    } else {
+      plant_special(x, slices, fill, random);
+    }
   };
   return {
       .name = reduction.name,
@@ -211,6 +220,9 @@ Op reduction_op(const Reduction& reduction) {
       .oracle = [element = reduction.element](
                     const Call& call) { return reduction_oracle(element, call); },
       .cost = cost_per_input(reduction.flops_per_element),
+      .family = "reduction",
+      .bound = reduction.bound,
+      .hints = reduction.hints,
   };
 }
 
@@ -218,30 +230,59 @@ Op reduction_op(const Reduction& reduction) {
 
 void add_reduce_ops(Catalogue& catalogue) {
   using enum Fill;
-  const std::vector sums{uniform, exact, positive, wide, extremes, maximum, special};
-  const std::vector extrema{uniform, positive, negative, sweep, extremes, special, masked};
-  const Reduction reductions[] = {
-      {"reduce_sum", "The sum over the axes. Integers wrap.", sum, sums},
-      {"reduce_sum_square",
-       "The sum of squares over the axes. Integers wrap.",
-       sum_square,
-       sums,
-       {},
-       2},
-      {"reduce_mean", "The mean over the axes. Integers are summed exactly, then truncated.", mean,
-       sums},
+  const std::string sum_bound =
+      "K·u·Σ|terms|, for any order. Exact on small integers, and on quantized values whose scale "
+      "is a power of two; another scale adds a rounding for each factor of a term.";
+  const std::vector extreme_fills{uniform, positive, negative, sweep, extremes, special, masked};
+  const std::string extreme_bound = "Exact, since it only compares.";
+  catalogue.add(reduction_op({
+      .name = "reduce_sum",
+      .summary = "The sum over the axes. Integers wrap.",
+      .bound = sum_bound,
+      .element = sum,
+  }));
+  catalogue.add(reduction_op({
+      .name = "reduce_sum_square",
+      .summary = "The sum of squares over the axes. Integers wrap.",
+      .bound = sum_bound,
+      .element = sum_square,
+      .flops_per_element = 2,
+  }));
+  catalogue.add(reduction_op({
+      .name = "reduce_mean",
+      .summary = "The mean over the axes. Integers are summed exactly, then truncated.",
+      .bound = "The bound of reduce_sum over K, and 6u·|y| for the division. A kernel may scale "
+               "each term, so a sum of floats is exact only if K is a power of two.",
+      .element = mean,
+  }));
+  catalogue.add(reduction_op({
+      .name = "reduce_prod",
+      .summary = "The product of the real values over the axes. Integers wrap.",
+      .bound = "((1 + u)^K − 1)·|y|, where K counts the factors that are no power of two, twice if "
+               "they are quantized. If some order overflows or underflows, its result is accepted.",
+      .element = product,
       // A long uniform product is just 0, but a short one tests what values near 1 cannot.
-      {"reduce_prod",
-       "The product of the real values over the axes. Integers wrap.",
-       product,
-       {near_one, signs, uniform, exact, special}},
-      {"reduce_min", "The least element over the axes, or NaN if there is one.",
-       [](const Slice& slice) { return extreme(slice, Extreme::least); }, extrema, Extreme::least},
-      {"reduce_max", "The greatest element over the axes, or NaN if there is one.",
-       [](const Slice& slice) { return extreme(slice, Extreme::greatest); }, extrema,
-       Extreme::greatest},
-  };
-  for (const Reduction& reduction : reductions) catalogue.add(reduction_op(reduction));
+      .fills = {near_one, signs, uniform, exact, special},
+      .hints = {.long_row_fill = signs},
+  }));
+  catalogue.add(reduction_op({
+      .name = "reduce_min",
+      .summary = "The least element over the axes, or NaN if there is one.",
+      .bound = extreme_bound,
+      .element = [](const Slice& slice) { return extreme(slice, Extreme::least); },
+      .fills = extreme_fills,
+      .hints = {.identity_fill = positive},
+      .selects = Extreme::least,
+  }));
+  catalogue.add(reduction_op({
+      .name = "reduce_max",
+      .summary = "The greatest element over the axes, or NaN if there is one.",
+      .bound = extreme_bound,
+      .element = [](const Slice& slice) { return extreme(slice, Extreme::greatest); },
+      .fills = extreme_fills,
+      .hints = {.identity_fill = negative},
+      .selects = Extreme::greatest,
+  }));
 }
 
 }  // namespace assay

@@ -1,11 +1,13 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/interval.h"
-#include "reference/rounding.h"
 #include "reference/sampling.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -71,8 +73,10 @@ class Coordinates {
   Bounded at(int64_t position) const {
     const double product = (static_cast<double>(position) + lead_) * numerator_ / denominator_;
     // The step may be the reciprocal of a quotient; then there is a product and two sums.
-    const double roundings = exact_ ? 0 : 4 * ulp::divide + 3;
-    return {product + shift_, roundings * f32_unit * (product + std::abs(shift_) + cancelled_)};
+    constexpr double step_error = 2 * (2 * ulp::divide);
+    const double roundings = exact_ ? 0 : step_error + multiply_error + 2 * add_error;
+    const double magnitude = product + std::abs(shift_) + cancelled_;
+    return {product + shift_, roundings * f32_unit * magnitude};
   }
 
  private:
@@ -83,14 +87,18 @@ class Coordinates {
   bool exact_ = false;
 };
 
+double rounded_as(const std::string& mode, double position) {
+  if (mode == "floor") return std::floor(position);
+  if (mode == "ceil") return std::ceil(position);
+  if (mode == "round_prefer_ceil") return std::floor(position + 0.5);
+  return std::ceil(position - 0.5);
+}
+
 // The pixel that is nearest to the true coordinate, then any other that rounding could lead to.
 std::vector<int64_t> nearest_pixels(const Bounded& coordinate, const std::string& mode,
                                     int64_t size) {
   const auto pixel = [&](double position) {
-    const double whole = mode == "floor"               ? std::floor(position)
-                         : mode == "ceil"              ? std::ceil(position)
-                         : mode == "round_prefer_ceil" ? std::floor(position + 0.5)
-                                                       : std::ceil(position - 0.5);
+    const double whole = rounded_as(mode, position);
     return static_cast<int64_t>(std::clamp(whole, 0.0, static_cast<double>(size - 1)));
   };
   std::vector<int64_t> pixels = {pixel(coordinate.value)};
@@ -147,6 +155,12 @@ void add_resize_ops(Catalogue& catalogue) {
             return cost_per_output(signature.params.word("mode") == "linear" ? 8 : 1)(signature);
           },
       .follows_decisions = true,
+      .family = "image",
+      .bound = "A coordinate is computed in f32 and is within 13u, relatively; it is exact if its "
+               "step is a power of two. nearest: exact, since it only copies; which pixel is "
+               "nearest is a decision. linear: the coordinates' error times the range of the "
+               "nearby pixels, and 10u of the largest, which allows a + (b − a)·t.",
+      .benchmarks = {"resize {dtype}:1x56x56x64 sizes=112,112 mode=linear"},
   });
 }
 

@@ -1,12 +1,14 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/text.h"
 #include "reference/boxes.h"
 #include "reference/families.h"
 #include "reference/interval.h"
-#include "reference/rounding.h"
 #include "reference/sampling.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -49,7 +51,8 @@ class Extent {
     magnitude_ = std::abs(from) + std::abs(to) + 1;
     exact_ = is_power_of_two(scale) && is_power_of_two(bins_) && on_grid(from) && on_grid(to);
     // Each end is dequantized, scaled by a rounded scale and shifted; their difference is divided.
-    const double error = exact_ ? 0 : (5 + 2 * ulp::divide) * f32_unit * magnitude_;
+    constexpr double size_error = 5 + 2 * ulp::divide;
+    const double error = exact_ ? 0 : size_error * f32_unit * magnitude_;
     size_ = {to - from, error};
     if (!half_pixel) size_ = clamped(size_, 1, INFINITY);
   }
@@ -78,7 +81,8 @@ class Extent {
     const double value = start_ + fraction * size_.value / bins_;
     const bool exact = exact_ && is_power_of_two(count) && bins_ * count <= 64;
     // Beyond the size's error: two divisions, and a sum that may be built up step by step.
-    const double roundings = exact ? 0 : 4 * ulp::divide + 4 + count;
+    const double sum_error = (4 + count) * add_error;
+    const double roundings = exact ? 0 : 2 * (2 * ulp::divide) + sum_error;
     return {value, size_.bound + roundings * f32_unit * magnitude_};
   }
 
@@ -114,6 +118,7 @@ Interpolated sample_at(const Plane& plane, const Bounded& y, const Bounded& x,
 }
 
 Bounded mean_of(std::span<const Interpolated> samples, const FloatFormat& format) {
+  if (samples.empty()) return {};
   const auto count = static_cast<double>(samples.size());
   Bounded mean;
   double magnitude = 0;
@@ -124,12 +129,14 @@ Bounded mean_of(std::span<const Interpolated> samples, const FloatFormat& format
     magnitude += sample.magnitude;
   }
   // Each of a sample's four terms may be added to the total by itself.
-  mean.bound += (4 * count + 2 * ulp::divide + 1) * format.unit * magnitude / count;
+  const double sum_error = 4 * count * add_error;
+  mean.bound += (sum_error + divide_error) * format.unit * magnitude / count;
   mean.may_overflow = mean.may_overflow || magnitude > format.max;
   return mean;
 }
 
 Bounded largest_of(std::span<const Interpolated> samples) {
+  if (samples.empty()) return {};
   Bounded largest{-INFINITY};
   for (const Interpolated& sample : samples) {
     const Bounded& term = sample.largest_term;
@@ -160,9 +167,7 @@ Oracle roi_align(const Call& call) {
           samples.push_back(sample_at(plane, rows.coordinate(out.y, i / width, height),
                                       columns.coordinate(out.x, i % width, width), format));
         }
-        results.push_back(samples.empty() ? Bounded{}
-                          : average       ? mean_of(samples, format)
-                                          : largest_of(samples));
+        results.push_back(average ? mean_of(samples, format) : largest_of(samples));
       }
     }
     return nearest_to_actual(results, call, index);
@@ -174,14 +179,18 @@ Oracle roi_align(const Call& call) {
 void make_regions(Tensor& rois, const Signature& signature, Fill, Random& random) {
   const double scale = signature.params.real("spatial_scale");
   const double largest = is_float(rois.dtype()) ? float_format(rois.dtype()).max : INFINITY;
+  enum Kind : uint8_t { past_the_end = 1, before_the_start, under_a_pixel, on_whole_pixels };
   for (int64_t region = 0; region < rois.shape()[0]; ++region) {
     const int64_t kind = region % 6;
     for (int64_t axis = 0; axis < 2; ++axis) {
       const auto side = static_cast<double>(signature.inputs[0].shape[2 - axis]);
-      double from = kind == 2 ? random.real(-3, 0) : random.real(0, side / 2);
-      double to = kind == 1 ? random.real(side, side + 4) : random.real(side / 2, side);
-      if (kind == 3) to = from + random.real(0, 1);
-      if (kind == 4) from = std::floor(from), to = std::ceil(to);
+      double from = kind == before_the_start ? random.real(-3, 0) : random.real(0, side / 2);
+      double to = kind == past_the_end ? random.real(side, side + 4) : random.real(side / 2, side);
+      if (kind == under_a_pixel) to = from + random.real(0, 1);
+      if (kind == on_whole_pixels) {
+        from = std::floor(from);
+        to = std::ceil(to);
+      }
       rois.set_real(4 * region + axis, std::clamp(from / scale, -largest, largest));
       rois.set_real(4 * region + axis + 2, std::clamp(to / scale, -largest, largest));
     }
@@ -208,6 +217,12 @@ Cost roi_align_cost(const Signature& signature) {
   return cost_per_output(8 * grid(1) * grid(2))(signature);
 }
 
+// Floats only, since a quantized image takes regions of another dtype.
+std::string benchmark_in(const std::string& dtype) {
+  return "roi_align " + dtype + ":1x38x50x64 " + dtype +
+         ":64x4 s32:64 output_height=7 output_width=7 sampling_ratio=2";
+}
+
 }  // namespace
 
 void add_roi_align_ops(Catalogue& catalogue) {
@@ -231,6 +246,13 @@ void add_roi_align_ops(Catalogue& catalogue) {
       .oracle = roi_align,
       .cost = roi_align_cost,
       .follows_decisions = true,
+      .family = "image",
+      .bound = "For each sample, the bound of a linear resize, with coordinates in f32 that are "
+               "within (24 + n)·u of the region's ends, for n samples across a bin. The mean of K "
+               "samples adds (4K + 6)·u of their pixels' size. A sample that rounding could put on "
+               "either side of the image's edge may count or be 0. How many samples a bin takes is "
+               "a decision, and is exact if the scale and the count of bins are powers of two.",
+      .benchmarks = {benchmark_in("f32"), benchmark_in("f16"), benchmark_in("bf16")},
   });
 }
 

@@ -1,10 +1,12 @@
 // arg_min, arg_max and top_k. They only compare, so they are exact.
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <numeric>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 #include "reference/slices.h"
 
 namespace assay {
@@ -42,9 +44,9 @@ Oracle arg_oracle(Extreme wanted, const Call& call) {
     for (int64_t position = 1; position < rows.length; ++position) {
       const int64_t challenger = first + position * rows.inner;
       const int64_t holder = first + best * rows.inner;
-      if (last ? !beats(wanted, x, holder, challenger) : beats(wanted, x, challenger, holder)) {
-        best = position;
-      }
+      const bool wins =
+          last ? !beats(wanted, x, holder, challenger) : beats(wanted, x, challenger, holder);
+      if (wins) best = position;
     }
     return position_as(y, best);
   };
@@ -96,7 +98,7 @@ class TopK {
       return left < right;
     };
     const auto end = positions.begin() + to_.length;
-    std::partial_sort(positions.begin(), end, positions.end(), comes_first);
+    std::ranges::partial_sort(positions, end, comes_first);
     return {positions.begin(), end};
   }
 
@@ -108,20 +110,24 @@ class TopK {
   std::vector<Ranking> rankings_;
 };
 
+Extreme extreme_kept(const Params& top_k_params) {
+  return top_k_params.flag("largest") ? Extreme::greatest : Extreme::least;
+}
+
 // `wanted` is empty for top_k, whose parameter decides.
 Op selection_op(std::optional<Extreme> wanted, Op op) {
   using enum Fill;
   const auto plant = [wanted](Tensor& x, const Signature& signature, Fill fill, Random& random) {
     const Params& params = signature.params;
-    const Extreme extreme = wanted                   ? *wanted
-                            : params.flag("largest") ? Extreme::greatest
-                                                     : Extreme::least;
+    const Extreme extreme = wanted ? *wanted : extreme_kept(params);
     plant_extreme(extreme, x, {x.shape(), params.integers("axis")}, fill, random);
   };
   op.inputs = {{.name = "x", .adjust = plant}};
   op.dtypes = float_dtypes + q8_dtypes + DTypeSet{DType::s32};
   op.fills = {uniform, ties, positive, negative, offset, extremes, maximum, special, masked};
   op.cost = cost_per_input(1);
+  op.family = "selection";
+  op.bound = "Exact, since it only compares.";
   return op;
 }
 
@@ -138,6 +144,7 @@ Op arg_op(const std::string& name, std::string_view adjective, Extreme wanted) {
           .example = name + " f32:7x33 axis=1",
           .resolve = resolve_arg,
           .oracle = [wanted](const Call& call) { return arg_oracle(wanted, call); },
+          .benchmarks = {name + " {dtype}:1024x1024 axis=0", name + " {dtype}:1024x1024 axis=1"},
       });
 }
 
@@ -160,6 +167,7 @@ void add_selection_ops(Catalogue& catalogue) {
           .example = "top_k f32:7x33 k=5",
           .resolve = resolve_top_k,
           .oracle = [](const Call& call) { return TopK(call); },
+          .benchmarks = {"top_k {dtype}:256x1000 k=5"},
       }));
 }
 

@@ -28,7 +28,8 @@ int64_t risky_position(int64_t turn, int64_t length, Random& random) {
 Slices::Slices(const Shape& shape, std::span<const int64_t> axes) {
   const Shape strides = dense_strides(shape);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    View& view = std::find(axes.begin(), axes.end(), axis) != axes.end() ? offset : first;
+    const bool is_reduced = std::ranges::find(axes, axis) != axes.end();
+    View& view = is_reduced ? offset : first;
     view.shape.push_back(shape[axis]);
     view.strides.push_back(strides[axis]);
   }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "reference/indexing.h"
+#include "framework/op/indexing.h"
 #include "reference/order.h"
 
 namespace assay {

@@ -1,12 +1,13 @@
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <cmath>
 #include <utility>
 
+#include "framework/op/indexing.h"
 #include "reference/distribution.h"
 #include "reference/families.h"
-#include "reference/indexing.h"
 #include "reference/operands.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -45,8 +46,9 @@ void expose_the_shift(Tensor& x, const Signature& signature, Fill fill, Random& 
     if (fill == Fill::wide) x.set_real(rows.index(row, chosen), 512);
     for (int64_t position = 0; position < rows.length; ++position) {
       const int64_t index = rows.index(row, position);
-      if (fill == Fill::masked)
+      if (fill == Fill::masked) {
         x.set_real(index, position < chosen ? -INFINITY : random.real(-1, 1));
+      }
       if (fill == Fill::negative && row % 3 == 2) x.set_real(index, x.real(index) - 0x1p15);
     }
   }
@@ -60,7 +62,7 @@ void resolve_softmax(Signature& signature) {
   signature.outputs.push_back(fitted(x, x.shape));
 }
 
-Op softmax_op(const std::string& name, std::string summary, Reading reading) {
+Op softmax_op(const std::string& name, std::string summary, std::string bound, Reading reading) {
   return {.name = name,
           .summary = std::move(summary),
           .inputs = {{.name = "x", .adjust = expose_the_shift}},
@@ -71,16 +73,29 @@ Op softmax_op(const std::string& name, std::string summary, Reading reading) {
           .fills = {Fill::uniform, Fill::wide, Fill::negative, Fill::masked, Fill::special},
           .resolve = resolve_softmax,
           .oracle = [reading](const Call& call) { return softmax(call, reading); },
-          .cost = cost_per_input(5)};
+          .cost = cost_per_input(5),
+          .family = "softmax",
+          .bound = std::move(bound),
+          .benchmarks = {name + " {dtype}:256x1000"}};
 }
 
 }  // namespace
 
 void add_softmax_ops(Catalogue& catalogue) {
-  catalogue.add(softmax_op("softmax", "exp(beta * x), divided by its sum along an axis.",
-                           &Distribution::probability));
-  catalogue.add(softmax_op("log_softmax", "The logarithm of softmax, without its underflow.",
-                           &Distribution::log_probability));
+  catalogue.add(
+      softmax_op("softmax", "exp(beta * x), divided by its sum along an axis.",
+                 "With z = beta·x and m the row's maximum, each exponential is within u·(2|z| + "
+                 "2|m| + 4|z − m| + 6), relatively, since beta may come before or after the shift. "
+                 "Their sum is within (K + 7R + 6)·u more, where an online sum is rescaled R "
+                 "times: at each new maximum, and log2(K + 1) times as lanes merge. Flushing adds "
+                 "4·FLT_MIN. An unshifted form overflows under the fill wide. A row of nothing but "
+                 "−inf gives NaN. Beside +inf, both NaN and the limit, 0, are accepted.",
+                 &Distribution::probability));
+  catalogue.add(softmax_op(
+      "log_softmax", "The logarithm of softmax, without its underflow.",
+      "The relative errors of softmax as absolute ones, and 9u·log(sum) for the logarithm. The log "
+      "of a softmax that underflowed is a fault. A row of nothing but −inf gives NaN.",
+      &Distribution::log_probability));
 }
 
 }  // namespace assay

@@ -1,8 +1,10 @@
+#include <assay/schema.h>
+
 #include <algorithm>
 
+#include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/movement.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -27,7 +29,7 @@ Progression slice_of_axis(const Params& params, int axis, int64_t length) {
     if (begin < -length || begin >= length) {
       refuse("axis {} is shrunk to element {}, but it has {} elements", axis, begin, length);
     }
-    return {from_start(begin), 0, 1};
+    return {.first = from_start(begin), .step = 0, .count = 1};
   }
 
   // Walking backwards, the stop may be one before the first element.
@@ -39,9 +41,11 @@ Progression slice_of_axis(const Params& params, int axis, int64_t length) {
   const int64_t first = has_bit(params, "begin_mask", axis) ? start : clamped(begin);
   const int64_t end =
       has_bit(params, "end_mask", axis) ? stop : clamped(params.integers("end")[axis]);
-  if (step > 0 ? first >= end : first <= end) return {0, 0, 0};
-  const int64_t count = (end - first + (step > 0 ? -1 : 1)) / step + 1;
-  return {first, count == 1 ? 0 : step, count};
+  const int64_t direction = step > 0 ? 1 : -1;
+  const bool is_empty = (end - first) * direction <= 0;
+  if (is_empty) return {.first = 0, .step = 0, .count = 0};
+  const int64_t count = (end - first - direction) / step + 1;
+  return {.first = first, .step = count == 1 ? 0 : step, .count = count};
 }
 
 // Extends a list to the rank. The axes that it lacked get their bits set in its mask.
@@ -112,7 +116,7 @@ void add_strided_slice_op(Catalogue& catalogue) {
                  integer_param("end_mask", "0", "bit i: axis i runs to its end"),
                  integer_param("shrink_axis_mask", "0",
                                "bit i: axis i gives the element at begin, and disappears")},
-      .dtypes = all_dtypes,
+      .dtypes = core_dtypes,
       .example = "strided_slice f32:4x6 begin=1,5 end=3,0 strides=1,-2",
       .fills = movement_fills(),
       .resolve = resolve_slice,
@@ -121,6 +125,9 @@ void add_strided_slice_op(Catalogue& catalogue) {
           [](const Signature& signature) {
             return Cost{0, 2 * static_cast<double>(signature.outputs[0].byte_size())};
           },
+      .family = "movement",
+      .bound = movement_bound,
+      .benchmarks = {"strided_slice {dtype}:1024x1024 begin=0,0 end=1024,1024 strides=1,2"},
   });
 }
 

@@ -1,12 +1,13 @@
 #include "reference/suppression.h"
 
+#include <assay/rounding.h>
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "reference/interval.h"
-#include "reference/rounding.h"
-#include "reference/schema.h"
 
 namespace assay {
 namespace {
@@ -54,9 +55,9 @@ const ScoredBox* choose(std::span<const ScoredBox> candidates, const Witness& wi
 
 // Whether x <= threshold, or x < threshold, for a kernel that holds the threshold in f32.
 struct Comparison {
-  Comparison(const Bounded& x, double threshold, bool or_equal) {
+  Comparison(const Bounded& x, double threshold, Below relation) {
     const double margin = x.bound + in_f32(threshold).bound;
-    below = or_equal ? x.value <= threshold : x.value < threshold;
+    below = relation == Below::or_equal ? x.value <= threshold : x.value < threshold;
     certain = margin == 0 || std::abs(x.value - threshold) > margin;
   }
 
@@ -66,17 +67,19 @@ struct Comparison {
 // What soft suppression multiplies a score by.
 Bounded decay(const Suppression& rule, const Bounded& iou) {
   if (rule.method == Suppression::Method::linear) {
-    const Comparison apart(iou, rule.iou, rule.plus_one);
+    const Comparison apart(iou, rule.iou, rule.plus_one ? Below::or_equal : Below::strictly);
     if (apart.below && apart.certain) return {1};
     // Where either branch may be taken, the bound takes in both.
     const double branch = apart.certain ? 0 : iou.value;
     return {apart.below ? 1 : 1 - iou.value, branch + iou.bound + f32_unit};
   }
   if (highest(iou) == 0) return {1};
-  // The square, sigma, the division, and the conversion to base 2.
   const double exponent = iou.value * iou.value / rule.sigma;
-  const double error = (2 * iou.value + iou.bound) * iou.bound / rule.sigma +
-                       ((2 * ulp::divide + 4) * exponent + 2 * ulp::exp) * f32_unit;
+  const double of_iou = (2 * iou.value + iou.bound) * iou.bound / rule.sigma;
+  // The square, sigma, the division, and the conversion to base 2.
+  constexpr double exponent_error = 2 * ulp::divide + 4;
+  const double of_roundings = (exponent_error * exponent + 2 * ulp::exp) * f32_unit;
+  const double error = of_iou + of_roundings;
   const double value = std::exp(-exponent);
   return {value, std::min(std::exp(error - exponent), 2.0) - value};
 }
@@ -87,15 +90,18 @@ bool weaken(ScoredBox& candidate, const ScoredBox& kept, const Suppression& rule
   const Bounded iou = intersection_over_union(kept.box, candidate.box, rule.plus_one);
   Bounded& score = candidate.score;
   if (rule.method == Suppression::Method::hard) {
-    if (witness.removes(candidate, {-iou.value, iou.bound}, -rule.iou, !rule.plus_one)) return true;
+    // Negated, an IoU above the threshold is one below it.
+    const Below relation = rule.plus_one ? Below::strictly : Below::or_equal;
+    if (witness.removes(candidate, {-iou.value, iou.bound}, -rule.iou, relation)) return true;
   } else if (const Bounded factor = decay(rule, iou); factor.value != 1 || factor.bound != 0) {
     const double size = std::abs(score.value);
-    score.bound = score.bound * highest(factor) + size * factor.bound +
-                  2 * f32_unit * size * highest(factor) + float_format(DType::f32).min_normal;
+    const double inherited_error = score.bound * highest(factor) + size * factor.bound;
+    const double rounding = 2 * f32_unit * size * highest(factor);
+    score.bound = inherited_error + rounding + float_format(DType::f32).min_normal;
     score.value *= factor.value;
   }
   const Bounded held{score.value, score.bound + in_f32(score.value).bound};
-  return witness.removes(candidate, held, rule.least_score, false);
+  return witness.removes(candidate, held, rule.least_score, Below::strictly);
 }
 
 }  // namespace
@@ -108,8 +114,8 @@ Witness::Witness(std::span<const Tensor> actual) : actual_(actual) {
 }
 
 bool Witness::removes(ScoredBox& candidate, const Bounded& x, double threshold,
-                      bool or_equal) const {
-  const Comparison comparison(x, threshold, or_equal);
+                      Below relation) const {
+  const Comparison comparison(x, threshold, relation);
   if (comparison.certain || actual_.empty()) return comparison.below;
   candidate.optional = true;
   return false;

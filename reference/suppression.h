@@ -26,14 +26,16 @@ struct ScoredBox {
   bool seen = false;
 };
 
+enum class Below : uint8_t { strictly, or_equal };
+
 // Reads the outputs under test (scores, boxes, labels, count) row by row.
 class Witness {
  public:
   explicit Witness(std::span<const Tensor> actual);
 
-  // Removes a candidate if x < threshold (with `or_equal`, x <= threshold): gives true if so, and
-  // makes it optional if rounding could tip that.
-  bool removes(ScoredBox& candidate, const Bounded& x, double threshold, bool or_equal) const;
+  // Removes a candidate if x is below the threshold: gives true if so, and makes it optional if
+  // rounding could tip that.
+  bool removes(ScoredBox& candidate, const Bounded& x, double threshold, Below relation) const;
   bool is_next(const ScoredBox& candidate) const;
   void advance() { ++row_; }
 

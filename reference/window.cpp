@@ -1,8 +1,10 @@
 #include "reference/window.h"
 
+#include <assay/schema.h>
+
 #include <algorithm>
 
-#include "reference/schema.h"
+#include "framework/support/text.h"
 
 namespace assay {
 

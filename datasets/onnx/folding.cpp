@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "reference/indexing.h"
+#include "framework/op/indexing.h"
 
 namespace assay::onnx {
 namespace {

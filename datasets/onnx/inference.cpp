@@ -1,10 +1,11 @@
 #include "datasets/onnx/inference.h"
 
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "datasets/onnx/resize_target.h"
-#include "reference/schema.h"
 
 namespace assay::onnx {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "reference/indexing.h"
+#include "framework/op/indexing.h"
 
 namespace assay::onnx {
 namespace {

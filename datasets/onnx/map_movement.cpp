@@ -1,10 +1,12 @@
 // Ops that only move data.
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "datasets/onnx/mappings.h"
-#include "reference/indexing.h"
-#include "reference/schema.h"
+#include "framework/op/indexing.h"
+#include "framework/support/text.h"
 
 namespace assay::onnx {
 namespace {

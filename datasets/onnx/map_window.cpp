@@ -1,11 +1,13 @@
 // Convolution and pooling, over one or two spatial axes.
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
 #include <utility>
 
 #include "datasets/onnx/mappings.h"
-#include "reference/schema.h"
+#include "framework/support/text.h"
 
 namespace assay::onnx {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "reference/indexing.h"
+#include "framework/op/indexing.h"
 
 namespace assay::onnx {
 namespace {

@@ -117,6 +117,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family convert_family() { return {smoke, precommit, nightly}; }
+Family convert_family() { return {"convert", smoke, precommit, nightly}; }
 
 }  // namespace assay

@@ -180,6 +180,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family convolution_family() { return {smoke, precommit, nightly}; }
+Family convolution_family() { return {"convolution", smoke, precommit, nightly}; }
 
 }  // namespace assay

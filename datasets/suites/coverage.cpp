@@ -2,8 +2,8 @@
 
 #include <assay/axes.h>
 #include <assay/tensor.h>
-
-#include "framework/support/text.h"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace assay {
 
@@ -57,11 +57,11 @@ Dataset broadcast_masks(const std::vector<int64_t>& shape, int operands) {
 }
 
 std::string axes_of_mask(int64_t mask) {
-  std::vector<std::string> axes;
+  std::vector<int> axes;
   for (int axis = 0; mask >> axis != 0; ++axis) {
-    if ((mask >> axis & 1) != 0) axes.push_back(std::to_string(axis));
+    if ((mask >> axis & 1) != 0) axes.push_back(axis);
   }
-  return join(axes, ",");
+  return fmt::to_string(fmt::join(axes, ","));
 }
 
 }  // namespace assay

@@ -117,6 +117,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family image_family() { return {smoke, precommit, nightly}; }
+Family image_family() { return {"image", smoke, precommit, nightly}; }
 
 }  // namespace assay

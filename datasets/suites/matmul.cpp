@@ -130,6 +130,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family matmul_family() { return {smoke, precommit, nightly}; }
+Family matmul_family() { return {"matmul", smoke, precommit, nightly}; }
 
 }  // namespace assay

@@ -9,7 +9,7 @@ namespace assay {
 
 // A dozen common ops, and every op in its usual dtypes.
 void quick(Suite& suite);
-void operators(Suite& suite);
+void operators(Suite& suite, const Catalogue& catalogue);
 
 void resnet50(Suite& suite, int64_t batch);
 void mobilenet_v2(Suite& suite, int64_t batch);

@@ -261,6 +261,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family movement_family() { return {smoke, precommit, nightly}; }
+Family movement_family() { return {"movement", smoke, precommit, nightly}; }
 
 }  // namespace assay

@@ -95,6 +95,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family normalization_family() { return {smoke, precommit, nightly}; }
+Family normalization_family() { return {"normalization", smoke, precommit, nightly}; }
 
 }  // namespace assay

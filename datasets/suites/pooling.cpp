@@ -99,6 +99,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family pooling_family() { return {smoke, precommit, nightly}; }
+Family pooling_family() { return {"pooling", smoke, precommit, nightly}; }
 
 }  // namespace assay

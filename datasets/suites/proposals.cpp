@@ -139,6 +139,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family proposals_family() { return {smoke, precommit, nightly}; }
+Family proposals_family() { return {"proposals", smoke, precommit, nightly}; }
 
 }  // namespace assay

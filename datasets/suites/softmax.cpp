@@ -131,6 +131,6 @@ void nightly(Suite& suite) {
 
 }  // namespace
 
-Family softmax_family() { return {smoke, precommit, nightly}; }
+Family softmax_family() { return {"softmax", smoke, precommit, nightly}; }
 
 }  // namespace assay

@@ -1,8 +1,10 @@
 // Batch normalization and activations are folded into the convolutions, as for inference.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "datasets/suites/models.h"
-#include "framework/support/text.h"
 
 namespace assay {
 namespace {
@@ -55,8 +57,7 @@ class Network {
   }
 
   void add(const std::string& name, const std::string& line) {
-    const auto same = std::find_if(layers_.begin(), layers_.end(),
-                                   [&](const Layer& layer) { return layer.line == line; });
+    const auto same = std::ranges::find(layers_, line, &Layer::line);
     if (same == layers_.end()) return layers_.push_back({line, name, 1});
     ++same->count;
   }
@@ -154,9 +155,11 @@ void faster_rcnn(Suite& suite) {
   }
   // Every row is of the one image. The scores are uniform, so this threshold leaves about as few
   // as the usual 0.05 leaves of a softmax.
-  const std::string images = join(std::vector<std::string>(300, "0"), ",");
-  suite.add("box_nms_limit f32:300x81 f32:300x324 s32:300=" + images +
-            " score_threshold=0.95 max_detections=100 name=head.nms");
+  const std::vector<int> images(300, 0);
+  suite.add(
+      fmt::format("box_nms_limit f32:300x81 f32:300x324 s32:300={} score_threshold=0.95 "
+                  "max_detections=100 name=head.nms",
+                  fmt::join(images, ",")));
 }
 
 }  // namespace assay

@@ -23,17 +23,6 @@ double tensor_bytes(const Signature& signature) {
   return static_cast<double>(bytes);
 }
 
-void require_dtype(const TensorType& type, std::string_view name, DTypeSet dtypes) {
-  if (dtypes.contains(type.dtype)) return;
-  std::vector<std::string> names;
-  for (int index = 0; index < dtype_count; ++index) {
-    const auto dtype = static_cast<DType>(index);
-    if (dtypes.contains(dtype)) names.emplace_back(name_of(dtype));
-  }
-  refuse("{} must be {}{}, not {}", name, names.size() > 1 ? "one of " : "", join(names, ", "),
-         name_of(type.dtype));
-}
-
 const Input& input_schema(const Op& op, size_t index) {
   return op.inputs[std::min(index, op.inputs.size() - 1)];
 }

@@ -40,9 +40,6 @@ struct Case {
   std::string origin;  // the file or folder to name in a reproducer
 };
 
-// Throws InputError. `name` is the tensor's name in the op's schema.
-void require_dtype(const TensorType& type, std::string_view name, DTypeSet dtypes);
-
 // The schema's entry for an input, which for a repeated input is the last.
 const Input& input_schema(const Op& op, size_t index);
 // "b", or "x[2]" for a repeated input.

@@ -1,3 +1,5 @@
+#include <assay/schema.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>

@@ -6,7 +6,8 @@ FLOATS = {"f32", "f16", "bf16"}
 Q8 = {"qasymm8", "qasymm8_signed"}
 QUANTIZED = Q8 | {"qsymm8", "qasymm16", "qsymm16"}
 INTEGERS = {"u8", "s8", "u16", "s16", "u32", "s32", "s64"}
-# Written apart from the schemas, so that an op cannot drop a dtype unnoticed.
+# What both backends have. It is written apart from the schemas, so that neither an op nor a backend
+# can drop a dtype unnoticed. A new op needs no entry, since its kernels may follow later.
 COVERAGE = [
     (
         "gather strided_slice transpose concat pad tile depth_to_space space_to_depth select",
@@ -29,19 +30,29 @@ COVERAGE = [
     ("compute_anchors bbox_transform box_nms_limit generate_proposals", {"f32", "f16", "qasymm8"}),
 ]
 REQUIRED = {(op, dtype) for ops, dtypes in COVERAGE for op in ops.split() for dtype in dtypes}
+REQUIRED_OPS = ",".join(sorted({op for op, _ in REQUIRED}))
+
+
+def ops_with_kernels(assay, backend):
+    rows = assay("list", "kernels", "--backend", backend).stdout.splitlines()[1:]
+    return ",".join(sorted({row.split()[2] for row in rows}))
+
+
+def fully_supported(assay, backend):
+    """The required ops and any that the backend has gained, of which no case may be declined."""
+    ops = f"{REQUIRED_OPS},{ops_with_kernels(assay, backend)}"
+    return "--backend", backend, "--op", ops, "--require-supported"
 
 
 @pytest.mark.parametrize("backend", ["neon", "opencl"])
 def test_every_op_and_dtype_passes(assay, backend):
-    assert len({op for op, _ in REQUIRED}) == 77
-    results = assay.results("validate", "--backend", backend, "--require-supported")
+    results = assay.results("validate", *fully_supported(assay, backend))
     covered = {(each["op"], each["dtype"]) for each in results if not each.get("vacuous")}
     assert REQUIRED - covered == set()
 
 
 def test_smoke_passes_on_a_core_without_extensions(assay):
-    selection = ("--suite", "smoke", "--backend", "neon", "--cpu", "cortex-a53")
-    assay("validate", *selection, "--require-supported")
+    assay("validate", "--suite", "smoke", "--cpu", "cortex-a53", *fully_supported(assay, "neon"))
 
 
 @pytest.mark.parametrize("backend", ["neon", "opencl"])

@@ -140,11 +140,8 @@ std::vector<Tensor> lazy_outputs(const std::string& kind, const Case& fitted, co
 TEST(Catalogue, LazyOutputsAreRejectedForEveryOpAndDType) {
   std::map<std::pair<std::string, DType>, std::set<std::string>> unrejected;
   for (const Op& op : catalogue().ops()) {
-    for (int i = 0; i < dtype_count; ++i) {
-      if (op.dtypes.contains(static_cast<DType>(i))) {
-        unrejected[{op.name, static_cast<DType>(i)}] = {"zero bytes", "real zeros", "NaN",
-                                                        "a copy"};
-      }
+    for (const DType dtype : op.dtypes) {
+      unrejected[{op.name, dtype}] = {"zero bytes", "real zeros", "NaN", "a copy"};
     }
   }
   for (Case& test_case : suite_cases("precommit")) {
@@ -157,7 +154,7 @@ TEST(Catalogue, LazyOutputsAreRejectedForEveryOpAndDType) {
              Status::fail;
     });
   }
-  EXPECT_EQ(catalogue().ops().size(), 77U);
+  EXPECT_FALSE(unrejected.empty());
   for (const auto& [key, kinds] : unrejected) {
     EXPECT_EQ(kinds, std::set<std::string>()) << key.first << " " << name_of(key.second);
   }
@@ -169,11 +166,26 @@ TEST(Catalogue, EveryExampleAndEverySuiteParses) {
     EXPECT_FALSE(suite_cases(named.name).empty()) << named.name;
 }
 
+TEST(Catalogue, EveryOpHasAFamilyTheWordsOfABoundAndBenchmarks) {
+  std::set<const Op*> benchmarked;
+  for (const Case& test_case : suite_cases("operators")) {
+    // An example is the last resort, and too small to time.
+    const Op* op = test_case.op;
+    if (canonical_line(test_case) != canonical_line(parsed(op->example))) benchmarked.insert(op);
+  }
+  for (const Op& op : catalogue().ops()) {
+    EXPECT_NE(op.family, "") << op.name;
+    EXPECT_NE(op.bound, "") << op.name;
+    EXPECT_TRUE(benchmarked.contains(&op)) << op.name;
+  }
+}
+
 TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
   const std::vector<Case> starts = suite_cases("smoke");
   const Fuzzer fuzzer(starts, catalogue(), 1);
   std::set<std::string> lines;
-  for (uint64_t number = 0; number < 770; ++number) {
+  const size_t draws = 10 * catalogue().ops().size();
+  for (uint64_t number = 0; number < draws; ++number) {
     Case drawn = fuzzer.draw(number);
     ASSERT_EQ(complete_line(fuzzer.draw(number)), complete_line(drawn));
     fit_outputs(drawn);
@@ -182,7 +194,8 @@ TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
     expectation.judge(lazy_outputs("zero bytes", drawn, expectation.inputs()[0]));
     lines.insert(canonical_line(drawn));
   }
-  EXPECT_GT(lines.size(), 750U);
+  const size_t repeats = draws - lines.size();
+  EXPECT_LE(repeats, draws / 40);
 }
 
 TEST(Shrink, FindsAFaultAtOneResidue) {

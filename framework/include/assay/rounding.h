@@ -1,4 +1,4 @@
-// The rounding errors that bounds are made of.
+// The rounding errors that bounds are made of. u is the unit roundoff of the kernel's arithmetic.
 #pragma once
 
 #include <assay/op.h>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace assay {
+namespace [[gnu::visibility("default")]] assay {
 
 inline constexpr double f32_unit = 0x1p-24;
 
@@ -14,7 +14,6 @@ inline constexpr double f32_unit = 0x1p-24;
 // function's relative error is at most 2 * allowance * u.
 namespace ulp {
 inline constexpr double divide = 2.5;
-inline constexpr double rsqrt = 2;
 inline constexpr double sqrt = 3;
 inline constexpr double exp = 3;
 inline constexpr double log = 3;
@@ -23,6 +22,16 @@ inline constexpr double tanh = 5;
 inline constexpr double erf = 16;
 inline constexpr double pow = 16;
 }  // namespace ulp
+
+// The relative errors of single operations, in u.
+inline constexpr double add_error = 1;
+inline constexpr double multiply_error = 1;
+// A quotient may be taken as a product with a reciprocal.
+inline constexpr double divide_error = 2 * ulp::divide + multiply_error;
+// log(x) may be taken as log2(x) * log(2), with that constant rounded.
+inline constexpr double log_error = 2 * ulp::log + 2;
+// exp(x) may be taken as exp2(x * log2(e)). Beyond 128 it has left the range of f32.
+inline double exp_error(double x) { return 2 * ulp::exp + 2 * std::fmin(std::abs(x), 128); }
 
 // A result that is within `roundings` * u of its true value, relatively.
 inline Bounded rounded(double value, double roundings, const Arithmetic& arithmetic) {

@@ -1,4 +1,4 @@
-#include "reference/indexing.h"
+#include "framework/op/indexing.h"
 
 #include <span>
 

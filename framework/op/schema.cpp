@@ -1,7 +1,12 @@
-#include "reference/schema.h"
+#include <assay/schema.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "framework/support/text.h"
 
 namespace assay {
 
@@ -33,6 +38,10 @@ Param word_param(std::string name, std::vector<std::string> words, std::string s
 
 Param list_param(std::string name, Fallback fallback, std::string summary) {
   return integer_param(std::move(name), std::move(fallback), std::move(summary), Param::any_length);
+}
+
+bool has_required_param(const std::vector<Param>& params) {
+  return std::ranges::any_of(params, [](const Param& param) { return !param.fallback; });
 }
 
 int normalize_axis(int64_t axis, int rank) {
@@ -72,6 +81,14 @@ void require_finite(const Params& params, std::string_view name) {
       refuse("{} must be a finite f32, not {}", name, value);
     }
   }
+}
+
+void require_dtype(const TensorType& type, std::string_view name, DTypeSet dtypes) {
+  if (dtypes.contains(type.dtype)) return;
+  std::vector<std::string_view> names;
+  for (const DType dtype : dtypes) names.push_back(name_of(dtype));
+  refuse("{} must be {}{}, not {}", name, names.size() > 1 ? "one of " : "", fmt::join(names, ", "),
+         name_of(type.dtype));
 }
 
 void require_rank(const TensorType& type, std::string_view name, int rank) {

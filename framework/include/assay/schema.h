@@ -3,17 +3,18 @@
 
 #include <assay/op.h>
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "framework/case/case.h"
-#include "framework/support/text.h"
+namespace [[gnu::visibility("default")]] assay {
 
-namespace assay {
-
-inline constexpr DTypeSet number_dtypes = float_dtypes + integer_dtypes + quantized_dtypes;
+// The dtypes whose values are real numbers, and those with the integers.
+inline constexpr DTypeSet real_dtypes = float_dtypes + quantized_dtypes;
+inline constexpr DTypeSet number_dtypes = real_dtypes + integer_dtypes;
 
 // A default as a case line would spell it, or `required`.
 using Fallback = std::optional<std::string>;
@@ -27,6 +28,8 @@ Param word_param(std::string name, std::vector<std::string> words, std::string s
 // Integers, as many as the shapes call for.
 Param list_param(std::string name, Fallback fallback, std::string summary);
 
+bool has_required_param(const std::vector<Param>& params);
+
 // Counts a negative axis from the end.
 int normalize_axis(int64_t axis, int rank);
 // Normalizes the parameter "axis" in place, for the rank of the first input.
@@ -39,6 +42,7 @@ void require_range(const Params& params, std::string_view name, int64_t low, int
 // Every entry of a real parameter is finite as an f32.
 void require_finite(const Params& params, std::string_view name);
 // `name` is the tensor's name in the op's schema.
+void require_dtype(const TensorType& type, std::string_view name, DTypeSet dtypes);
 void require_rank(const TensorType& type, std::string_view name, int rank);
 void require_min_rank(const TensorType& type, std::string_view name, int rank);
 void require_shape(const TensorType& type, std::string_view name, const Shape& shape);

@@ -1,4 +1,4 @@
-#include "reference/rounding.h"
+#include <assay/rounding.h>
 
 #include <algorithm>
 
@@ -26,8 +26,9 @@ Bounded copy_of(const Tensor& x, int64_t index, const TensorType& output) {
   if (output.dtype == x.dtype() && output.quantization == x.type().quantization) {
     copy.stored = x.integer(index);
   } else if (is_quantized(x.dtype())) {
-    // One rounding to dequantize in f32, and a division by the new scale.
-    copy.bound = (1 + 2 * ulp::divide) * f32_unit * std::abs(copy.value);
+    // Dequantizing in f32, and a division by the new scale.
+    constexpr double requantize_error = multiply_error + 2 * ulp::divide;
+    copy.bound = requantize_error * f32_unit * std::abs(copy.value);
   }
   return copy;
 }

@@ -4,7 +4,8 @@
 #include <google/protobuf/util/json_util.h>
 #include <onnx/onnx_pb.h>
 
-#include <cstring>
+#include <bit>
+#include <concepts>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -40,6 +41,15 @@ Declaration convert(const proto::ValueInfoProto& info) {
   }
   return declaration;
 }
+
+[[noreturn]] void refuse_misfit(const proto::TensorProto& source, const TensorType& type) {
+  refuse("the data of tensor '{}' does not fit its shape, {}", source.name(),
+         shape_text(type.shape));
+}
+
+// An element is the low bits of its entry in a list.
+int64_t bits_of(float entry) { return std::bit_cast<uint32_t>(entry); }
+int64_t bits_of(std::integral auto entry) { return static_cast<int64_t>(entry); }
 
 class Converter {
  public:
@@ -91,8 +101,9 @@ class Converter {
     for (const auto& each : source.initializer()) result.initializers[each.name()] = tensor(each);
     for (const auto& each : source.sparse_initializer()) {
       const std::string& name = each.values().name();
-      result.initializers[name] = {Element{each.values().data_type()},
-                                   checked_shape(name, each.dims()), nullptr, true};
+      result.initializers[name] = {.element = Element{each.values().data_type()},
+                                   .shape = checked_shape(name, each.dims()),
+                                   .constant = true};
     }
     for (const auto& each : source.input()) {
       if (!result.initializers.contains(each.name())) result.inputs.push_back(convert(each));
@@ -131,26 +142,26 @@ class Converter {
   // Nothing, if the weights have been stripped from the file.
   static Elements inline_elements(const proto::TensorProto& source, const TensorType& type) {
     const std::string& raw = source.raw_data();
-    const int64_t listed = type.dtype == DType::f32   ? source.float_data_size()
-                           : type.dtype == DType::s64 ? source.int64_data_size()
-                           : type.dtype == DType::u32 ? source.uint64_data_size()
-                                                      : source.int32_data_size();
-    if (raw.empty() && listed == 0 && type.size() > 0) return nullptr;
-    if (raw.empty() ? listed != type.size() : raw.size() != type.byte_size()) {
-      refuse("the data of tensor '{}' does not fit its shape, {}", source.name(),
-             shape_text(type.shape));
+    if (raw.empty()) {
+      // ONNX lists every other type among the 32-bit integers.
+      if (type.dtype == DType::f32) return listed_elements(source, source.float_data(), type);
+      if (type.dtype == DType::s64) return listed_elements(source, source.int64_data(), type);
+      if (type.dtype == DType::u32) return listed_elements(source, source.uint64_data(), type);
+      return listed_elements(source, source.int32_data(), type);
     }
+    if (raw.size() != type.byte_size()) refuse_misfit(source, type);
+    return tensor_of(type, std::as_bytes(std::span(raw)));
+  }
+
+  template <typename Entry>
+  static Elements listed_elements(const proto::TensorProto& source,
+                                  const google::protobuf::RepeatedField<Entry>& entries,
+                                  const TensorType& type) {
+    if (entries.empty() && type.size() > 0) return nullptr;
+    if (entries.size() != type.size()) refuse_misfit(source, type);
     const auto tensor = std::make_shared<Tensor>(type);
-    if (!raw.empty()) std::memcpy(tensor->bytes().data(), raw.data(), raw.size());
-    const size_t width = element_size(type.dtype);
-    for (int index = 0; raw.empty() && index < listed; ++index) {
-      // A narrower element is the low bytes of its entry, which on these hosts come first.
-      const void* entry =
-          type.dtype == DType::f32   ? static_cast<const void*>(source.float_data().data() + index)
-          : type.dtype == DType::s64 ? static_cast<const void*>(source.int64_data().data() + index)
-          : type.dtype == DType::u32 ? static_cast<const void*>(source.uint64_data().data() + index)
-                                     : source.int32_data().data() + index;
-      std::memcpy(&tensor->bytes()[index * width], entry, width);
+    for (int index = 0; index < entries.size(); ++index) {
+      tensor->set_integer(index, bits_of(entries[index]));
     }
     return tensor;
   }
@@ -160,8 +171,9 @@ class Converter {
     std::filesystem::path location;
     int64_t offset = 0;
     for (const auto& entry : source.external_data()) {
-      if (entry.key() == "location")
+      if (entry.key() == "location") {
         location = std::filesystem::path(entry.value()).lexically_normal();
+      }
       if (entry.key() == "offset") offset = parse_integer(entry.value());
     }
     if (location.empty() || location.is_absolute() || *location.begin() == "..") return nullptr;
@@ -204,8 +216,9 @@ Model convert(const proto::ModelProto& source, const Converter& converter) {
 template <typename Message, typename Convert>
 auto load(const std::string& path, std::string_view kind, Convert convert) {
   Message message;
-  if (!message.ParseFromString(read_file(path)))
+  if (!message.ParseFromString(read_file(path))) {
     refuse("{}: is damaged, or is no ONNX {}", path, kind);
+  }
   try {
     return convert(message);
   } catch (const InputError& error) {
@@ -241,7 +254,8 @@ Within load_tolerances(const std::string& path, Within within) {
     if (value.kind_case() != value.kNumberValue || value.number_value() < 0) {
       refuse("{}: {} must be a number, and not negative", path, key);
     }
-    (key == "atol" ? within.absolute : within.relative) = value.number_value();
+    double& tolerance = key == "atol" ? within.absolute : within.relative;
+    tolerance = value.number_value();
   }
   return within;
 }

@@ -13,15 +13,18 @@ constexpr int64_t most_elements_folded = 4096;
 
 Value constant_of(Shape shape, const Integers& list) {
   const auto elements = std::make_shared<Tensor>(TensorType{DType::s64, shape});
-  for (int64_t index = 0; index < elements->size(); ++index)
+  for (int64_t index = 0; index < elements->size(); ++index) {
     elements->set_integer(index, list[index]);
-  return {Element::s64, std::move(shape), elements, true};
+  }
+  return {
+      .element = Element::s64, .shape = std::move(shape), .elements = elements, .constant = true};
 }
 
 Value constant_of(Shape shape, const std::vector<double>& list) {
   const auto elements = std::make_shared<Tensor>(TensorType{DType::f32, shape});
   for (int64_t index = 0; index < elements->size(); ++index) elements->set_real(index, list[index]);
-  return {Element::f32, std::move(shape), elements, true};
+  return {
+      .element = Element::f32, .shape = std::move(shape), .elements = elements, .constant = true};
 }
 
 Value constant_in(const Attribute& attribute) {
@@ -90,7 +93,7 @@ Formula formula_of(Step& step, const Shape& shape) {
 
 // Runs the oracle, where the case's layout is the node's.
 void evaluate(const Mapped& mapped, std::vector<Value>& outputs) {
-  const Case filled = mapped.with_elements(false);
+  const Case filled = mapped.with_elements(/*literals_only=*/false);
   if (needs_fill(filled)) return;
   std::vector<Tensor> inputs;
   for (const Values& values : filled.values) inputs.push_back(*values.tensor);
@@ -99,13 +102,16 @@ void evaluate(const Mapped& mapped, std::vector<Value>& outputs) {
   for (size_t result = 0; result < mapped.layer.results.size(); ++result) {
     const OutputMapping& way = mapped.layer.results[result];
     const TensorType& type = filled.signature.outputs[result];
-    if (way.output >= outputs.size() || !way.order.empty() || dtype_of(way.element) != type.dtype)
-      continue;
+    const bool same_layout = way.order.empty() && dtype_of(way.element) == type.dtype;
+    if (way.output >= outputs.size() || !same_layout) continue;
     const auto elements = std::make_shared<Tensor>(type);
     for (int64_t index = 0; index < elements->size(); ++index) {
       const Bounded element = oracle(result, index);
-      element.stored ? elements->set_integer(index, *element.stored)
-                     : elements->set_real(index, element.value);
+      if (element.stored) {
+        elements->set_integer(index, *element.stored);
+      } else {
+        elements->set_real(index, element.value);
+      }
     }
     outputs[way.output].elements = elements;
   }
@@ -116,8 +122,9 @@ void evaluate(const Mapped& mapped, std::vector<Value>& outputs) {
 std::optional<Value> literal_output(Step step) {
   const std::string name = qualified_name(step.node.domain, step.node.op);
   try {
-    if (name == "Constant" && step.node.attributes.size() == 1)
+    if (name == "Constant" && step.node.attributes.size() == 1) {
       return constant_in(step.node.attributes[0]);
+    }
     if (name == "Shape") return shape_of(step);
     if (name == "Size") return constant_of({}, Integers{element_count(step.shape(0))});
   } catch (const NotMappable&) {
@@ -131,15 +138,15 @@ void fold(Step step, const Mapper& mapper, std::vector<Value>& outputs) {
     return value.shape && dtype_of(value.element) &&
            element_count(*value.shape) <= most_elements_folded;
   };
-  if (outputs.empty() || !step.node.domain.empty() ||
-      !std::all_of(outputs.begin(), outputs.end(), is_small)) {
+  if (outputs.empty() || !step.node.domain.empty() || !std::ranges::all_of(outputs, is_small)) {
     return;
   }
   try {
     if (const Formula formula = formula_of(step, *outputs[0].shape)) {
       const auto elements = std::make_shared<Tensor>(operand_of(outputs[0]).type);
-      for (int64_t index = 0; index < elements->size(); ++index)
+      for (int64_t index = 0; index < elements->size(); ++index) {
         elements->set_real(index, formula(index));
+      }
       outputs[0].elements = elements;
       return;
     }

@@ -1,5 +1,6 @@
 #include "datasets/onnx/graph.h"
 
+#include <algorithm>
 #include <iterator>
 #include <string_view>
 
@@ -27,8 +28,19 @@ std::string name_of(Element element) {
       "FLOAT8E5M2FNUZ", "UINT4",    "INT4",         "FLOAT4E2M1",     "FLOAT8E8M0",
       "UINT2",          "INT2"};
   const auto number = static_cast<int32_t>(element);
-  return number >= 0 && number < std::ssize(names) ? std::string(names[number])
-                                                   : "number " + std::to_string(number);
+  if (number < 0 || number >= std::ssize(names)) return "number " + std::to_string(number);
+  return std::string(names[number]);
+}
+
+std::shared_ptr<const Tensor> tensor_of(const TensorType& type, std::span<const std::byte> bytes) {
+  const auto tensor = std::make_shared<Tensor>(type);
+  std::ranges::copy(bytes, tensor->bytes().begin());
+  return tensor;
+}
+
+bool has_subgraph(const Node& node) {
+  const auto holds_graph = [](const Attribute& attribute) { return attribute.graph != nullptr; };
+  return std::ranges::any_of(node.attributes, holds_graph);
 }
 
 }  // namespace assay::onnx

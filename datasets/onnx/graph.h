@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ enum class Element : int32_t {
 // Empty for a type that assay lacks, such as DOUBLE.
 std::optional<DType> dtype_of(Element element);
 std::string name_of(Element element);
+
+// A tensor that holds these bytes, which are as many as the type needs.
+std::shared_ptr<const Tensor> tensor_of(const TensorType& type, std::span<const std::byte> bytes);
 
 // What is known of a tensor.
 struct Value {
@@ -80,6 +84,9 @@ struct Node {
   std::vector<std::string> outputs;
   std::vector<Attribute> attributes;
 };
+
+// As an If or a Loop has.
+bool has_subgraph(const Node& node);
 
 struct Graph {
   std::vector<Node> nodes;

@@ -11,7 +11,7 @@ namespace assay::onnx {
 namespace {
 
 bool is_one_of(std::string_view op, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), op) != names.end();
+  return std::ranges::find(names, op) != names.end();
 }
 
 // The output, then the keys and values with their past.

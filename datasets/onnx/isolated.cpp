@@ -37,8 +37,9 @@ std::optional<std::string> run_isolated(const std::function<std::string()>& step
 
   std::string result;
   std::array<char, 4096> buffer;
-  for (ssize_t count = 0;
-       (count = TEMP_FAILURE_RETRY(read(ends[0], buffer.data(), buffer.size()))) > 0;) {
+  while (true) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(ends[0], buffer.data(), buffer.size()));
+    if (count <= 0) break;
     result.append(buffer.data(), count);
   }
   close(ends[0]);

@@ -1,7 +1,8 @@
 #include "datasets/onnx/layer.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -14,10 +15,8 @@ Operand seen_through(Operand operand, const View& view, const Shape& shape) {
   operand.type.shape = shape;
   if (!operand.elements) return operand;
   const auto moved = std::make_shared<Tensor>(TensorType{operand.elements->dtype(), shape});
-  const size_t width = element_size(moved->dtype());
   for (int64_t index = 0; index < moved->size(); ++index) {
-    std::memcpy(&moved->bytes()[index * width], &operand.elements->bytes()[view(index) * width],
-                width);
+    moved->set_integer(index, operand.elements->integer(view(index)));
   }
   operand.elements = moved;
   return operand;
@@ -60,8 +59,9 @@ Operand Operand::converted(DType dtype) const {
   for (int64_t index = 0; index < copy->size(); ++index) {
     const double value = elements->stored(index);
     copy->set_stored(index, value);
-    if (copy->stored(index) != value)
+    if (copy->stored(index) != value) {
       decline("{} cannot hold the value {}", assay::name_of(dtype), value);
+    }
   }
   result.elements = copy;
   return result;
@@ -84,16 +84,12 @@ std::function<Shape(Shape)> reshape_to(Shape shape) {
   return [shape = std::move(shape)](const Shape&) { return shape; };
 }
 
-std::string list_text(const Integers& list) {
-  std::vector<std::string> parts;
-  for (const int64_t entry : list) parts.push_back(std::to_string(entry));
-  return join(parts, ",");
-}
+std::string list_text(const Integers& list) { return fmt::to_string(fmt::join(list, ",")); }
 
 std::string real_text(double value) {
-  return round_to(DType::f32, value) == value && std::abs(value) < 0x1p24
-             ? fmt::format("{}", static_cast<float>(value))
-             : fmt::format("{}", value);
+  const bool is_small_f32 = round_to(DType::f32, value) == value && std::abs(value) < 0x1p24;
+  if (is_small_f32) return fmt::format("{}", static_cast<float>(value));
+  return fmt::format("{}", value);
 }
 
 Integers first_axes(size_t count) {

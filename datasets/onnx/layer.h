@@ -48,7 +48,7 @@ struct Layer {
   std::optional<TensorType> out = {};  // its shape is not used
 };
 
-// A OutputMapping::reshape.
+// An OutputMapping::reshape.
 std::function<Shape(Shape)> reshape_to(Shape shape);
 
 // "1,2,3"

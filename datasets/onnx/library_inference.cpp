@@ -59,8 +59,9 @@ proto::GraphProto graph_of(const Step& step) {
     node.add_input(step.has_input(index) ? "input" + std::to_string(index) : "");
     if (step.has_input(index)) add_input(*node.input().rbegin(), step.input(index), graph);
   }
-  for (size_t index = 0; index < step.node.outputs.size(); ++index)
+  for (size_t index = 0; index < step.node.outputs.size(); ++index) {
     node.add_output(std::to_string(index));
+  }
   return graph;
 }
 
@@ -80,9 +81,7 @@ bool can_be_restated(const Step& step) {
   const auto is_unknown = [](const std::optional<Value>& input) {
     return input && (!input->shape || input->element == Element::unknown);
   };
-  const auto has_graph = [](const Attribute& attribute) { return attribute.graph != nullptr; };
-  return std::none_of(step.inputs.begin(), step.inputs.end(), is_unknown) &&
-         std::none_of(step.node.attributes.begin(), step.node.attributes.end(), has_graph);
+  return std::ranges::none_of(step.inputs, is_unknown) && !has_subgraph(step.node);
 }
 
 }  // namespace
@@ -106,8 +105,8 @@ std::vector<Value> infer_with_library(const Step& step) {
   };
   // The library trusts its input, and a malformed node can crash it. The views check theirs, and
   // are too many for a process each.
-  if (!graph.ParseFromString(is_view(step) ? infer() : run_isolated(infer).value_or("")))
-    return outputs;
+  const std::string inferred = is_view(step) ? infer() : run_isolated(infer).value_or("");
+  if (!graph.ParseFromString(inferred)) return outputs;
   for (const proto::ValueInfoProto& info : graph.value_info()) {
     for (size_t index = 0; index < outputs.size(); ++index) {
       if (info.name() == std::to_string(index)) outputs[index] = read(info.type().tensor_type());

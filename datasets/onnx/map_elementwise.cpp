@@ -99,7 +99,9 @@ QuantizationInputs linear_quantization(Step& step) {
   step.require_default("block_size", 0);
   const int64_t axis = step.integer("axis", 1);
   const bool per_channel = element_count(step.shape(1)) != 1;
-  return {1, 2, per_channel ? axis_in(axis, step.rank(0)) : std::max(step.rank(0) - 1, 0)};
+  const int last_axis = std::max(step.rank(0) - 1, 0);
+  return {
+      .scale = 1, .zero_point = 2, .axis = per_channel ? axis_in(axis, step.rank(0)) : last_axis};
 }
 
 Layers quantize(Step& step) {
@@ -135,14 +137,16 @@ TensorType quantized_type(const Step& step, TensorType integers, const Quantizat
       step.has_input(inputs.zero_point) ? step.input_integers(inputs.zero_point) : Integers{0};
   const size_t count = std::max(scales.size(), zeros.size());
   const auto fits = [&](size_t size) { return size == 1 || (size == count && size > 0); };
-  if (!fits(scales.size()) || !fits(zeros.size()))
+  if (!fits(scales.size()) || !fits(zeros.size())) {
     decline("its scales and zero points do not pair up");
-  Quantization& quantization = integers.quantization = {.axis = count > 1 ? inputs.axis : 0};
+  }
+  Quantization& quantization = integers.quantization;
+  quantization = {.axis = count > 1 ? inputs.axis : 0};
   for (size_t channel = 0; channel < count; ++channel) {
     quantization.scales.push_back(static_cast<float>(scales[channel % scales.size()]));
     quantization.zero_points.push_back(static_cast<int32_t>(zeros[channel % zeros.size()]));
   }
-  const bool symmetric = std::count(zeros.begin(), zeros.end(), 0) == std::ssize(zeros);
+  const bool symmetric = std::ranges::count(zeros, 0) == std::ssize(zeros);
   if (integers.dtype == DType::u8) {
     integers.dtype = DType::qasymm8;
   } else if (integers.dtype == DType::s8) {

@@ -36,8 +36,7 @@ void keep_aspect_ratio(const Shape& input, const Integers& axes, bool not_larger
   }
   target.scales.assign(input.size(), 1);
   for (const int64_t axis : axes) {
-    target.scales[axis] = not_larger ? *std::min_element(ratios.begin(), ratios.end())
-                                     : *std::max_element(ratios.begin(), ratios.end());
+    target.scales[axis] = not_larger ? std::ranges::min(ratios) : std::ranges::max(ratios);
     target.sizes[axis] =
         whole_size(std::round(target.scales[axis] * static_cast<double>(input[axis])));
   }
@@ -131,8 +130,9 @@ ResizeTarget resize_target(Step& step) {
   const std::string policy = step.word("keep_aspect_ratio_policy", "stretch");
   const std::vector<double> scales = given_scales(step);
   const Integers sizes = scales.empty() ? step.input_integers(3) : Integers{};
-  if (scales.size() + sizes.size() != axes.size())
+  if (scales.size() + sizes.size() != axes.size()) {
     decline("it needs a scale or a size for each axis");
+  }
 
   ResizeTarget target{input, std::vector<double>(scales.empty() ? 0 : input.size(), 1)};
   for (size_t entry = 0; entry < axes.size(); ++entry) {
@@ -147,8 +147,9 @@ ResizeTarget resize_target(Step& step) {
     }
   }
   if (scales.empty() && policy != "stretch") {
-    if (policy != "not_larger" && policy != "not_smaller")
+    if (policy != "not_larger" && policy != "not_smaller") {
       decline("the policy {} is unknown", policy);
+    }
     keep_aspect_ratio(input, axes, policy == "not_larger", target);
   }
   return target;

@@ -41,16 +41,16 @@ Layers matmul(Step& step) {
 }
 
 Layers quantized_matmul(Step& step) {
-  Layer layer =
-      product(quantized(step, 0, {1, 2}), quantized(step, 3, {4, 5}), step.input(3).constant);
-  layer.out = quantized_type(step, operand(step, 7).type, {6, 7});
+  Layer layer = product(quantized(step, 0, {.scale = 1, .zero_point = 2}),
+                        quantized(step, 3, {.scale = 4, .zero_point = 5}), step.input(3).constant);
+  layer.out = quantized_type(step, operand(step, 7).type, {.scale = 6, .zero_point = 7});
   layer.results[0].element = step.input(7).element;
   return {layer};
 }
 
 Layers integer_matmul(Step& step) {
-  Layer layer =
-      product(quantized(step, 0, {{}, 2}), quantized(step, 1, {{}, 3}), step.input(1).constant);
+  Layer layer = product(quantized(step, 0, {.zero_point = 2}),
+                        quantized(step, 1, {.zero_point = 3}), step.input(1).constant);
   layer.out = {DType::s32};
   layer.results[0].element = Element::s32;
   return {layer};
@@ -79,8 +79,9 @@ Layers gemm(Step& step) {
   }
   const Operand w = transpose_b ? b : b.permuted({1, 0});
   Layer layer = fully_connected(a, w);
-  if (has_bias)
+  if (has_bias) {
     layer.inputs.push_back(operand(step, 2).broadcast({w.type.shape[0]}).as(Role::bias));
+  }
   return {layer};
 }
 

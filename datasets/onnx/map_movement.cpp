@@ -60,8 +60,9 @@ Layers split(Step& step) {
     lengths.assign(parts, (shape[axis] + parts - 1) / parts);
     lengths.back() = shape[axis] - (parts - 1) * lengths[0];
   }
-  if (std::ssize(lengths) != parts)
+  if (std::ssize(lengths) != parts) {
     decline("it has {} outputs and {} lengths", parts, lengths.size());
+  }
   Layers layers;
   Integers begin(shape.size(), 0);
   Integers end = shape;
@@ -86,26 +87,31 @@ Layers transpose(Step& step) {
 Layers concat(Step& step) {
   const int64_t axis = step.opset < 4 ? step.integer("axis", 1) : step.integer("axis");
   Layer layer{"concat", {}, fmt::format("axis={}", axis)};
-  for (size_t index = 0; index < step.inputs.size(); ++index)
+  for (size_t index = 0; index < step.inputs.size(); ++index) {
     layer.inputs.push_back(operand(step, index));
+  }
   return {layer};
+}
+
+double pad_value(Step& step) {
+  if (step.opset < 11) return step.real("value", 0);
+  return step.has_input(2) ? step.input_scalar(2) : 0;
 }
 
 Layers pad(Step& step) {
   const int rank = step.rank(0);
   const Integers pads = step.moved_list(step.opset < 2 ? "paddings" : "pads", 11, 1);
   const Integers axes = step.has_input(3) ? step.input_integers(3) : first_axes(rank);
-  if (pads.size() != 2 * axes.size())
+  if (pads.size() != 2 * axes.size()) {
     decline("it has {} pads for {} axes", pads.size(), axes.size());
+  }
   Integers before(rank, 0);
   Integers after(rank, 0);
   for (size_t entry = 0; entry < axes.size(); ++entry) {
     before[axis_in(axes[entry], rank)] = pads[entry];
     after[axis_in(axes[entry], rank)] = pads[axes.size() + entry];
   }
-  const double value = step.opset < 11     ? step.real("value", 0)
-                       : step.has_input(2) ? step.input_scalar(2)
-                                           : 0;
+  const double value = pad_value(step);
   return {{"pad",
            {operand(step, 0)},
            fmt::format("before={} after={} mode={} value={}", list_text(before), list_text(after),

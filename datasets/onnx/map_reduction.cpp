@@ -86,8 +86,9 @@ Layers channel_norm(const Step& step, std::string op, std::string params) {
   there.push_back(1);
   Layer layer{
       std::move(op), {operand(step, 0).permuted(there)}, std::move(params), {{.order = back}}};
-  for (size_t index = 1; index < step.inputs.size(); ++index)
+  for (size_t index = 1; index < step.inputs.size(); ++index) {
     layer.inputs.push_back(operand(step, index));
+  }
   return {layer};
 }
 

@@ -57,21 +57,24 @@ Window explicit_window(Step& step, const Operand& x, Integers taps) {
                 lifted(step, "dilations", 1),
                 lifted({pads.begin(), middle}, spatial_axes, 0),
                 step.word("auto_pad", "NOTSET")};
-  for (const int64_t after : lifted({middle, pads.end()}, spatial_axes, 0))
+  for (const int64_t after : lifted({middle, pads.end()}, spatial_axes, 0)) {
     window.pad.push_back(after);
+  }
   if (window.auto_pad.empty()) window.auto_pad = "NOTSET";
   const std::array<std::string_view, 4> known{"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
-  if (std::find(known.begin(), known.end(), window.auto_pad) == known.end()) {
+  if (std::ranges::find(known, window.auto_pad) == known.end()) {
     decline("auto_pad={} is unknown", window.auto_pad);
   }
-  if (window.auto_pad != "NOTSET" && window.pad != Integers(4, 0))
+  if (window.auto_pad != "NOTSET" && window.pad != Integers(4, 0)) {
     decline("it has both pads and auto_pad");
+  }
   return window;
 }
 
 Window sliding_window(Step& step, const Operand& x, Integers taps) {
   Window window = explicit_window(step, x, std::move(taps));
-  for (size_t axis = 0; axis < 2 && window.pads_to_same(); ++axis) {
+  if (!window.pads_to_same()) return window;
+  for (size_t axis = 0; axis < 2; ++axis) {
     const int64_t last_start = (window.input[axis] - 1) / window.stride[axis] * window.stride[axis];
     const int64_t reach = checked_add(last_start, window.span(axis));
     window.share_padding(axis, std::max<int64_t>(reach - window.input[axis], 0));
@@ -83,8 +86,9 @@ Window sliding_window(Step& step, const Operand& x, Integers taps) {
 Integers filter_taps(Step& step, const Operand& w) {
   if (w.type.rank() != step.rank(0)) decline("its input and weights differ in rank");
   const Integers taps(w.type.shape.begin() + 2, w.type.shape.end());
-  if (step.integers("kernel_shape", taps) != taps)
+  if (step.integers("kernel_shape", taps) != taps) {
     decline("kernel_shape is not that of the weights");
+  }
   return lifted(taps, step.rank(0) - 2, 1);
 }
 
@@ -106,14 +110,16 @@ Layer convolution(Step& step, const Operand& image, const Operand& filter,
 }
 
 Layers quantized_convolution(Step& step) {
-  Layer layer = convolution(step, quantized(step, 0, {1, 2}), quantized(step, 3, {4, 5}), 8);
-  layer.out = quantized_type(step, operand(step, 7).type, {6, 7});
+  Layer layer = convolution(step, quantized(step, 0, {.scale = 1, .zero_point = 2}),
+                            quantized(step, 3, {.scale = 4, .zero_point = 5}), /*bias=*/8);
+  layer.out = quantized_type(step, operand(step, 7).type, {.scale = 6, .zero_point = 7});
   layer.results[0].element = step.input(7).element;
   return {layer};
 }
 
 Layers integer_convolution(Step& step) {
-  Layer layer = convolution(step, quantized(step, 0, {{}, 2}), quantized(step, 1, {{}, 3}), {});
+  Layer layer = convolution(step, quantized(step, 0, {.zero_point = 2}),
+                            quantized(step, 1, {.zero_point = 3}), /*bias=*/{});
   layer.out = {DType::s32};
   layer.results[0].element = Element::s32;
   return {layer};
@@ -140,8 +146,9 @@ Layers transposed_convolution(Step& step) {
   Integers output_pad = lifted(step, "output_padding", 0);
   fit_transposed(step, window, output_pad);
   const int64_t groups = step.integer("group", 1);
-  if (groups < 1 || groups > filter.type.shape[0])
+  if (groups < 1 || groups > filter.type.shape[0]) {
     decline("group={} does not fit the weights", groups);
+  }
   const int64_t inputs = filter.type.shape[0] / groups;
   const int64_t outputs = filter.type.shape[1];
   const Operand w = filter.reshaped({groups, inputs, outputs, window.taps[0], window.taps[1]})
@@ -210,7 +217,7 @@ OutputMapping channels_first(int rank) {
 
 void add_window_mappings(Mappings& mappings) {
   mappings["Conv"] = [](Step& step) {
-    return Layers{convolution(step, operand(step, 0), operand(step, 1), 2)};
+    return Layers{convolution(step, operand(step, 0), operand(step, 1), /*bias=*/2)};
   };
   mappings["QLinearConv"] = quantized_convolution;
   mappings["ConvInteger"] = integer_convolution;

@@ -1,6 +1,5 @@
 #include "datasets/onnx/mapper.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "framework/op/indexing.h"
@@ -9,9 +8,7 @@ namespace assay::onnx {
 namespace {
 
 Values values_of(const Tensor& elements, const TensorType& type) {
-  const auto tensor = std::make_shared<Tensor>(type);
-  std::copy(elements.bytes().begin(), elements.bytes().end(), tensor->bytes().begin());
-  return {tensor};
+  return {tensor_of(type, elements.bytes())};
 }
 
 Shape permuted_shape(const Shape& shape, const Integers& order) {
@@ -26,11 +23,11 @@ TensorType retyped_type(const Operand& operand, DType dtype) {
     case Operand::Role::bias:
       return {DType::s32, shape};
     case Operand::Role::boxes:
-      return {DType::qasymm16, shape, {{0.125F}, {0}}};
+      return {DType::qasymm16, shape, {.scales = {0.125F}, .zero_points = {0}}};
     case Operand::Role::weight:
-      return {dtype, shape, {{0.01F}, {128}}};
+      return {dtype, shape, {.scales = {0.01F}, .zero_points = {128}}};
     default:
-      return {dtype, shape, {{0.05F}, {128}}};
+      return {dtype, shape, {.scales = {0.05F}, .zero_points = {128}}};
   }
 }
 
@@ -67,8 +64,9 @@ Values Mapped::golden(size_t result, const Value& output) const {
   const Integers& order = layer.results[result].order;
   Operand golden = operand_of(output).reshaped(permuted_shape(type.shape, order));
   Integers inverse(order.size());
-  for (size_t axis = 0; axis < order.size(); ++axis)
+  for (size_t axis = 0; axis < order.size(); ++axis) {
     inverse[order[axis]] = static_cast<int64_t>(axis);
+  }
   if (!order.empty()) golden = golden.permuted(inverse);
   return values_of(*golden.converted(type.dtype).elements, type);
 }
@@ -114,7 +112,8 @@ std::vector<Mapped> Mapper::map(Step step) const {
 Mapped Mapper::retyped(const Mapped& mapped, DType dtype) const {
   Layer layer = mapped.layer;
   // The conversions, which state their output, have a float side even in a quantized model.
-  if (!is_float(dtype) && (layer.out || !mapped.bare.op->dtypes.contains(dtype))) return mapped;
+  const bool stays_float = layer.out || !mapped.bare.op->dtypes.contains(dtype);
+  if (!is_float(dtype) && stays_float) return mapped;
   for (Operand& input : layer.inputs) {
     if (is_float(input.type.dtype)) retype(input, dtype);
   }

@@ -18,7 +18,8 @@ std::vector<Value> bound_inputs(const Graph& graph, const Symbols& sizes,
   std::vector<Value> inputs;
   std::set<std::string> unbound;
   for (Declaration input : graph.inputs) {
-    for (size_t axis = 0; input.dimensions && axis < input.dimensions->size(); ++axis) {
+    const size_t rank = input.dimensions ? input.dimensions->size() : 0;
+    for (size_t axis = 0; axis < rank; ++axis) {
       Dimension& dimension = (*input.dimensions)[axis];
       if (dimension.size) continue;
       if (dimension.symbol.empty()) dimension.symbol = fmt::format("{}.{}", input.name, axis);
@@ -57,8 +58,9 @@ class Tallies {
 
   void add_unmapped(const Visit& visit, const std::string& reason) {
     const auto [known, is_new] = unmapped_.try_emplace({visit.op, reason}, into_.unmapped.size());
-    if (is_new)
+    if (is_new) {
       into_.unmapped.push_back({path_ + ":" + visit.name, visit.op, reason, 0, visit.works});
+    }
     ++into_.unmapped[known->second].count;
   }
 
@@ -76,7 +78,8 @@ void tally(const Visit& visit, const Mapper& mapper, std::optional<DType> retype
     if (!visit.uncovered.empty()) decline("its output {} has no counterpart", visit.uncovered[0]);
     std::vector<Case> cases;
     for (const Mapped& mapped : visit.layers) {
-      cases.push_back((retype ? mapper.retyped(mapped, *retype) : mapped).with_elements(true));
+      const Mapped typed = retype ? mapper.retyped(mapped, *retype) : mapped;
+      cases.push_back(typed.with_elements(/*literals_only=*/true));
     }
     for (Case& layer : cases) tallies.add_layer(visit, std::move(layer));
   } catch (const NotMappable& cause) {

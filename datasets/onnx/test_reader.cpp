@@ -17,10 +17,11 @@ constexpr double bf16_precision = 0x1p-6;
 std::vector<fs::path> data_sets(const fs::path& folder) {
   std::vector<fs::path> sets;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().filename().string().starts_with("test_data_set_"))
+    if (entry.path().filename().string().starts_with("test_data_set_")) {
       sets.push_back(entry.path());
+    }
   }
-  std::sort(sets.begin(), sets.end());
+  std::ranges::sort(sets);
   return sets;
 }
 
@@ -34,9 +35,7 @@ Value load_declared(const std::string& path, const Declaration& declaration) {
   value.constant = false;
   // NumPy has no bfloat16, so older tests store it as its bits.
   if (declaration.element == Element::bf16 && value.element == Element::u16) {
-    const auto floats = std::make_shared<Tensor>(TensorType{DType::bf16, *value.shape});
-    std::copy(value.elements->bytes().begin(), value.elements->bytes().end(),
-              floats->bytes().begin());
+    const auto floats = tensor_of({DType::bf16, *value.shape}, value.elements->bytes());
     value = {Element::bf16, value.shape, floats};
   }
   if (value.element != declaration.element) {
@@ -48,11 +47,10 @@ Value load_declared(const std::string& path, const Declaration& declaration) {
 
 // The one node that does any work. Views and constants may surround it.
 size_t tested_visit(const std::vector<Visit>& visits) {
-  const auto works = [](const Visit& visit) { return visit.works; };
-  const auto count = std::count_if(visits.begin(), visits.end(), works);
+  const auto count = std::ranges::count_if(visits, &Visit::works);
   if (count == 0) decline("it only changes shapes or makes constants");
   if (count > 1) decline("it has several nodes, and a case has one op");
-  const auto visit = std::find_if(visits.begin(), visits.end(), works);
+  const auto visit = std::ranges::find_if(visits, &Visit::works);
   if (visit->layers.empty()) throw NotMappable(visit->reason);
   return visit - visits.begin();
 }
@@ -121,7 +119,7 @@ class TestFolder {
     }
     std::vector<Case> cases;
     for (const Mapped& mapped : visit.layers) {
-      Case& found = cases.emplace_back(mapped.with_elements(false));
+      Case& found = cases.emplace_back(mapped.with_elements(/*literals_only=*/false));
       if (needs_fill(found)) decline("the values of an input are not known");
       for (size_t result = 0; result < mapped.layer.results.size(); ++result) {
         const Value golden =

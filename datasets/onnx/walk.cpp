@@ -34,8 +34,10 @@ bool is_lone_node(const Scope& scope) { return scope.depth == 0 && scope.graph.n
 
 bool is_plausible(const Shape& shape) {
   double extent = 1;
-  for (const int64_t size : shape)
-    extent *= size < 0 ? 0x1p57 : std::max(1.0, static_cast<double>(size));
+  for (const int64_t size : shape) {
+    if (size < 0) return false;
+    extent *= std::max(1.0, static_cast<double>(size));
+  }
   return extent <= 0x1p56;
 }
 
@@ -44,10 +46,9 @@ bool follows_from_constants(const Step& step) {
   if (op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial") return false;
   if (op == "CastLike") return step.has_input(0) && step.input(0).constant;
   // A subgraph may use any value round it.
-  const auto has_graph = [](const Attribute& attribute) { return attribute.graph != nullptr; };
+  if (has_subgraph(step.node)) return false;
   const auto varies = [](const std::optional<Value>& input) { return input && !input->constant; };
-  return std::none_of(step.node.attributes.begin(), step.node.attributes.end(), has_graph) &&
-         std::none_of(step.inputs.begin(), step.inputs.end(), varies);
+  return std::ranges::none_of(step.inputs, varies);
 }
 
 // The branch that an If takes, if that is known.
@@ -78,8 +79,9 @@ class Walker {
       }
     }
     std::vector<Traced> outputs;
-    for (const std::string& name : scope.graph.outputs)
+    for (const std::string& name : scope.graph.outputs) {
       outputs.push_back(scope.at(name).value_or(Traced{}));
+    }
     return outputs;
   }
 
@@ -98,8 +100,7 @@ class Walker {
     step.node.attributes.clear();
     for (const Attribute& attribute : node.attributes) {
       const auto argument =
-          std::find_if(scope.arguments.begin(), scope.arguments.end(),
-                       [&](const Attribute& each) { return each.name == attribute.reference; });
+          std::ranges::find(scope.arguments, attribute.reference, &Attribute::name);
       if (attribute.reference.empty()) {
         step.node.attributes.push_back(attribute);
       } else if (argument != scope.arguments.end()) {
@@ -126,8 +127,9 @@ class Walker {
     std::erase_if(visit.uncovered,
                   [&](size_t output) { return !used.contains(node.outputs[output]); });
     std::vector<Traced> outputs;
-    for (const Value& value : values)
+    for (const Value& value : values) {
       outputs.push_back({value, visits_.size() - 1, outputs.size()});
+    }
     if (is_view(step) && step.has_input(0) && !outputs.empty()) {
       outputs[0] = *scope.at(node.inputs[0]);
       outputs[0].value = values[0];
@@ -180,7 +182,7 @@ class Walker {
 
   std::vector<Value> outputs_of(const Step& step, const Scope& scope, Visit& visit) const {
     const auto idle = [&](std::string reason) {
-      visit = {visit.op, visit.name, false, {}, std::move(reason)};
+      visit = {.op = visit.op, .name = visit.name, .works = false, .reason = std::move(reason)};
     };
     if (const std::optional<Value> literal = literal_output(step)) {
       idle(constant_reason);

@@ -16,8 +16,7 @@ Number one_of(const std::array<Number, size>& numbers, Random& random) {
 int sign(Random& random) { return random.one_in(2) ? -1 : 1; }
 
 int64_t longest_axis(const Tensor& tensor) {
-  return tensor.shape().empty() ? 1
-                                : *std::max_element(tensor.shape().begin(), tensor.shape().end());
+  return tensor.shape().empty() ? 1 : std::ranges::max(tensor.shape());
 }
 
 int64_t row_length(const Tensor& tensor) {
@@ -47,15 +46,33 @@ double extreme(const FloatFormat& format, Random& random) {
   return sign(random) * magnitude;
 }
 
+struct RealRange {
+  double low;
+  double high;
+};
+
+// Values close together and far from 0. A coarse format cannot tell apart those near 1000, so its
+// own lie just below where it starts to skip whole numbers.
+RealRange offset_range(const FloatFormat& format) {
+  constexpr RealRange usual{.low = 998, .high = 1002};
+  const double last_whole = 1 / format.unit;
+  if (last_whole > usual.high) return usual;
+  const double mean = last_whole * 15 / 16;
+  const double spread = std::max(1.0, last_whole / 64);
+  return {.low = mean - spread, .high = mean + spread};
+}
+
+// Small magnitudes, which are still normal.
+RealRange tiny_range(const FloatFormat& format) {
+  const double low = std::max(0x1p-13, format.min_normal);
+  return {.low = low, .high = 8 * low};
+}
+
 void fill_floats(Tensor& tensor, Fill fill, const PatternContext& context, Random& random) {
   const FloatFormat format = float_format(tensor.dtype());
   const int64_t longest = longest_axis(tensor);
   const auto each = [&](auto value) {
     for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_stored(i, static_cast<double>(value()));
-  };
-  const auto signed_real = [&](double low, double high) {
-    const int direction = sign(random);
-    return direction * random.real(low, high);
   };
   switch (fill) {
     case Fill::exact:
@@ -86,12 +103,16 @@ void fill_floats(Tensor& tensor, Fill fill, const PatternContext& context, Rando
         return context.step * static_cast<double>(random.integer(-reach, reach)) / 2;
       });
     case Fill::offset: {
-      // bf16 has too few bits to tell apart values so near so large a mean.
-      const bool coarse = tensor.dtype() == DType::bf16;
-      return each([&] { return coarse ? random.real(236, 244) : random.real(998, 1002); });
+      const RealRange range = offset_range(format);
+      return each([&] { return random.real(range.low, range.high); });
     }
-    case Fill::tiny:
-      return each([&] { return signed_real(0x1p-13, 0x1p-10); });
+    case Fill::tiny: {
+      const RealRange range = tiny_range(format);
+      return each([&] {
+        const int direction = sign(random);
+        return direction * random.real(range.low, range.high);
+      });
+    }
     default:
       return each([&] { return random.real(-1, 1); });
   }
@@ -188,21 +209,32 @@ void fill_integers(Tensor& tensor, Fill fill, const PatternContext& context, Ran
 // Two 8-bit inputs of 65,536 elements meet in every pair. Another draw moves each value by half
 // the tensor, so that the values of the tail are also seen in the body.
 void fill_every_value(Tensor& tensor, const PatternContext& context) {
-  const bool second_of_pair =
-      context.input == 1 && element_size(tensor.dtype()) == 1 && tensor.size() >= 1 << 16;
+  const bool holds_every_pair = element_size(tensor.dtype()) == 1 && tensor.size() >= 1 << 16;
+  const bool second_of_pair = context.input == 1 && holds_every_pair;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const int64_t position = (i + context.draw * (tensor.size() / 2 + 1)) % tensor.size();
     tensor.set_integer(i, second_of_pair ? position >> 8 : position);
   }
 }
 
+// Random bytes are an integer's whole range, and the quickest way to fill gigabytes.
+void fill_random_bytes(Tensor& tensor, Random& random) {
+  uint64_t bits = 0;
+  size_t position = 0;
+  for (std::byte& byte : tensor.bytes()) {
+    bits = position++ % 8 == 0 ? random.bits() : bits >> 8;
+    byte = static_cast<std::byte>(bits);
+  }
+}
+
 }  // namespace
 
 bool suits(Fill fill, DType dtype) {
-  if (dtype == DType::boolean) return fill == Fill::uniform;
+  const DTypeInfo& info = info_of(dtype);
+  if (info.kind == DTypeKind::boolean) return fill == Fill::uniform;
   switch (fill) {
     case Fill::every_value:
-      return element_size(dtype) <= 2;
+      return info.block_elements == 1 && info.block_bytes <= 2;
     case Fill::special:
     case Fill::masked:
     case Fill::halves:
@@ -222,20 +254,20 @@ bool suits(Fill fill, DType dtype) {
 void fill_tensor(Tensor& tensor, Fill fill, const PatternContext& context, Random& random) {
   if (!suits(fill, tensor.dtype())) fill = Fill::uniform;
   if (fill == Fill::every_value) return fill_every_value(tensor, context);
-  if (fill == Fill::uniform && !is_float(tensor.dtype()) && tensor.dtype() != DType::boolean) {
-    // Random bytes are the whole range, and the quickest way to fill gigabytes.
-    uint64_t bits = 0;
-    size_t position = 0;
-    for (std::byte& byte : tensor.bytes()) {
-      bits = position++ % 8 == 0 ? random.bits() : bits >> 8;
-      byte = static_cast<std::byte>(bits);
-    }
-    return;
+  switch (info_of(tensor.dtype()).kind) {
+    case DTypeKind::floating:
+    case DTypeKind::storage_float:
+      fill_floats(tensor, fill, context, random);
+      if (fill == Fill::special && !context.constant) add_specials(tensor, context, random);
+      if (fill == Fill::masked && !context.constant) add_masks(tensor, random);
+      return;
+    case DTypeKind::integer:
+    case DTypeKind::quantized:
+      if (fill == Fill::uniform) return fill_random_bytes(tensor, random);
+      return fill_integers(tensor, fill, context, random);
+    case DTypeKind::boolean:
+      return fill_integers(tensor, fill, context, random);
   }
-  if (!is_float(tensor.dtype())) return fill_integers(tensor, fill, context, random);
-  fill_floats(tensor, fill, context, random);
-  if (fill == Fill::special && !context.constant) add_specials(tensor, context, random);
-  if (fill == Fill::masked && !context.constant) add_masks(tensor, random);
 }
 
 }  // namespace assay

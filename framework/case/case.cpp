@@ -29,14 +29,12 @@ const Input& input_schema(const Op& op, size_t index) {
 
 std::string input_name(const Op& op, size_t index) {
   const Input& input = input_schema(op, index);
-  return input.repeats ? fmt::format("{}[{}]", input.name, index + 1 - op.inputs.size())
-                       : input.name;
+  if (!input.repeats) return input.name;
+  const size_t repetition = index + 1 - op.inputs.size();
+  return fmt::format("{}[{}]", input.name, repetition);
 }
 
-bool has_constants(const Op& op) {
-  return std::any_of(op.inputs.begin(), op.inputs.end(),
-                     [](const Input& input) { return input.constant; });
-}
+bool has_constants(const Op& op) { return std::ranges::any_of(op.inputs, &Input::constant); }
 
 DType case_dtype(const Case& test_case) {
   const Signature& signature = test_case.signature;
@@ -46,18 +44,18 @@ DType case_dtype(const Case& test_case) {
 Cost case_cost(const Case& test_case) {
   const Signature& signature = test_case.signature;
   if (test_case.op->cost) return test_case.op->cost(signature);
-  return {static_cast<double>(signature.outputs[0].size()), tensor_bytes(signature)};
+  return {.flops = static_cast<double>(signature.outputs[0].size()),
+          .bytes = tensor_bytes(signature)};
 }
 
 bool needs_fill(const Case& test_case) {
-  return std::any_of(test_case.values.begin(), test_case.values.end(),
-                     [](const Values& values) { return !values.tensor; });
+  return std::ranges::any_of(test_case.values, [](const Values& values) { return !values.tensor; });
 }
 
 std::string_view name_of(Fill fill) { return fill_names[static_cast<size_t>(fill)]; }
 
 Fill parse_fill(std::string_view name) {
-  const auto* found = std::find(fill_names.begin(), fill_names.end(), lower_case(name));
+  const auto* found = std::ranges::find(fill_names, lower_case(name));
   if (found == fill_names.end()) {
     refuse_unknown("fill", name, std::vector<std::string>(fill_names.begin(), fill_names.end()));
   }

@@ -1,6 +1,6 @@
 #include "framework/case/case_line.h"
 
-#include <algorithm>
+#include <fmt/ranges.h>
 
 #include "framework/support/text.h"
 
@@ -16,7 +16,8 @@ std::string quoted_if_needed(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
     if (letter == '"') quoted += '"';
-    quoted += letter == '\n' || letter == '\r' ? ' ' : letter;
+    const bool breaks_line = letter == '\n' || letter == '\r';
+    quoted += breaks_line ? ' ' : letter;
   }
   return quoted + '"';
 }
@@ -31,6 +32,16 @@ std::string spell_values(const Values& values, Spelling spelling) {
                      stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
 }
 
+// `out=` goes by position, so it is spelt for every output up to the last that needs it.
+size_t outputs_to_spell(const Case& test_case) {
+  const std::vector<TensorType>& outputs = test_case.signature.outputs;
+  size_t count = 0;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (test_case.stated[i] || is_quantized(outputs[i].dtype)) count = i + 1;
+  }
+  return count;
+}
+
 std::string spell(const Case& test_case, Spelling spelling) {
   const Op& op = *test_case.op;
   const Signature& signature = test_case.signature;
@@ -42,10 +53,7 @@ std::string spell(const Case& test_case, Spelling spelling) {
   for (size_t i = 0; i < op.params.size(); ++i) {
     line += " " + op.params[i].name + "=" + param_text(op.params[i], signature.params.values[i]);
   }
-  size_t spelt_outputs = 0;
-  for (size_t i = 0; i < signature.outputs.size(); ++i) {
-    if (test_case.stated[i] || is_quantized(signature.outputs[i].dtype)) spelt_outputs = i + 1;
-  }
+  const size_t spelt_outputs = outputs_to_spell(test_case);
   for (size_t i = 0; i < spelt_outputs; ++i) line += " out=" + element_text(signature.outputs[i]);
   for (const Values& golden : test_case.expect) line += " expect=" + spell_values(golden, spelling);
   if (test_case.within.absolute != 0 || test_case.within.relative != 0) {
@@ -69,7 +77,7 @@ std::string param_text(const Param& param, const ParamValue& value) {
       parts.push_back(std::to_string(value.integers[i]));
     }
   }
-  return join(parts, ",");
+  return fmt::to_string(fmt::join(parts, ","));
 }
 
 std::string canonical_line(const Case& test_case) { return spell(test_case, Spelling::canonical); }

@@ -1,6 +1,7 @@
 #include "framework/tensor/npy.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "framework/case/case_line.h"
@@ -11,6 +12,11 @@ namespace assay {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+
+// The magic, two bytes of version, and in version 1 two bytes for the header's length.
+constexpr size_t version_end = magic.size() + 2;
+constexpr size_t preamble_size = version_end + 2;
+constexpr size_t data_alignment = 64;
 
 struct Header {
   char kind = 'f';
@@ -37,18 +43,25 @@ std::string_view entry(std::string_view dictionary, std::string_view key, std::s
   return dictionary.substr(start + opening.size(), end - start - opening.size());
 }
 
+// "'<f4'": a byte order, a kind and a size, in quotes.
+bool is_readable(std::string_view type) {
+  static constexpr std::array items = {"f2", "f4", "f8", "i1", "i2", "i4",
+                                       "i8", "u1", "u2", "u4", "u8", "b1"};
+  constexpr std::string_view byte_orders = "<>|=";
+  if (type.size() != 5 || !type.ends_with('\'')) return false;
+  return byte_orders.find(type[1]) != std::string_view::npos &&
+         std::ranges::find(items, type.substr(2, 2)) != items.end();
+}
+
 Header parse_header(std::string dictionary) {
   std::erase(dictionary, ' ');
-  std::replace(dictionary.begin(), dictionary.end(), '"', '\'');
+  std::ranges::replace(dictionary, '"', '\'');
   Header header;
 
   const std::string_view type = entry(dictionary, "descr", ",}");
-  const bool known =
-      type.size() == 5 && std::string_view("<>|=").find(type[1]) != type.npos &&
-      std::string_view("f2' f4' f8' i1' i2' i4' i8' u1' u2' u4' u8' b1'").find(type.substr(2)) %
-              4 ==
-          0;
-  if (!known) refuse("the .npy type {} is not a float, an integer or bool", excerpt(type));
+  if (!is_readable(type)) {
+    refuse("the .npy type {} is not a float, an integer or bool", excerpt(type));
+  }
   header.big_endian = type[1] == '>';
   header.kind = type[2];
   header.item_size = type[3] - '0';
@@ -87,20 +100,27 @@ int64_t fortran_position(const Shape& shape, int64_t index) {
   return position;
 }
 
-// `half` is scratch space of one f16.
-void store_item(const Header& header, uint64_t bits, Tensor& half, Tensor& tensor, int64_t index) {
-  if (header.kind == 'f') {
-    half.set_integer(0, static_cast<int64_t>(bits));
-    const double value = header.item_size == 8   ? std::bit_cast<double>(bits)
-                         : header.item_size == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
-                                                 : half.stored(0);
-    return store_checked(tensor, index, value);
-  }
-  if (header.kind == 'u' && bits >> 63 != 0) {
+double float_item(uint64_t bits, size_t size) {
+  if (size == 8) return std::bit_cast<double>(bits);
+  if (size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  const DTypeInfo& f16 = info_of(DType::f16);
+  const auto bytes = std::bit_cast<std::array<std::byte, 2>>(static_cast<uint16_t>(bits));
+  return f16.decode(bytes.data(), 0, f16);
+}
+
+void store_item(const Header& header, uint64_t bits, Tensor& tensor, int64_t index) {
+  if (header.kind == 'f') return store_checked(tensor, index, float_item(bits, header.item_size));
+  if (header.kind == 'u' && bits > INT64_MAX) {
     return store_checked(tensor, index, static_cast<double>(bits));
   }
   const size_t spare_bits = header.kind == 'i' ? 64 - 8 * header.item_size : 0;
   store_checked(tensor, index, static_cast<int64_t>(bits << spare_bits) >> spare_bits);
+}
+
+Tensor as_f32(const Tensor& tensor) {
+  Tensor widened({DType::f32, tensor.shape()});
+  for (int64_t i = 0; i < tensor.size(); ++i) widened.set_stored(i, tensor.stored(i));
+  return widened;
 }
 
 }  // namespace
@@ -110,44 +130,39 @@ Tensor parse_npy(std::string_view contents, DType dtype) {
   const int version = static_cast<uint8_t>(contents[magic.size()]);
   if (version < 1 || version > 3) refuse("the .npy version {} is unknown", version);
   const size_t length_size = version == 1 ? 2 : 4;
-  const size_t header_size = unsigned_at(contents.substr(8, length_size), false);
-  contents.remove_prefix(8 + length_size);
+  const size_t header_size =
+      unsigned_at(contents.substr(version_end, length_size), /*big_endian=*/false);
+  contents.remove_prefix(version_end + length_size);
   if (header_size > contents.size()) refuse("the .npy file ends inside its header");
   const Header header = parse_header(std::string(contents.substr(0, header_size)));
   contents.remove_prefix(header_size);
   check_data_size(header, contents.size());
 
   Tensor tensor({dtype, header.shape});
-  Tensor half({DType::f16});
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const int64_t position = header.fortran_order ? fortran_position(header.shape, i) : i;
     const std::string_view item = contents.substr(position * header.item_size, header.item_size);
-    store_item(header, unsigned_at(item, header.big_endian), half, tensor, i);
+    store_item(header, unsigned_at(item, header.big_endian), tensor, i);
   }
   return tensor;
 }
 
 std::string npy_contents(const Tensor& tensor) {
-  const DType dtype = tensor.dtype();
-  if (dtype == DType::bf16) {
-    Tensor widened({DType::f32, tensor.shape()});
-    for (int64_t i = 0; i < tensor.size(); ++i) widened.set_stored(i, tensor.stored(i));
-    return npy_contents(widened);
-  }
-  char kind = integer_range(dtype).min < 0 ? 'i' : 'u';
-  if (is_float(dtype)) kind = 'f';
-  if (dtype == DType::boolean) kind = 'b';
+  const DTypeInfo& info = info_of(tensor.dtype());
+  if (info.npy_kind == 0) return npy_contents(as_f32(tensor));
   std::string shape;
   for (const int64_t size : tensor.shape()) shape += fmt::format("{},", size);
   std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({})}}",
-                                   kind, element_size(dtype), shape);
-  // The data starts at a multiple of 64 bytes.
-  header.append(63 - (10 + header.size()) % 64, ' ') += '\n';
+                                   info.npy_kind, element_size(tensor.dtype()), shape);
+  const size_t unpadded = preamble_size + header.size();
+  header.append(data_alignment - 1 - unpadded % data_alignment, ' ');
+  header += '\n';
 
   std::string contents(magic);
-  contents += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  contents += {1, 0};  // the version
+  contents += {static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
   contents += header;
-  for (const std::byte byte : tensor.bytes()) contents += static_cast<char>(byte);
+  contents.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
   return contents;
 }
 

@@ -11,7 +11,8 @@ namespace assay {
 // The array in row-major order, as stored values of `dtype`. Throws InputError if the file is
 // damaged, or holds a value that `dtype` cannot store.
 Tensor parse_npy(std::string_view contents, DType dtype);
-// Quantized tensors are written as their stored integers, and bf16 as f32.
+// Quantized tensors are written as their stored integers, and a dtype that the format lacks,
+// such as bf16, as f32.
 std::string npy_contents(const Tensor& tensor);
 
 }  // namespace assay

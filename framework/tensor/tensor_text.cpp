@@ -1,11 +1,14 @@
 #include "framework/tensor/tensor_text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
 
 #include "framework/case/case_line.h"
 #include "framework/support/text.h"
+#include "framework/tensor/float_rounding.h"
 
 namespace assay {
 namespace {
@@ -30,11 +33,36 @@ std::vector<Number> for_each_channel(const std::vector<Number>& given, bool spre
 }
 
 // "a", "a/b/c" or "a..b".
-std::vector<std::string_view> channel_parts(std::string_view text, bool& spread) {
+struct ChannelWords {
+  std::vector<std::string_view> words;
+  bool spread = false;
+};
+
+ChannelWords channel_words(std::string_view text) {
+  if (text.empty()) return {.words = {text}};
   const size_t dots = text.find("..");
-  spread = dots != std::string_view::npos;
-  if (spread) return {text.substr(0, dots), text.substr(dots + 2)};
-  return text.empty() ? std::vector{text} : split(text, '/');
+  if (dots == std::string_view::npos) return {.words = split(text, '/')};
+  return {.words = {text.substr(0, dots), text.substr(dots + 2)}, .spread = true};
+}
+
+float parse_scale(std::string_view text) {
+  const auto scale = static_cast<float>(round_to(DType::f32, parse_real(text)));
+  if (!std::isnormal(scale) || scale < 0) {
+    refuse("the scale {} is not a positive number in f32's normal range", excerpt(text));
+  }
+  return scale;
+}
+
+int32_t parse_zero_point(std::string_view text, const DTypeInfo& info) {
+  const int64_t zero_point = parse_integer(text);
+  if (info.symmetric && zero_point != 0) {
+    refuse("{} is symmetric, so its zero point must be 0, not {}", info.name, zero_point);
+  }
+  if (zero_point < info.range.min || zero_point > info.range.max) {
+    refuse("the zero point {} is outside {}'s range, {} to {}", zero_point, info.name,
+           info.range.min, info.range.max);
+  }
+  return static_cast<int32_t>(zero_point);
 }
 
 template <typename Number>
@@ -43,12 +71,14 @@ std::string channels_text(const std::vector<Number>& numbers) {
       numbers == even_spread(numbers.front(), numbers.back(), std::ssize(numbers))) {
     return fmt::format("{}..{}", numbers.front(), numbers.back());
   }
-  std::vector<std::string> parts;
-  for (const Number number : numbers) parts.push_back(fmt::format("{}", number));
-  return join(parts, "/");
+  return fmt::to_string(fmt::join(numbers, "/"));
 }
 
-bool is_symmetric(DType dtype) { return dtype == DType::qsymm8 || dtype == DType::qsymm16; }
+std::string value_text(const Tensor& tensor, int64_t index) {
+  if (!is_float(tensor.dtype())) return std::to_string(tensor.integer(index));
+  const auto value = static_cast<float>(tensor.stored(index));
+  return std::isnan(value) ? "nan" : fmt::format("{}", value);
+}
 
 }  // namespace
 
@@ -70,25 +100,14 @@ ElementType parse_element_type(std::string_view text) {
   if (parts.empty() || parts.size() > 2) {
     refuse("'{}' should read {}@SCALE,ZERO_POINT", excerpt(text), name);
   }
-  for (const std::string_view part : channel_parts(parts[0], type.scales_spread)) {
-    const auto scale = static_cast<float>(round_to(DType::f32, parse_real(part)));
-    if (!std::isnormal(scale) || scale < 0) {
-      refuse("the scale {} is not a positive number in f32's normal range", excerpt(part));
-    }
-    type.scales.push_back(scale);
-  }
-  const IntegerRange range = integer_range(type.dtype);
-  for (const std::string_view part :
-       channel_parts(parts.size() > 1 ? parts[1] : "0", type.zero_points_spread)) {
-    const int64_t zero_point = parse_integer(part);
-    if (is_symmetric(type.dtype) && zero_point != 0) {
-      refuse("{} is symmetric, so its zero point must be 0, not {}", name, zero_point);
-    }
-    if (zero_point < range.min || zero_point > range.max) {
-      refuse("the zero point {} is outside {}'s range, {} to {}", zero_point, name, range.min,
-             range.max);
-    }
-    type.zero_points.push_back(static_cast<int32_t>(zero_point));
+  const ChannelWords scales = channel_words(parts[0]);
+  type.scales_spread = scales.spread;
+  for (const std::string_view word : scales.words) type.scales.push_back(parse_scale(word));
+
+  const ChannelWords zero_points = channel_words(parts.size() > 1 ? parts[1] : "0");
+  type.zero_points_spread = zero_points.spread;
+  for (const std::string_view word : zero_points.words) {
+    type.zero_points.push_back(parse_zero_point(word, info_of(type.dtype)));
   }
   return type;
 }
@@ -109,8 +128,7 @@ Shape parse_shape(std::string_view text) {
 
 void store_checked(Tensor& tensor, int64_t index, double value) {
   if (is_float(tensor.dtype())) {
-    tensor.set_stored(index, value);
-    if (std::isinf(tensor.stored(index)) == std::isinf(value)) return;
+    if (is_in_range(info_of(tensor.dtype()), value)) return tensor.set_stored(index, value);
   } else if (std::abs(value) < 0x1p63 && value == std::trunc(value)) {
     return store_checked(tensor, index, static_cast<int64_t>(value));
   }
@@ -132,9 +150,11 @@ Tensor parse_values(std::string_view text, DType dtype) {
   Tensor tensor({dtype, {std::ssize(parts)}});
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const std::string word = lower_case(parts[i]);
-    if (dtype == DType::boolean && (word == "true" || word == "false")) {
+    const bool is_truth = word == "true" || word == "false";
+    const bool is_whole = word.find_first_not_of("+-0123456789") == std::string::npos;
+    if (dtype == DType::boolean && is_truth) {
       tensor.set_integer(i, word == "true");
-    } else if (!is_float(dtype) && word.find_first_not_of("+-0123456789") == std::string::npos) {
+    } else if (!is_float(dtype) && is_whole) {
       store_checked(tensor, i, parse_integer(word));
     } else {
       store_checked(tensor, i, parse_real(word));
@@ -148,10 +168,9 @@ std::string element_text(const TensorType& type) {
   const Quantization& quantization = type.quantization;
   if (quantization.scales.empty()) return text;
   text += "@" + channels_text(quantization.scales);
-  if (is_symmetric(type.dtype)) return text;
+  if (info_of(type.dtype).symmetric) return text;
   const std::vector<int32_t>& zero_points = quantization.zero_points;
-  const bool all_equal =
-      std::equal(zero_points.begin() + 1, zero_points.end(), zero_points.begin());
+  const bool all_equal = std::ranges::count(zero_points, zero_points[0]) == std::ssize(zero_points);
   return text + "," + (all_equal ? std::to_string(zero_points[0]) : channels_text(zero_points));
 }
 
@@ -163,12 +182,7 @@ std::string values_text(const Tensor& tensor) {
   std::string text;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     if (i > 0) text += ',';
-    if (!is_float(tensor.dtype())) {
-      text += std::to_string(tensor.integer(i));
-    } else {
-      const auto value = static_cast<float>(tensor.stored(i));
-      text += std::isnan(value) ? "nan" : fmt::format("{}", value);
-    }
+    text += value_text(tensor, i);
   }
   return text;
 }

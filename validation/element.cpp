@@ -26,7 +26,9 @@ double with_slack(double bound, double rounding, double slack) {
 }
 
 double float_ratio(const Bounded& expected, double got, DType dtype, double slack) {
-  const double value = expected.value;
+  // A dtype without infinities holds its largest value in their place.
+  const double value =
+      std::isinf(expected.value) ? round_to(dtype, expected.value) : expected.value;
   if (got == value || (expected.may_overflow && !std::isfinite(got))) return 0;
   if (std::isnan(got) || !std::isfinite(value)) {
     return all_or_nothing(std::isnan(got) && std::isnan(value));

@@ -169,23 +169,28 @@ Dataset derive(Dataset dataset, const std::string& name,
 
 namespace {
 
-std::string filled_in(std::string_view pattern, const Row& row) {
-  std::string line;
+void append_filled_in(std::string& line, std::string_view pattern, const Row& row) {
   for (size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
     const size_t close = pattern.find('}', open);
     if (close == std::string_view::npos) throw std::logic_error("a { is not closed in a pattern");
     line += pattern.substr(0, open);
-    line += filled_in(row[pattern.substr(open + 1, close - open - 1)], row);
+    append_filled_in(line, row[pattern.substr(open + 1, close - open - 1)], row);
     pattern.remove_prefix(close + 1);
   }
-  return line.append(pattern);
+  line += pattern;
 }
 
 }  // namespace
 
 std::vector<std::string> lines(std::string_view pattern, const Dataset& dataset) {
   std::vector<std::string> filled;
-  for (const Row& row : dataset.rows) filled.push_back(filled_in(pattern, row));
+  filled.reserve(dataset.rows.size());
+  std::string line;
+  for (const Row& row : dataset.rows) {
+    line.clear();
+    append_filled_in(line, pattern, row);
+    filled.push_back(line);
+  }
   return filled;
 }
 

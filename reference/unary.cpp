@@ -214,7 +214,7 @@ void add_activations(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "tanh",
       .summary = "The hyperbolic tangent.",
-      .bound = "10u·|y|, which is OpenCL's 5 ulp, near 0 too.",
+      .bound = "10u·|y|, which is 5 ulp, near 0 too.",
       .function = [](double x,
                      const Call& call) { return relative(std::tanh(x), 2 * ulp::tanh, call); },
   }));
@@ -252,7 +252,7 @@ void add_activations(Catalogue& catalogue) {
 }
 
 void add_elementary_functions(Catalogue& catalogue) {
-  constexpr const char* sine_bound = "8u·|y|, which is OpenCL's 4 ulp, near 0 and for huge x too.";
+  constexpr const char* sine_bound = "8u·|y|, which is 4 ulp, near 0 and for huge x too.";
   catalogue.add(unary_op({
       .name = "exp",
       .summary = "e to the power x.",
@@ -262,7 +262,7 @@ void add_elementary_functions(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "erf",
       .summary = "The error function.",
-      .bound = "32u·|y|, which is OpenCL's 16 ulp, near 0 too.",
+      .bound = "32u·|y|, which is 16 ulp, near 0 too.",
       .function = [](double x,
                      const Call& call) { return relative(std::erf(x), 2 * ulp::erf, call); },
   }));
@@ -290,7 +290,7 @@ void add_elementary_functions(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "sqrt",
       .summary = "The square root.",
-      .bound = "6u·|y|, which is OpenCL's 3 ulp, over the whole range.",
+      .bound = "6u·|y|, which is 3 ulp, over the whole range.",
       .function = [](double x,
                      const Call& call) { return relative(std::sqrt(x), 2 * ulp::sqrt, call); },
       .usual_fill = Fill::positive,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "framework/case/case_line.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {
@@ -14,21 +15,24 @@ std::string_view without_quantization(std::string_view type) {
   return type.substr(0, type.find('@'));
 }
 
-// Parameters may come before it.
-std::string_view first_tensor_type(std::string_view line) {
-  const std::string_view head = line.substr(0, line.find(':'));
-  return head.substr(head.rfind(' ') + 1);
-}
-
 DType dtype_of(const Row& row) { return parse_dtype(without_quantization(row["dtype"])); }
 
+// `head` is a line up to its first shape: the op, perhaps some parameters, and a tensor's type.
+bool is_declared(std::string_view head, const Catalogue& catalogue) {
+  const std::string_view type = head.substr(head.rfind(' ') + 1);
+  return catalogue.at(op_name_in(head)).dtypes.contains(parse_dtype(without_quantization(type)));
+}
+
 void add_declared(Suite& suite, const Suite& candidates, const Catalogue& catalogue) {
-  const Op* op = nullptr;
-  for (const std::string& line : candidates.lines()) {
-    // An op's lines come in long runs.
-    if (op == nullptr || op->name != op_name_in(line)) op = &catalogue.at(op_name_in(line));
-    const DType dtype = parse_dtype(without_quantization(first_tensor_type(line)));
-    if (op->dtypes.contains(dtype)) suite.add(line);
+  // Lines come in long runs with one head, which is judged once.
+  std::string_view head;
+  bool declared = false;
+  for (const std::string_view line : candidates.lines()) {
+    if (head.empty() || !line.starts_with(head)) {
+      head = line.substr(0, line.find(':') + 1);
+      declared = is_declared(head.substr(0, head.size() - 1), catalogue);
+    }
+    if (declared) suite.add(std::string(line));
   }
 }
 
@@ -81,7 +85,11 @@ std::optional<TensorType> Members::quantized_output(const Op& op) const {
     if (!op.dtypes.contains(dtype_of(row))) continue;
     std::string line = op_with(op, op.hints.usual_params);
     for (size_t input = 0; input < op.inputs.size(); ++input) line += " " + row["dtype"] + ":2";
-    return parse_case(line, {*catalogue_}).value().signature.outputs[0];
+    try {
+      return parse_case(line, {*catalogue_}).value().signature.outputs[0];
+    } catch (const InputError& error) {
+      refuse("the family {} '{}': {}", op.family, line, error.what());
+    }
   }
   return std::nullopt;
 }

@@ -10,8 +10,8 @@ namespace [[gnu::visibility("default")]] assay {
 
 inline constexpr double f32_unit = 0x1p-24;
 
-// What the OpenCL specification allows a device, in ulp. An ulp is at most 2u of the value, so a
-// function's relative error is at most 2 * allowance * u.
+// What a device is allowed, in ulp; docs/checking.md gives the source. An ulp is at most 2u of the
+// value, so a function's relative error is at most 2 * allowance * u.
 namespace ulp {
 inline constexpr double divide = 2.5;
 inline constexpr double sqrt = 3;

@@ -1,6 +1,5 @@
 // The part of a BenchRun that judges one build against another.
-#include <algorithm>
-#include <cmath>
+#include <map>
 
 #include "benchmark/bench_run.h"
 #include "framework/support/interrupts.h"
@@ -16,84 +15,86 @@ bool is_suspect(const Effect& effect, double threshold) {
          effect.interval.high > 1 + threshold;
 }
 
-std::string figures_of(const Duel& duel) {
-  if (duel.before_ns.empty()) {
-    return fmt::format("{} -> {} instructions", duel.before.instructions, duel.after.instructions);
+std::string figures_of(const PairedTiming& timing) {
+  if (!timing.has_times()) {
+    return fmt::format("{} -> {} instructions", timing.before.instructions,
+                       timing.after.instructions);
   }
-  return fmt::format("{} -> {}", duration_text(median(duel.before_ns)),
-                     duration_text(median(duel.after_ns)));
+  return fmt::format("{} -> {}", duration_text(median(timing.before_ns)),
+                     duration_text(median(timing.after_ns)));
 }
 
-Finding speed_finding(const Duel& duel, const Effect& effect, const Result& result) {
-  const FindingKind kind = kind_of(effect.verdict);
-  return {kind, &result, figures_of(duel), effect.ratio, effect.interval.low, effect.interval.high};
-}
+struct TimedResult {
+  const PairedTiming* timing;
+  const Result* result;
+};
 
-// For a duel that one side did not pass.
-std::optional<Finding> correctness_finding(const Duel& duel, const Result& result) {
-  const Status before = duel.before.verdict.status;
-  if (is_unexpected(result) && !is_failure(before)) {
-    return Finding{FindingKind::new_failure, &result, result.message};
+void add_speed_findings(std::span<const TimedResult> compared, double threshold,
+                        Comparison& comparison) {
+  std::vector<Effect> effects;
+  for (const TimedResult& each : compared) effects.push_back(each.timing->effect());
+  judge(effects, threshold);
+  for (size_t i = 0; i < effects.size(); ++i) {
+    comparison.findings.push_back(
+        speed_finding(effects[i], *compared[i].result, figures_of(*compared[i].timing)));
   }
-  if (result.status == Status::unsupported && before == Status::pass) {
-    return Finding{FindingKind::lost_coverage, &result, "it passed, and is now unsupported"};
-  }
-  if (result.status == Status::pass && is_failure(before)) {
-    return Finding{FindingKind::fixed, &result, "it failed, and now passes"};
-  }
-  return {};
 }
 
 }  // namespace
 
 // The first samples raised the suspicion, so they would bias the verdict, and are dropped.
-void BenchRun::measure_again(Entry& entry) {
-  const auto& [test_case, backend, baseline] = pairings_[entry.pairing];
-  Duel again = run_duel_afresh(contestant(*baseline, *entry.old_kernel, *test_case),
-                               contestant(*backend, *entry.kernel, *test_case),
-                               workload(*test_case), options_.timing, options_.thresholds.time);
+void BenchRun::measure_again(Benchmark& benchmark, double threshold) {
+  PairedTiming again = time_in_rounds(tuned(*benchmark.pair.baseline), tuned(*benchmark.pair.task),
+                                      workload_of(*benchmark.group), threshold);
   if (interrupted()) return;
-  if (again.both_passed()) again.after = entry.outcome->after;
-  entry.outcome = std::move(again);
-  record(entry);
+  if (again.both_passed()) again.after = benchmark.timing->after;
+  benchmark.timing = std::move(again);
+  record(benchmark);
 }
 
-Comparison BenchRun::compare() {
+Comparison BenchRun::compare(const Thresholds& thresholds) {
   Comparison comparison;
-  std::vector<const Entry*> timed;
-  std::vector<const Entry*> counted;
-  for (Entry& entry : entries_) {
-    if (!entry.result || interrupted()) continue;
-    const bool emulated_time =
-        pairings_[entry.pairing].backend->is_emulated() && !entry.outcome->before_ns.empty();
-    if (!emulated_time && !entry.outcome->before_ns.empty() &&
-        is_suspect(entry.outcome->effect(), options_.thresholds.time)) {
-      measure_again(entry);
+  std::vector<TimedResult> timed;
+  std::vector<TimedResult> counted;
+  for (Benchmark& benchmark : benchmarks_) {
+    if (!benchmark.result || interrupted()) continue;
+    const PairedTiming& timing = *benchmark.timing;
+    const bool emulated = benchmark.group->backend->is_emulated();
+    if (timing.has_times() && !emulated && is_suspect(timing.effect(), thresholds.time)) {
+      measure_again(benchmark, thresholds.time);
     }
-    if (entry.outcome->before.verdict.status != Status::unsupported) ++comparison.matched;
-    if (!entry.outcome->both_passed()) {
-      const auto finding = correctness_finding(*entry.outcome, observer_.results[*entry.result]);
-      if (finding) comparison.findings.push_back(*finding);
-    } else if (emulated_time) {
+    const Result& result = *benchmark.result;
+    if (!timing.before.declined()) ++comparison.matched;
+    if (!timing.both_passed()) {
+      const Result before{.status = timing.before.verdict.status};
+      if (const auto finding = correctness_finding(&before, &result)) {
+        comparison.findings.push_back(*finding);
+      }
+    } else if (!timing.has_times()) {
+      counted.push_back({&timing, &result});
+    } else if (emulated) {
       ++comparison.refused;
     } else {
-      (entry.outcome->before_ns.empty() ? counted : timed).push_back(&entry);
+      timed.push_back({&timing, &result});
     }
   }
-
-  for (const auto& [entries, threshold] : {std::pair{&timed, options_.thresholds.time},
-                                           {&counted, options_.thresholds.instructions}}) {
-    std::vector<Effect> effects;
-    for (const Entry* entry : *entries) effects.push_back(entry->outcome->effect());
-    judge(effects, threshold);
-    for (size_t i = 0; i < effects.size(); ++i) {
-      const Entry& entry = *(*entries)[i];
-      comparison.findings.push_back(
-          speed_finding(*entry.outcome, effects[i], observer_.results[*entry.result]));
-    }
-  }
+  add_speed_findings(timed, thresholds.time, comparison);
+  add_speed_findings(counted, thresholds.instructions, comparison);
   sort_findings(comparison);
   return comparison;
+}
+
+void BenchRun::note_findings(const Comparison& comparison) {
+  std::map<const Result*, const Finding*> findings;
+  for (const Finding& finding : comparison.findings) findings[finding.result] = &finding;
+  for (Benchmark& benchmark : benchmarks_) {
+    if (!benchmark.result || !findings.contains(&*benchmark.result)) continue;
+    const Finding& finding = *findings.at(&*benchmark.result);
+    std::string note = fmt::format("against the old build: {}", name_of(finding.kind));
+    if (finding.ratio > 0) note += " " + effect_text(finding);
+    add_note(*benchmark.result, note);
+    sink_.replace(benchmark.result_number, *benchmark.result);
+  }
 }
 
 }  // namespace assay

@@ -1,78 +1,63 @@
-// From cases and backends to results with timings.
+// From the tasks of a plan to results with timings.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "benchmark/duel.h"
-#include "benchmark/fixture.h"
+#include "benchmark/baseline.h"
+#include "benchmark/paired_timing.h"
+#include "benchmark/roofline.h"
 #include "report/comparison.h"
+#include "validation/workers.h"
 
 namespace assay {
 
-struct BenchOptions {
-  TimingOptions timing;
-  uint64_t seed = 1;
-  std::vector<std::string> kernel_globs;
-  bool require_supported = false;
-  Thresholds thresholds;
-  std::string command;      // begins a reproducer
-  std::string repro_flags;  // and ends it
-};
-
-// A case on a backend.
-struct Pairing {
-  const Case* test_case;
-  const Backend* backend;
-  const Backend* baseline = nullptr;  // the older build, for --against
-};
-
-struct BenchObserver {
-  std::vector<Result>& results;
-  std::function<void(Result&)> add;  // appends to `results`
-  std::function<void(size_t index, Result&)> replace;
-  std::function<void(double share)> advance;
-  // Completes a result whose figures have been set.
-  std::function<void(Result&, const Backend&, const KernelInfo&)> annotate;
-};
-
+// Each pair of tasks is one benchmark. They are numbered from 0, and may be measured in any order
+// and more than once.
 class BenchRun {
  public:
-  BenchRun(std::vector<Pairing> pairings, BenchOptions options, BenchObserver observer);
+  BenchRun(std::vector<PairedGroup> groups, const SamplingOptions& sampling, Workers& workers,
+           Rooflines& rooflines, ResultSink& sink);
 
-  void run(const BenchmarkFlags& flags);
-  // After run: measures suspects again, and judges each kernel against its baseline. The findings
-  // point into the results.
-  Comparison compare();
+  size_t size() const { return benchmarks_.size(); }
+  // "neon@max/relu_f32/relu f32:8 fill=uniform"
+  std::string name(size_t number) const;
+  // Gives the result of this measurement alone. The sink gets that of all so far.
+  Result measure(size_t number);
+  // Gives a result to each group that has none. If `filtered`, one that was never measured is left
+  // without.
+  void add_unsupported(bool filtered);
+
+  // After those: measures suspects again, and judges each kernel against its baseline. The findings
+  // point into this.
+  Comparison compare(const Thresholds& thresholds);
+  // Writes each finding into its result's note.
+  void note_findings(const Comparison& comparison);
 
  private:
-  // A kernel that may accept a pairing's case. Without `kernel`, only the baseline has it.
-  struct Entry {
-    size_t pairing;
-    std::optional<size_t> kernel;
-    std::optional<size_t> old_kernel;
-    std::optional<Duel> outcome = {};  // without a baseline, only `after` is set
-    std::optional<size_t> result = {};
+  struct Benchmark {
+    const TaskGroup* group;
+    TaskPair pair;
+    std::optional<PairedTiming> timing = {};  // without a baseline, only `after` is measured
+    std::optional<Result> result = {};
+    size_t result_number = 0;  // among the sink's
   };
 
-  void add_entries(size_t pairing);
-  FixtureRun measure_entry(Entry& entry);
-  Contestant contestant(const Backend& backend, size_t kernel, const Case& test_case);
-  Workload& workload(const Case& test_case);
-  void record(Entry& entry);
-  void record_unsupported(std::span<const Entry> entries, const Pairing& pairing);
-  void measure_again(Entry& entry);
-  std::string repro(const Case& fitted, const Backend& backend, const KernelInfo* kernel) const;
+  TunedKernel tuned(const Task& task) { return {workers_.of(*task.backend), task}; }
+  Workload& workload_of(const TaskGroup& group);
+  PairedTiming time_pair(const Benchmark& benchmark);
+  Result result_of(const Benchmark& benchmark, const Measurement& measured);
+  void record(Benchmark& benchmark);
+  void measure_again(Benchmark& benchmark, double threshold);
 
-  std::vector<Pairing> pairings_;
-  BenchOptions options_;
-  BenchObserver observer_;
-  std::vector<Entry> entries_;  // by pairing
-  TuningCache tunings_;
-  std::map<const Backend*, WorkerClient> timers_;
+  const std::vector<PairedGroup> groups_;
+  SamplingOptions sampling_;
+  Workers& workers_;
+  Rooflines& rooflines_;
+  ResultSink& sink_;
+  std::vector<Benchmark> benchmarks_;  // in the groups' order
+  size_t results_added_ = 0;
   const Case* current_case_ = nullptr;
   std::optional<Workload> workload_;
 };

@@ -1,6 +1,6 @@
 #include "benchmark/fixture.h"
 
-#include <benchmark/benchmark.h>
+#include <assay/benchmark.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +10,6 @@
 #include <memory>
 
 #include "framework/support/files.h"
-#include "framework/support/statistics.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -44,30 +43,9 @@ class OwnDisplay {
   std::streambuf* usual_;
 };
 
-// The worker has made the runs and timed them, so they are handed over as one batch.
-void report(benchmark::State& state, const FixtureRun& run) {
-  const Measurement& measured = run.measurement;
-  if (measured.verdict.status != Status::pass) {
-    const std::string reason =
-        fmt::format("{}: {}", name_of(measured.verdict.status), measured.verdict.message);
-    state.SkipWithError(reason.c_str());
-    return;
-  }
-  const int64_t runs = std::max<int64_t>(measured.runs, 1);
-  const double seconds = median(measured.samples_ns) * 1e-9;
-  while (state.KeepRunningBatch(runs)) state.SetIterationTime(seconds * static_cast<double>(runs));
-  if (measured.instructions > 0)
-    state.counters["instructions"] = static_cast<double>(measured.instructions);
-  if (run.emulated) state.SetLabel("emulated");
-  if (seconds <= 0 || run.emulated) return;
-  state.counters["flops_per_second"] = run.cost.flops / seconds;
-  state.counters["bytes_per_second"] = run.cost.bytes / seconds;
-}
-
 // Google Benchmark would exit with status 0 on a bad value.
 void require_choice(std::string_view name, std::string_view value, std::vector<std::string> valid) {
-  if (std::find(valid.begin(), valid.end(), value) == valid.end())
-    refuse_unknown(name, value, valid);
+  if (std::ranges::count(valid, value) == 0) refuse_unknown(name, value, valid);
 }
 
 }  // namespace
@@ -101,16 +79,16 @@ BenchmarkFlags use_benchmark_flags(std::span<const std::string> flags) {
   return asked;
 }
 
-void run_benchmarks(std::span<const std::string> names, const BenchmarkFlags& flags,
-                    const std::function<FixtureRun(size_t)>& run) {
-  for (size_t index = 0; index < names.size(); ++index) {
-    const auto fixture = [&run, index](benchmark::State& state) { report(state, run(index)); };
-    benchmark::RegisterBenchmark(names[index].c_str(), fixture)->UseManualTime()->Iterations(1);
+void run_benchmarks(BenchRun& run, const BenchmarkFlags& flags) {
+  for (size_t number = 0; number < run.size(); ++number) {
+    register_benchmark(run.name(number), [&run, number](benchmark::State& state) {
+      report(state, run.measure(number));
+    });
   }
   SilentReporter silent;
   std::unique_ptr<OwnDisplay> display;
   if (flags.own_display) display = std::make_unique<OwnDisplay>();
-  if (!names.empty()) benchmark::RunSpecifiedBenchmarks(display ? nullptr : &silent);
+  if (run.size() > 0) benchmark::RunSpecifiedBenchmarks(display ? nullptr : &silent);
   benchmark::ClearRegisteredBenchmarks();
 }
 

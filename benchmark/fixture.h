@@ -1,12 +1,10 @@
 // The one Google Benchmark fixture, through which every kernel is timed on every case.
 #pragma once
 
-#include <cstddef>
-#include <functional>
 #include <span>
 #include <string>
 
-#include "benchmark/trial.h"
+#include "benchmark/bench_run.h"
 
 namespace assay {
 
@@ -21,15 +19,7 @@ struct BenchmarkFlags {
 // Hands the flags to Google Benchmark. Throws InputError for one that it does not know.
 BenchmarkFlags use_benchmark_flags(std::span<const std::string> flags);
 
-struct FixtureRun {
-  Measurement measurement;
-  Cost cost;
-  bool emulated = false;
-};
-
-// Registers a benchmark for each name, and calls `run(index)` for each repetition of those that the
-// flags select.
-void run_benchmarks(std::span<const std::string> names, const BenchmarkFlags& flags,
-                    const std::function<FixtureRun(size_t)>& run);
+// Registers the run's benchmarks, and measures each repetition of those that the flags select.
+void run_benchmarks(BenchRun& run, const BenchmarkFlags& flags);
 
 }  // namespace assay

@@ -1,18 +1,34 @@
 // Each device's limits, and how near a result comes to them.
 #pragma once
 
-#include "framework/backend/backend.h"
-#include "framework/results/results.h"
+#include <map>
+#include <string>
+
+#include "framework/results/result_sink.h"
+#include "validation/task.h"
 
 namespace assay {
 
-// Sets the memory and f32 multiply-add ceilings of a backend's OpenCL device, or of its host on
-// `threads` threads. They are measured once for each device and then remembered, unless `afresh`.
-// One that cannot be measured stays 0.
-void find_ceilings(const Backend& backend, const BackendOptions& options,
-                   const TargetTraits& target, int threads, bool afresh, DeviceInfo& device);
+enum class CeilingSource : uint8_t { cached, measure, none };
 
-// Gives a timed result its share of the limit, and above the limit the likely cause.
-void place_on_roofline(const DeviceInfo& device, Result& result);
+// The memory and f32 multiply-add ceilings of the device that a task runs on, or of its host on the
+// task's threads. They are found when the first kernel has been timed there.
+class Rooflines {
+ public:
+  Rooflines(BackendOptions options, CeilingSource source)
+      : options_(std::move(options)), source_(source) {}
+
+  // Gives a timed result its share of the limit, and above the limit the likely cause. The sink
+  // learns of each device's ceilings.
+  void place(const Task& task, Result& result, ResultSink& sink);
+
+ private:
+  // One that cannot be measured stays 0.
+  void find_ceilings(const Task& task, DeviceInfo& device) const;
+
+  BackendOptions options_;
+  CeilingSource source_;
+  std::map<std::string, DeviceInfo> devices_;  // by name
+};
 
 }  // namespace assay

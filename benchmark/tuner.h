@@ -1,25 +1,11 @@
-// The search of `assay tune`.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "benchmark/trial.h"
-#include "validation/case_checker.h"
+#include "benchmark/timing_session.h"
 
 namespace assay {
-
-// Seeks the least cost among a kernel's tunings: one tunable at a time from the best so far, and
-// then all over the space.
-// `cost` is called once at most for
-// each, the defaults first, while `in_time` holds; it is infinite for one that must not win.
-// Gives those of finite cost, the best first.
-std::vector<Tuning> search_tunings(const KernelInfo& kernel,
-                                   const std::function<double(const Tuning&)>& cost,
-                                   const std::function<bool()>& in_time);
 
 struct Rejection {
   Tuning tuning;
@@ -28,30 +14,31 @@ struct Rejection {
 
 struct TuneOutcome {
   std::optional<Measurement> winner;  // none if no tuning passes
-  double gain = 1;                    // the defaults' cost over the winner's; 0 if they do not pass
+  std::optional<double> gain;         // the defaults' cost over the winner's, if they pass and lose
   int tried = 0;
   int declined = 0;
   std::vector<Rejection> rejections;
   Verdict defaults;
 };
 
-// Tunes the kernels of one backend.
+// Finds the best tuning of a task of one backend.
 class Tuner {
  public:
-  Tuner(const Backend& backend, const TimingOptions& timing, uint64_t seed, double seconds);
+  Tuner(const Backend& backend, const SamplingOptions& sampling, double seconds);
 
-  TuneOutcome tune(Workload& workload, const Case& unfitted, size_t kernel);
+  TuneOutcome tune(const Task& task, Workload& workload);
 
  private:
-  Verdict check_every_fill(const Case& unfitted, size_t kernel, const Tuning& tuning);
+  TunedKernel candidate(const Task& task) { return {worker_, task, /*falls_back=*/false}; }
+  Verdict check_every_fill(const Task& task);
+  // Nothing if the task does not clearly beat the kernel's defaults.
+  std::optional<double> gain_in_a_rematch(const Task& task, Workload& workload);
 
-  const Backend& backend_;
-  TimingOptions timing_;
-  CheckOptions check_;
+  SamplingOptions sampling_;
   double seconds_;
-  WorkerClient checker_;
-  WorkerClient timer_;
-  WorkerClient rival_timer_;
+  WorkerClient worker_;
+  WorkerClient rival_worker_;
+  WorkerClient checking_worker_;
 };
 
 }  // namespace assay

@@ -1,11 +1,7 @@
-#include <algorithm>
-#include <memory>
-
-#include "cli/commands.h"
-#include "cli/threshold.h"
+#include "cli/options.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/findings_text.h"
-#include "report/summary.h"
 
 namespace assay {
 namespace {
@@ -13,25 +9,24 @@ namespace {
 struct CompareOptions {
   std::string before;
   std::string after;
-  ThresholdOption threshold;
+  Thresholds thresholds;
   bool all = false;
 };
 
-int compare(const CompareOptions& options) {
-  const Thresholds thresholds = options.threshold.value();
+int compare(CompareOptions& options, const Program& /*program*/) {
   const Results before = read_results(options.before);
   const Results after = read_results(options.after);
   if (before.results.empty()) refuse("{}: it holds no results to compare with", options.before);
 
-  const Comparison comparison = compare_runs(before, after, thresholds);
+  const Comparison comparison = compare_runs(before, after, options.thresholds);
   for (const std::string& warning : comparison.warnings) {
     fmt::print(stderr, "warning: {}\n", one_line(warning));
   }
   print_findings(comparison, options.all);
   if (!comparison.regressed()) {
     // A gate that looked at nothing must not pass.
-    const bool measured = std::any_of(comparison.findings.begin(), comparison.findings.end(),
-                                      [](const Finding& finding) { return finding.ratio > 0; });
+    const auto is_of_speed = [](const Finding& finding) { return finding.ratio > 0; };
+    const bool measured = std::ranges::any_of(comparison.findings, is_of_speed);
     if (comparison.matched == 0) refuse("the two files have no result in common");
     if (comparison.refused > 0 && !measured) refuse("emulated times cannot be compared");
   }
@@ -42,17 +37,12 @@ int compare(const CompareOptions& options) {
 
 }  // namespace
 
-Command compare_command() {
-  const auto options = std::make_shared<CompareOptions>();
-  return {
-      .name = "compare",
-      .summary = "Compare two results files, and fail on a regression",
-      .options =
-          {{.name = "old", .value = &options->before, .help = "The baseline", .required = true},
-           {.name = "new", .value = &options->after, .help = "The run to judge", .required = true},
-           options->threshold.option(),
-           {"--all", &options->all, "List every comparison"}},
-      .run = [options](const Program&) { return compare(*options); }};
+void define_compare(CLI::App& command, Program& program) {
+  CompareOptions& options = run_with(command, program, compare);
+  command.add_option("old", options.before, "The baseline")->required();
+  command.add_option("new", options.after, "The run to judge")->required();
+  add_threshold_option(command, options.thresholds);
+  command.add_flag("--all", options.all, "List every comparison");
 }
 
 }  // namespace assay

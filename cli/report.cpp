@@ -1,9 +1,8 @@
 #include <array>
-#include <memory>
 
-#include "cli/commands.h"
-#include "cli/threshold.h"
+#include "cli/options.h"
 #include "framework/support/files.h"
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 #include "report/junit.h"
@@ -17,7 +16,7 @@ struct ReportOptions {
   std::vector<std::string> outputs;
   std::vector<std::string> baselines;
   std::string known;
-  ThresholdOption threshold;
+  Thresholds thresholds;
   bool partial = false;
 };
 
@@ -51,8 +50,7 @@ void mark_known(const std::string& path, Merged& merged) {
   }
 }
 
-int write_reports(const ReportOptions& options) {
-  const Thresholds thresholds = options.threshold.value();
+int write_reports(ReportOptions& options, const Program& /*program*/) {
   std::vector<Writer> writers;
   for (const std::string& path : options.outputs) {
     writers.push_back(writer_for(path));
@@ -63,7 +61,7 @@ int write_reports(const ReportOptions& options) {
   if (!options.known.empty()) mark_known(options.known, report.merged);
   const Merged baseline = read_merged(options.baselines);
   if (!options.baselines.empty()) {
-    report.comparison = compare_runs(baseline.run, report.merged.run, thresholds);
+    report.comparison = compare_runs(baseline.run, report.merged.run, options.thresholds);
   }
 
   const Headline headline = headline_of(report);
@@ -80,25 +78,21 @@ int write_reports(const ReportOptions& options) {
 
 }  // namespace
 
-Command report_command() {
-  const auto options = std::make_shared<ReportOptions>();
-  return {
-      .name = "report",
-      .summary = "Merge results files into a page, a summary, CSV, JUnit or one results file",
-      .options = {{.name = "results",
-                   .value = &options->inputs,
-                   .help = "Results files",
-                   .required = true},
-                  {.name = "-o,--output",
-                   .value = &options->outputs,
-                   .help = "A file to write: .html, .md, .csv, .xml or .json; repeats",
-                   .required = true},
-                  {"--baseline", &options->baselines, "A results file to compare with; repeats"},
-                  options->threshold.option(),
-                  {"--known", &options->known, "A file of accepted failures"},
-                  {"--partial", &options->partial,
-                   "Exit 0 although a shard is missing or repeated"}},
-      .run = [options](const Program&) { return write_reports(*options); }};
+void define_report(CLI::App& command, Program& program) {
+  ReportOptions& options = run_with(command, program, write_reports);
+  command.add_option("results", options.inputs, "Results files")->required();
+  command
+      .add_option("-o,--output", options.outputs,
+                  "A file to write: .html, .md, .csv, .xml or .json; may be repeated")
+      ->allow_extra_args(false)
+      ->required();
+  command
+      .add_option("--baseline", options.baselines,
+                  "A results file to compare with; may be repeated")
+      ->allow_extra_args(false);
+  add_threshold_option(command, options.thresholds);
+  command.add_option("--known", options.known, "A file of accepted failures");
+  command.add_flag("--partial", options.partial, "Exit 0 although a shard is missing or repeated");
 }
 
 }  // namespace assay

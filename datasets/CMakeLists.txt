@@ -2,7 +2,7 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
 assay_library(datasets FOLDERS suites onnx)
-target_link_libraries(assay_datasets PUBLIC assay_reference PRIVATE onnx)
+target_link_libraries(assay_datasets PUBLIC assay_reference PRIVATE onnx re2 ${CMAKE_DL_LIBS})
 
 # Reading a model and listing a suite take little time, and optimizing them takes long.
 file(GLOB unhurried onnx/*.cpp suites/*.cpp)

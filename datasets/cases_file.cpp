@@ -1,6 +1,7 @@
 #include "datasets/cases_file.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "framework/support/files.h"
 #include "framework/support/text.h"
@@ -38,11 +39,11 @@ void read_cases_file(const std::string& path, const ReadOptions& options, CaseLi
     refuse("{}: not UTF-8 text; it is binary, or was saved as UTF-16", path);
   }
   const std::vector<std::string_view> lines = split_lines(text);
-  check_case_count(into.cases.size() + std::count_if(lines.begin(), lines.end(), holds_case));
+  check_case_count(into.cases.size() + std::ranges::count_if(lines, holds_case));
 
-  const size_t slash = path.rfind('/');
-  const std::string folder = slash == std::string::npos ? "" : path.substr(0, slash);
-  const LineContext context{options.catalogue, slash == 0 ? "/" : folder, options.max_memory};
+  const LineContext context{.catalogue = options.catalogue,
+                            .folder = std::filesystem::path(path).parent_path(),
+                            .max_memory = options.max_memory};
   for (size_t i = 0; i < lines.size(); ++i) {
     try {
       std::optional<Case> parsed = parse_case(lines[i], context);

@@ -18,5 +18,9 @@ std::vector<Tensor> make_inputs(const Case& test_case, uint64_t seed, int draw =
 // Gives each quantized output that has none a quantization that suits its values. It is the same
 // under every seed, so that it can be part of the case's identity.
 void fit_outputs(Case& test_case);
+inline Case fitted_copy(Case test_case) {
+  fit_outputs(test_case);
+  return test_case;
+}
 
 }  // namespace assay

@@ -18,7 +18,7 @@ bool has_extension(const fs::path& path, std::string_view extension) {
 
 void read_folder(const fs::path& folder, const ReadOptions& options, CaseList& into) {
   std::vector<fs::path> entries(fs::directory_iterator(folder), fs::directory_iterator{});
-  std::sort(entries.begin(), entries.end());
+  std::ranges::sort(entries);
   for (const fs::path& entry : entries) {
     if (entry.filename().string().starts_with('.')) continue;
     if (fs::is_directory(entry) || has_extension(entry, ".cases") ||

@@ -11,6 +11,8 @@ add_custom_command(OUTPUT ${page}
   DEPENDS ${page_files} ${ASSAY_CHART_JS} embed.cmake
   COMMENT "Embedding the report's page")
 
+find_package(nlohmann_json REQUIRED)
+
 assay_library(report)
 target_sources(assay_report PRIVATE ${page})
-target_link_libraries(assay_report PUBLIC assay_framework)
+target_link_libraries(assay_report PUBLIC assay_framework PRIVATE nlohmann_json::nlohmann_json)

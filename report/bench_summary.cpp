@@ -23,7 +23,9 @@ bool is_measured(const Result& result) { return result.median_ns > 0 || result.i
 std::string rate_text(double amount, const Result& result) {
   if (result.median_ns <= 0 || result.emulated || amount <= 0) return "";
   const double rate = amount / result.median_ns;
-  return fmt::format("{:.{}f}", rate, rate >= 100 ? 0 : rate >= 10 ? 1 : 2);
+  if (rate >= 100) return fmt::format("{:.0f}", rate);
+  if (rate >= 10) return fmt::format("{:.1f}", rate);
+  return fmt::format("{:.2f}", rate);
 }
 
 std::string time_text(double nanoseconds) {
@@ -63,7 +65,7 @@ class Footnotes {
                                          : "emulated: an exact count of instructions, not a time");
     }
     if (result.sampled > 0) marks += mark("checked on a sample of the output, with its edges");
-    if (std::count(result.allowances.begin(), result.allowances.end(), "own_layout") > 0) {
+    if (std::ranges::count(result.allowances, "own_layout") > 0) {
       marks += mark("the copies into and out of its own layout are not measured");
     }
     if (!result.tuning.empty()) marks += mark("tuned: " + tuning_text(result.tuning));
@@ -77,7 +79,7 @@ class Footnotes {
 
  private:
   std::string mark(const std::string& note) {
-    const size_t index = std::find(notes_.begin(), notes_.end(), note) - notes_.begin();
+    const size_t index = std::ranges::find(notes_, note) - notes_.begin();
     if (index == notes_.size()) notes_.push_back(note);
     return fmt::format("[{}]", index + 1);
   }
@@ -89,6 +91,22 @@ std::string on_core(std::string label, const Result& result) {
   return result.cpu.empty() ? label : label + " (" + result.cpu + ")";
 }
 
+std::string optional_count_text(uint64_t count) { return count > 0 ? count_text(count) : ""; }
+
+std::string spread_text(const Result& result) {
+  if (result.samples_ns.size() < 2) return "";
+  return fmt::format("{:.1f}%", 100 * spread(result.samples_ns));
+}
+
+std::string share_text(double share) {
+  return share > 0 ? fmt::format("{:.0f}%", 100 * share) : "";
+}
+
+std::string case_text(const Result& result, const Result* previous) {
+  if (previous != nullptr && previous->case_line == result.case_line) return "  \"";
+  return result.name.empty() ? result.case_line : result.name + ": " + result.case_line;
+}
+
 void print_timings(const std::vector<Result>& results) {
   Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "instructions",
                 "cycles", "wall", "prepare", "memory", "notes", "case"}};
@@ -96,19 +114,21 @@ void print_timings(const std::vector<Result>& results) {
   const Result* previous = nullptr;
   for (const Result& result : results) {
     if (!is_measured(result)) continue;
-    const bool same_case = previous != nullptr && previous->case_line == result.case_line;
-    rows.push_back(
-        {on_core(kernel_label(result), result), time_text(result.median_ns),
-         result.samples_ns.size() > 1 ? fmt::format("{:.1f}%", 100 * spread(result.samples_ns))
-                                      : "",
-         rate_text(result.flops, result), rate_text(result.bytes, result),
-         result.roofline_share > 0 ? fmt::format("{:.0f}%", 100 * result.roofline_share) : "",
-         result.instructions > 0 ? count_text(result.instructions) : "",
-         result.cycles > 0 ? count_text(result.cycles) : "", time_text(result.wall_ns),
-         time_text(result.prepare_ns),
-         memory_text(std::max(result.device_bytes, result.workspace_bytes)),
-         footnotes.marks_for(result),
-         same_case ? "  \"" : (result.name.empty() ? "" : result.name + ": ") + result.case_line});
+    rows.push_back({
+        on_core(kernel_label(result), result),
+        time_text(result.median_ns),
+        spread_text(result),
+        rate_text(result.flops, result),
+        rate_text(result.bytes, result),
+        share_text(result.roofline_share),
+        optional_count_text(result.instructions),
+        optional_count_text(result.cycles),
+        time_text(result.wall_ns),
+        time_text(result.prepare_ns),
+        memory_text(std::max(result.device_bytes, result.workspace_bytes)),
+        footnotes.marks_for(result),
+        case_text(result, previous),
+    });
     previous = &result;
   }
   if (previous == nullptr) return;
@@ -121,7 +141,7 @@ void print_timings(const std::vector<Result>& results) {
 void print_left_out(const std::vector<Result>& results) {
   bool any = false;
   for (const Result& result : results) {
-    if (result.status != Status::unsupported || !result.message.starts_with("left out")) continue;
+    if (result.omission != Omission::too_slow_to_emulate) continue;
     fmt::print("{}  {}\n  {}\n", one_line(on_core(result.backend, result)),
                one_line(result.case_line), result.message);
     any = true;
@@ -159,7 +179,7 @@ void print_total(const std::string& model, const std::map<std::string, Layer>& l
   if (ops.empty()) return;
   std::vector<Layer> sums;
   for (const auto& [op, sum] : ops) sums.push_back(sum);
-  std::sort(sums.begin(), sums.end(), [](auto& a, auto& b) { return a.best > b.best; });
+  std::ranges::sort(sums, std::greater(), &Layer::best);
   sums.push_back(whole);
   Rows rows = {{"op", "layers", timed ? "time" : "instructions", "share"}};
   for (const Layer& sum : sums) {
@@ -180,12 +200,12 @@ void print_totals(const std::vector<Result>& results) {
   const auto is_layer = [](const Result& result) {
     return !result.name.empty() || result.count > 1;
   };
-  if (std::none_of(results.begin(), results.end(), is_layer)) return;
+  if (std::ranges::none_of(results, is_layer)) return;
   std::map<std::string, std::map<std::string, Layer>> models;
   std::set<std::string> timed;
   int64_t unmapped = 0;
   for (const Result& result : results) {
-    if (result.dtype.empty()) {
+    if (result.omission == Omission::unmapped) {
       unmapped += std::max<int64_t>(result.count, 1);
       continue;
     }
@@ -206,12 +226,6 @@ void print_totals(const std::vector<Result>& results) {
 }
 
 }  // namespace
-
-std::string count_text(uint64_t count) {
-  std::string text = std::to_string(count);
-  for (size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, ",");
-  return text;
-}
 
 void print_bench_summary(const std::vector<Result>& results) {
   print_timings(results);

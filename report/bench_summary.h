@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
 
 #include "framework/results/results.h"
@@ -10,8 +8,5 @@ namespace assay {
 
 // The table of timings with its notes, the cases that were left out, and a model's totals.
 void print_bench_summary(const std::vector<Result>& results);
-
-// "1,234,567"
-std::string count_text(uint64_t count);
 
 }  // namespace assay

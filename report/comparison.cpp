@@ -81,13 +81,10 @@ std::vector<std::string> setting_warnings(const RunContext& before, const RunCon
     differ("devices", old->device, now->device);
     differ("devices", old->cpu, now->cpu);
   }
-  const auto shared = [&](const DeviceInfo& device) {
-    return std::find_if(after.devices.begin(), after.devices.end(),
-                        [&](const DeviceInfo& other) { return other.name == device.name; });
-  };
   for (size_t i = 0; i < before.devices.size(); ++i) {
     const DeviceInfo& old = before.devices[i];
-    if (const auto now = shared(old); now != after.devices.end()) {
+    const auto now = std::ranges::find(after.devices, old.name, &DeviceInfo::name);
+    if (now != after.devices.end()) {
       differ("drivers", old.driver, now->driver);
     } else if (i < after.devices.size()) {
       differ("devices", old.name, after.devices[i].name);
@@ -108,26 +105,17 @@ std::string loss_of(const Result& before, const Result* after) {
   return {};
 }
 
-std::optional<Finding> correctness_finding(const Result* before, const Result* after) {
-  const bool failed = before != nullptr && is_failure(before->status);
-  if (after != nullptr && is_unexpected(*after) && !failed) {
-    const std::string_view separator = after->message.empty() ? "" : ": ";
-    return Finding{FindingKind::new_failure, after,
-                   fmt::format("{}{}{}", name_of(after->status), separator, after->message)};
+FindingKind kind_of(Change verdict) {
+  switch (verdict) {
+    case Change::same:
+      return FindingKind::same;
+    case Change::faster:
+      return FindingKind::faster;
+    case Change::slower:
+      return FindingKind::slower;
+    default:
+      return FindingKind::inconclusive;
   }
-  if (failed && after != nullptr && after->status == Status::pass) {
-    return Finding{FindingKind::fixed, after, "it failed, and now passes"};
-  }
-  if (before == nullptr || before->status != Status::pass) return {};
-  if (std::string loss = loss_of(*before, after); !loss.empty()) {
-    return Finding{FindingKind::lost_coverage, after != nullptr ? after : before, std::move(loss)};
-  }
-  if (after->status != Status::pass || !before->error_ratio || !after->error_ratio) return {};
-  // Another order of summing moves a small error about, which is no news.
-  const double old_error = *before->error_ratio;
-  if (*after->error_ratio < std::max(1.5 * old_error, old_error + 0.05)) return {};
-  return Finding{FindingKind::error_growth, after,
-                 fmt::format("{:.3g} -> {:.3g} of the bound", old_error, *after->error_ratio)};
 }
 
 Finding count_finding(const Result& before, const Result& after, double threshold) {
@@ -158,14 +146,12 @@ void add_time_findings(std::span<const Pair> timed, double threshold, Comparison
   judge(effects, threshold);
   size_t undecidable = 0;
   for (size_t i = 0; i < timed.size(); ++i) {
-    const Effect& effect = effects[i];
-    const FindingKind kind = kind_of(effect.verdict);
-    if (kind == FindingKind::inconclusive && !can_decide(timed[i], timed.size())) ++undecidable;
-    comparison.findings.push_back(
-        {kind, timed[i].after,
-         fmt::format("{} -> {}", duration_text(median(samples_of(*timed[i].before))),
-                     duration_text(median(samples_of(*timed[i].after)))),
-         effect.ratio, effect.interval.low, effect.interval.high});
+    const auto& [before, after] = timed[i];
+    const bool inconclusive = effects[i].verdict == Change::inconclusive;
+    if (inconclusive && !can_decide(timed[i], timed.size())) ++undecidable;
+    const std::string figures = fmt::format("{} -> {}", duration_text(median(samples_of(*before))),
+                                            duration_text(median(samples_of(*after))));
+    comparison.findings.push_back(speed_finding(effects[i], *after, figures));
   }
   if (undecidable == 0) return;
   comparison.warnings.push_back(fmt::format(
@@ -174,25 +160,42 @@ void add_time_findings(std::span<const Pair> timed, double threshold, Comparison
 
 }  // namespace
 
-FindingKind kind_of(Change verdict) {
-  switch (verdict) {
-    case Change::same:
-      return FindingKind::same;
-    case Change::faster:
-      return FindingKind::faster;
-    case Change::slower:
-      return FindingKind::slower;
-    default:
-      return FindingKind::inconclusive;
+std::optional<Finding> correctness_finding(const Result* before, const Result* after) {
+  const bool failed = before != nullptr && is_failure(before->status);
+  if (after != nullptr && is_unexpected(*after) && !failed) {
+    const std::string_view separator = after->message.empty() ? "" : ": ";
+    return Finding{FindingKind::new_failure, after,
+                   fmt::format("{}{}{}", name_of(after->status), separator, after->message)};
   }
+  if (failed && after != nullptr && after->status == Status::pass) {
+    return Finding{FindingKind::fixed, after, "it failed, and now passes"};
+  }
+  if (before == nullptr || before->status != Status::pass) return {};
+  if (std::string loss = loss_of(*before, after); !loss.empty()) {
+    return Finding{FindingKind::lost_coverage, after != nullptr ? after : before, std::move(loss)};
+  }
+  if (after->status != Status::pass || !before->error_ratio || !after->error_ratio) return {};
+  // Another order of summing moves a small error about, which is no news.
+  const double old_error = *before->error_ratio;
+  if (*after->error_ratio < std::max(1.5 * old_error, old_error + 0.05)) return {};
+  return Finding{FindingKind::error_growth, after,
+                 fmt::format("{:.3g} -> {:.3g} of the bound", old_error, *after->error_ratio)};
+}
+
+Finding speed_finding(const Effect& effect, const Result& result, std::string figures) {
+  return {.kind = kind_of(effect.verdict),
+          .result = &result,
+          .detail = std::move(figures),
+          .ratio = effect.ratio,
+          .low = effect.interval.low,
+          .high = effect.interval.high};
 }
 
 void sort_findings(Comparison& comparison) {
   const auto order = [](const Finding& finding) {
     return std::pair{finding.kind, finding.ratio > 0 ? -std::abs(std::log(finding.ratio)) : 0};
   };
-  std::stable_sort(comparison.findings.begin(), comparison.findings.end(),
-                   [&](const Finding& a, const Finding& b) { return order(a) < order(b); });
+  std::ranges::stable_sort(comparison.findings, {}, order);
 }
 
 Comparison compare_runs(const Results& before, const Results& after, Thresholds thresholds) {

@@ -1,6 +1,9 @@
 // The regression gate: what changed between two runs.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "framework/results/results.h"
 #include "framework/support/statistics.h"
 #include "report/findings.h"
@@ -13,7 +16,10 @@ struct Thresholds {
   double instructions = 0.005;  // counts have no noise to allow for
 };
 
-FindingKind kind_of(Change verdict);
+// Either result may be null, where its run lacks it.
+std::optional<Finding> correctness_finding(const Result* before, const Result* after);
+// `figures` reads "1.2 ms -> 1.5 ms".
+Finding speed_finding(const Effect& effect, const Result& result, std::string figures);
 void sort_findings(Comparison& comparison);
 
 // The findings point into both runs.

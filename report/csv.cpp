@@ -1,5 +1,7 @@
+#include <fmt/ranges.h>
+
+#include "framework/backend/tuning.h"
 #include "framework/results/result_fields.h"
-#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 
@@ -21,19 +23,12 @@ std::string text_of(const std::optional<Number>& number) {
   return number ? fmt::format("{}", *number) : "";
 }
 
-std::string text_of(const std::vector<std::string>& words) { return join(words, " "); }
-
-std::string text_of(const std::vector<double>& numbers) {
-  std::vector<std::string> words;
-  for (const double number : numbers) words.push_back(fmt::format("{}", number));
-  return text_of(words);
+template <typename Item>
+std::string text_of(const std::vector<Item>& items) {
+  return fmt::to_string(fmt::join(items, " "));
 }
 
-std::string text_of(const std::map<std::string, int64_t>& tuning) {
-  std::vector<std::string> words;
-  for (const auto& [name, value] : tuning) words.push_back(fmt::format("{}={}", name, value));
-  return text_of(words);
-}
+std::string text_of(const std::map<std::string, int64_t>& tuning) { return tuning_text(tuning); }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "framework/support/utf8.h"
@@ -17,8 +18,8 @@ std::string replaced(std::string_view text, std::initializer_list<Replacement> r
   std::string out;
   out.reserve(text.size());
   for (const char letter : text) {
-    const auto* found = std::find_if(replacements.begin(), replacements.end(),
-                                     [&](const Replacement& each) { return each.first == letter; });
+    const auto* found = std::ranges::find_if(
+        replacements, [&](const Replacement& each) { return each.first == letter; });
     if (found == replacements.end()) {
       out += letter;
     } else {
@@ -72,10 +73,7 @@ std::string xml_text(std::string_view text) {
 }
 
 std::string json_string(std::string_view text) {
-  return fmt::format(
-      "\"{}\"",
-      replaced(printable(text),
-               {{'"', "\\\""}, {'\\', "\\\\"}, {'\n', "\\n"}, {'\t', "\\t"}, {'<', "\\u003c"}}));
+  return replaced(nlohmann::json(printable(text)).dump(), {{'<', "\\u003c"}});
 }
 
 std::string csv_cell(std::string_view text) {

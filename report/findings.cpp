@@ -1,5 +1,7 @@
 #include "report/findings.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -26,8 +28,8 @@ std::string effect_text(const Finding& finding) {
 }
 
 size_t Comparison::count(FindingKind kind) const {
-  return std::count_if(findings.begin(), findings.end(),
-                       [&](const Finding& finding) { return finding.kind == kind; });
+  return std::ranges::count_if(findings,
+                               [&](const Finding& finding) { return finding.kind == kind; });
 }
 
 std::string Comparison::text() const {
@@ -39,7 +41,7 @@ std::string Comparison::text() const {
     if (number > 0)
       parts.push_back(fmt::format("{} {}{}", number, name_of(kind), plural ? "s" : ""));
   }
-  return parts.empty() ? "no changes" : join(parts, ", ");
+  return parts.empty() ? "no changes" : fmt::to_string(fmt::join(parts, ", "));
 }
 
 }  // namespace assay

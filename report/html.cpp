@@ -1,4 +1,6 @@
 // The data behind the page. It is stored by column, each text once, so that a large run opens fast.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
@@ -30,7 +32,7 @@ std::string number(double value) {
 // Half the distance between the quartiles, as a share of the median.
 double quartile_spread(std::vector<double> samples) {
   if (samples.size() < 2) return 0;
-  std::sort(samples.begin(), samples.end());
+  std::ranges::sort(samples);
   const size_t quarter = samples.size() / 4;
   const double width = samples[samples.size() - 1 - quarter] - samples[quarter];
   return std::round(width / 2 / samples[samples.size() / 2] * 1e4) / 1e4;
@@ -104,7 +106,7 @@ std::string results_table(const std::vector<Result>& results) {
     table.put("status", name_of(result.status));
     table.put("checked", result.error_ratio ? 1 : 0);
     table.put("error_ratio", result.error_ratio.value_or(0));
-    table.put("allowances", join(result.allowances, ", "));
+    table.put("allowances", fmt::to_string(fmt::join(result.allowances, ", ")));
     table.put("spread", quartile_spread(result.samples_ns));
     table.end_row();
   }

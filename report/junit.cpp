@@ -41,7 +41,7 @@ std::string outcome_element(const Result& result) {
   }
   return fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)",
                      result.status == Status::fail ? "failure" : "error", name_of(result.status),
-                     xml_text(result.message), xml_text(failure_details(result)));
+                     xml_text(result.message), xml_text(result_details(result)));
 }
 
 std::string test_case(const Result& result) {

@@ -1,5 +1,7 @@
 #include "report/known.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "framework/support/files.h"
@@ -38,9 +40,9 @@ std::vector<std::string> terms_of(const Result& result) {
 }
 
 bool matches_all(const std::vector<std::string>& globs, const std::vector<std::string>& terms) {
-  return std::all_of(globs.begin(), globs.end(), [&](const std::string& glob) {
-    return std::any_of(terms.begin(), terms.end(),
-                       [&](const std::string& term) { return matches_glob(glob, term); });
+  return std::ranges::all_of(globs, [&](const std::string& glob) {
+    return std::ranges::any_of(terms,
+                               [&](const std::string& term) { return matches_glob(glob, term); });
   });
 }
 
@@ -58,7 +60,8 @@ KnownFailures::KnownFailures(const std::string& path) {
     const size_t hash = line.find('#');
     entry.globs = words_of(lower_case(line.substr(0, hash)));
     if (entry.globs.empty()) continue;
-    if (hash != std::string_view::npos) entry.reason = join(words_of(line.substr(hash + 1)), " ");
+    if (hash != std::string_view::npos)
+      entry.reason = fmt::to_string(fmt::join(words_of(line.substr(hash + 1)), " "));
     if (entry.reason.empty()) {
       refuse("{}: a known failure needs its reason: PATTERN # REASON", entry.source);
     }
@@ -93,7 +96,7 @@ std::vector<std::string> KnownFailures::now_passing(const std::vector<Result>& r
     if (tallies[i].passed == 0 || tallies[i].failed + tallies[i].known > 0) continue;
     const Entry& entry = entries_[i];
     sentences.push_back(one_line(fmt::format("{}: known failure '{}' now passes ({})", entry.source,
-                                             join(entry.globs, " "), entry.reason)));
+                                             fmt::join(entry.globs, " "), entry.reason)));
   }
   return sentences;
 }

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 
@@ -99,8 +101,8 @@ std::string timing_section(const Results& run) {
   const auto cost = [](const Result* result) {
     return std::pair{result->emulated ? 0 : result->median_ns, result->instructions};
   };
-  std::stable_sort(measured.begin(), measured.end(),
-                   [&](const Result* a, const Result* b) { return cost(a) > cost(b); });
+  std::ranges::stable_sort(measured,
+                           [&](const Result* a, const Result* b) { return cost(a) > cost(b); });
   return "\n### Longest benchmarks\n\n| Kernel | Case | Cost | GFLOP/s | GB/s |\n"
          "|---|---|--:|--:|--:|\n" +
          first_few(measured, [&](const Result* result) {
@@ -135,7 +137,7 @@ std::string markdown_report(const Report& report) {
     if (!fact.empty()) facts.push_back(prose(fact));
   }
   facts.push_back(fmt::format("seed {}", run.context.seed));
-  return text + fmt::format("\nRun: {}\n", join(facts, ", "));
+  return text + fmt::format("\nRun: {}\n", fmt::join(facts, ", "));
 }
 
 }  // namespace assay

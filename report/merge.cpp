@@ -70,7 +70,7 @@ void check_shards(std::span<const Part* const> generation, Merged& merged) {
   }
   for (const auto& [run, copies] : runs) {
     RunContext incomplete{.shard_count = run.second};
-    const int expected = std::max(1, *std::max_element(copies.begin(), copies.end()));
+    const int expected = std::max(1, std::ranges::max(copies));
     for (int shard = 1; shard <= incomplete.shard_count; ++shard) {
       if (copies[shard - 1] < expected) incomplete.missing_shards.push_back(shard);
     }
@@ -104,16 +104,7 @@ RunContext merged_context(const std::vector<ResultsFile>& files) {
   context.missing_shards.clear();
   context.devices.clear();
   for (const ResultsFile& file : files) {
-    for (const DeviceInfo& device : file.run.context.devices) {
-      const auto known =
-          std::find_if(context.devices.begin(), context.devices.end(),
-                       [&](const DeviceInfo& other) { return other.name == device.name; });
-      if (known == context.devices.end()) {
-        context.devices.push_back(device);
-      } else if (device.bytes_per_second > 0 || known->bytes_per_second == 0) {
-        *known = device;
-      }
-    }
+    for (const DeviceInfo& device : file.run.context.devices) add_device(context, device);
   }
   return context;
 }
@@ -137,7 +128,7 @@ void keep_latest(std::span<const Part> parts, const Latest& latest, Merged& merg
     }
     if (kept.size() > kept_before) merged.run.context.interrupted |= part.context().interrupted;
   }
-  std::stable_sort(kept.begin(), kept.end(), [](const auto& a, const auto& b) {
+  std::ranges::stable_sort(kept, [](const auto& a, const auto& b) {
     return std::tie(a.first, a.second->seed, a.second->source) <
            std::tie(b.first, b.second->seed, b.second->source);
   });
@@ -152,7 +143,7 @@ void keep_latest(std::span<const Part> parts, const Latest& latest, Merged& merg
 
 Merged merge(std::vector<ResultsFile> files) {
   if (files.empty()) return {};
-  std::stable_sort(files.begin(), files.end(), [](const ResultsFile& a, const ResultsFile& b) {
+  std::ranges::stable_sort(files, [](const ResultsFile& a, const ResultsFile& b) {
     return a.run.context.date < b.run.context.date;
   });
   Merged merged;
@@ -164,7 +155,7 @@ Merged merge(std::vector<ResultsFile> files) {
   std::vector<std::vector<const Part*>> generations(1);
   for (const Part& part : parts) {
     std::vector<const Part*>& current = generations.back();
-    const auto earlier = std::find(current.begin(), current.end(), overlapped(part, latest));
+    const auto earlier = std::ranges::find(current, overlapped(part, latest));
     if (earlier == current.end()) {
       current.push_back(&part);
     } else if (is_same_shard((*earlier)->context(), part.context())) {

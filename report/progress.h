@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
 #include <string>
+
+#include "framework/support/stopwatch.h"
 
 namespace assay {
 
@@ -11,14 +11,15 @@ class Progress {
  public:
   Progress();
 
+  bool is_due() const { return seconds() >= next_update_; }
   // `share` is how much of the work is done, from 0 to 1.
   void update(double share, const std::string& counts);
   // Makes room for other output.
   void clear();
-  double seconds() const;
+  double seconds() const { return stopwatch_.seconds(); }
 
  private:
-  std::chrono::steady_clock::time_point start_;
+  Stopwatch stopwatch_;
   bool terminal_;
   bool showing_ = false;
   double next_update_;

@@ -1,5 +1,7 @@
 #include "report/summary.h"
 
+#include <fmt/ranges.h>
+
 #include "framework/support/text.h"
 
 namespace assay {
@@ -20,7 +22,7 @@ std::string Tally::text() const {
   parts.push_back(fmt::format("{} passed", passed));
   if (known > 0) parts.push_back(fmt::format("{} known to fail", known));
   if (unsupported > 0) parts.push_back(fmt::format("{} unsupported", unsupported));
-  return join(parts, ", ");
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 Tally tally(const std::vector<Result>& results) {
@@ -44,29 +46,6 @@ std::vector<std::string> gaps(const RunContext& context) {
   return sentences;
 }
 
-std::string kernel_label(const Result& result) {
-  return result.kernel.empty() ? result.backend : result.backend + "/" + result.kernel;
-}
-
-std::string setting_label(const Result& result) {
-  std::vector<std::string> parts;
-  if (!result.device.empty()) parts.push_back(result.device);
-  if (!result.cpu.empty()) parts.push_back(result.cpu);
-  if (result.threads > 1) parts.push_back(fmt::format("{} threads", result.threads));
-  if (result.cold) parts.emplace_back("cold");
-  return join(parts, ", ");
-}
-
-std::string failure_details(const Result& result) {
-  std::vector<std::string> lines;
-  if (!result.message.empty()) lines.push_back(result.message);
-  if (!result.shrunk.empty()) lines.push_back("smallest failing case: " + result.shrunk);
-  if (!result.error_map.empty()) lines.push_back(result.error_map);
-  if (!result.source.empty()) lines.push_back("from " + result.source);
-  if (!result.repro.empty()) lines.push_back(result.repro);
-  return join(lines, "\n");
-}
-
 std::string duration_text(double nanoseconds) {
   double value = nanoseconds;
   for (const char* unit : {"ns", "µs", "ms"}) {
@@ -74,6 +53,12 @@ std::string duration_text(double nanoseconds) {
     value /= 1000;
   }
   return fmt::format("{:.3g} s", value);
+}
+
+std::string count_text(uint64_t count) {
+  std::string text = std::to_string(count);
+  for (size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, ",");
+  return text;
 }
 
 }  // namespace assay

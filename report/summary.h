@@ -4,14 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "framework/results/result_text.h"
 #include "framework/results/results.h"
 
 namespace assay {
-
-// A failure that --known does not accept.
-inline bool is_unexpected(const Result& result) {
-  return is_failure(result.status) && result.known.empty();
-}
 
 struct Tally {
   size_t passed = 0;
@@ -29,14 +25,9 @@ Tally tally(const std::vector<Result>& results);
 // A sentence for each way in which a run is incomplete: interrupted, or short of a shard.
 std::vector<std::string> gaps(const RunContext& context);
 
-// "neon/gather_rows"
-std::string kernel_label(const Result& result);
-// The rest of its identity, if any: "cortex-a53, 4 threads, cold".
-std::string setting_label(const Result& result);
-// The message, the smallest failing case, the map and the reproducer, a line or more each.
-std::string failure_details(const Result& result);
-
 // "1.25 ms"
 std::string duration_text(double nanoseconds);
+// "1,234,567"
+std::string count_text(uint64_t count);
 
 }  // namespace assay

@@ -1,5 +1,7 @@
 #include "report/validation_summary.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -32,7 +34,7 @@ std::string column_of(const Result& result) {
 }
 
 bool is_sound(const Line& line) {
-  return std::all_of(line.begin(), line.end(), [](const auto& column) {
+  return std::ranges::all_of(line, [](const auto& column) {
     return column.second.tally.failed == 0 && column.second.covered();
   });
 }
@@ -48,7 +50,7 @@ void print_matrix(const std::vector<Result>& results) {
   std::map<Key, Line> lines;
   std::set<std::string> columns;
   for (const Result& result : results) {
-    if (result.dtype.empty()) continue;
+    if (result.omission == Omission::unmapped) continue;
     add_to(lines[{result.op, result.dtype}], result);
     columns.insert(column_of(result));
   }
@@ -67,8 +69,8 @@ void print_matrix(const std::vector<Result>& results) {
     });
   }
   for (const auto& [op, dtypes] : shared_dtypes) {
-    const std::string label =
-        dtypes.size() > 6 ? fmt::format("{} dtypes", dtypes.size()) : join(dtypes, " ");
+    const std::string label = dtypes.size() > 6 ? fmt::format("{} dtypes", dtypes.size())
+                                                : fmt::to_string(fmt::join(dtypes, " "));
     lines[{op, label}] = shared_lines[op];
   }
 
@@ -98,7 +100,7 @@ void print_allowances(const std::vector<Result>& results) {
       named.resize(most_named);
       named.back() = fmt::format("and {} more", kernels.size() - most_named + 1);
     }
-    fmt::print("Allowed {}: {}\n", allowance, one_line(join(named, ", ")));
+    fmt::print("Allowed {}: {}\n", allowance, one_line(fmt::to_string(fmt::join(named, ", "))));
   }
 }
 
@@ -107,7 +109,7 @@ void print_unmapped(const std::vector<Result>& results) {
   constexpr size_t most_shown = 12;
   std::map<std::string, int64_t> reasons;
   for (const Result& result : results) {
-    if (result.dtype.empty())
+    if (result.omission == Omission::unmapped)
       reasons[result.op + ": " + result.message] += std::max<int64_t>(1, result.count);
   }
   size_t shown = 0;
@@ -124,8 +126,8 @@ void print_validation_summary(const std::vector<Result>& results) {
   print_matrix(results);
   print_unmapped(results);
   print_allowances(results);
-  const auto sampled = std::count_if(results.begin(), results.end(),
-                                     [](const Result& result) { return result.sampled > 0; });
+  const auto sampled =
+      std::ranges::count_if(results, [](const Result& result) { return result.sampled > 0; });
   if (sampled > 0) fmt::print("Checked on a sample of their elements: {} large results\n", sampled);
 }
 

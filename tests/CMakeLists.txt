@@ -14,6 +14,7 @@ endfunction()
 assay_tests(framework assay_framework)
 assay_tests(datasets assay_datasets)
 assay_tests(validation assay_validation)
+assay_tests(benchmark assay_benchmark)
 
 # Each file of plugins/ is a plugin, built as tests/plugins/NAME.so.
 file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c)

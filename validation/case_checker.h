@@ -6,37 +6,33 @@
 
 #include "framework/backend/worker_client.h"
 #include "validation/expectation.h"
+#include "validation/size_class.h"
+#include "validation/task.h"
 
 namespace assay {
 
-struct CheckOptions {
-  uint64_t seed = 1;
-  double timeout_seconds = 60;
-  // More than one, and no power of two, so that work does not divide evenly.
-  int threads = 3;
-};
-
-// Kernels that declare the same terms share inputs and the oracle's work.
+// Kernels that declare the same contract share inputs and the oracle's work.
 class CaseChecker {
  public:
   // `fitted` must outlive this.
-  CaseChecker(const Case& fitted, const CheckOptions& options) : case_(fitted), options_(options) {}
+  CaseChecker(const Case& fitted, uint64_t seed)
+      : case_(fitted), size_(size_class(fitted)), seed_(seed) {}
 
-  // `tuning` is empty for the kernel's defaults.
-  Verdict check(WorkerClient& worker, const Backend& backend, size_t kernel,
-                const std::vector<int64_t>& tuning = {});
+  // Runs the task's kernel, with its tuning and settings, on this checker's case.
+  Verdict check(WorkerClient& worker, const Task& task);
 
  private:
-  struct Draws {
-    Terms terms;
-    std::vector<Expectation> expectations;
+  struct InputSets {
+    Contract contract;
+    std::vector<Expectation> expectations = {};
   };
 
-  std::vector<Expectation>& expectations(const Terms& terms);
+  std::vector<Expectation>& expectations_under(const Contract& contract);
 
   const Case& case_;
-  CheckOptions options_;
-  std::deque<Draws> draws_;
+  SizeClass size_;
+  uint64_t seed_;
+  std::deque<InputSets> input_sets_;
 };
 
 }  // namespace assay

@@ -1,10 +1,9 @@
 #include "validation/dump.h"
 
-#include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "datasets/fills.h"
+#include "framework/results/results.h"
 #include "framework/support/files.h"
 #include "framework/support/text.h"
 #include "framework/tensor/npy.h"
@@ -12,11 +11,9 @@
 namespace assay {
 namespace {
 
-std::string as_file_name(std::string text) {
-  text.resize(std::min<size_t>(text.size(), 64));
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char letter) { return !std::isalnum(letter); }, '_');
-  return text;
+std::string as_file_name(const std::string& text) {
+  constexpr size_t longest = 64;
+  return as_identifier(text.substr(0, longest));
 }
 
 }  // namespace

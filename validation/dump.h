@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "framework/case/case.h"
 #include "validation/verdict.h"
 
 namespace assay {

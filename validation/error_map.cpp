@@ -22,7 +22,7 @@ std::string error_map(const Shape& shape, std::span<const int64_t> wrong) {
     if (row > top) map += '\n';
     const int64_t end = std::min(size, row * width + std::min(width, left + most_columns));
     for (int64_t index = row * width + left; index < end; ++index) {
-      map += std::binary_search(wrong.begin(), wrong.end(), index) ? 'X' : '.';
+      map += std::ranges::binary_search(wrong, index) ? 'X' : '.';
     }
   }
   return map;

@@ -50,7 +50,7 @@ std::optional<ErrorStatistics::Excess> ErrorStatistics::excess() const {
   if (!excess_of(errors_)) return std::nullopt;
   // Equal elements, such as those on a clamp, repeat one rounding and are no further evidence.
   std::vector<Error> distinct = errors_;
-  std::sort(distinct.begin(), distinct.end());
+  std::ranges::sort(distinct);
   const auto same = [](const Error& one, const Error& other) {
     return one.value == other.value && one.stored == other.stored;
   };

@@ -1,36 +1,18 @@
 #include "validation/expectation.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "datasets/fills.h"
-#include "framework/support/text.h"
 #include "validation/error_map.h"
 #include "validation/error_statistics.h"
 #include "validation/sample.h"
+#include "validation/size_class.h"
 
 namespace assay {
 namespace {
-
-// An op without constants, such as matmul, has its weights second.
-bool is_signed_weight(const Case& test_case, size_t input) {
-  return integer_range(test_case.signature.inputs[input].dtype).min == -128 &&
-         (has_constants(*test_case.op) ? input_schema(*test_case.op, input).constant : input == 1);
-}
-
-// Calls `found(index, replacement)` for each value that the kernel is never given.
-template <typename Found>
-void for_each_withheld(const Case& test_case, size_t input, const Tensor& tensor,
-                       const Terms& terms, Found found) {
-  const bool finite = terms.traits & ASSAY_FINITE_ONLY && is_float(tensor.dtype());
-  const bool symmetric =
-      terms.traits & ASSAY_SYMMETRIC_WEIGHTS && is_signed_weight(test_case, input);
-  for (int64_t i = 0; (finite || symmetric) && i < tensor.size(); ++i) {
-    const double value = tensor.stored(i);
-    if (finite && !std::isfinite(value)) found(i, value < 0 ? -64 : 0.5);
-    if (symmetric && value == -128) found(i, -127);
-  }
-}
 
 // Empty if no input holds a subnormal.
 std::vector<Tensor> with_subnormals_flushed(const std::vector<Tensor>& inputs) {
@@ -49,52 +31,26 @@ std::vector<Tensor> with_subnormals_flushed(const std::vector<Tensor>& inputs) {
 }
 
 bool has_zero_mean_inputs(const Case& test_case) {
-  return (test_case.fill == Fill::uniform || test_case.fill == Fill::wide) &&
-         std::none_of(test_case.values.begin(), test_case.values.end(),
-                      [](const Values& values) { return values.tensor != nullptr; });
+  const bool has_zero_mean = test_case.fill == Fill::uniform || test_case.fill == Fill::wide;
+  return has_zero_mean && !has_given_values(test_case);
 }
 
 }  // namespace
 
-Terms::Terms(const KernelInfo& kernel)
-    : traits(kernel.traits &
-             (ASSAY_FINITE_ONLY | ASSAY_NARROW_ACCUMULATOR | ASSAY_SYMMETRIC_WEIGHTS)),
-      slack(kernel.slack) {}
-
-std::string reason_to_withhold(const Case& test_case, const Terms& terms) {
-  std::string reason;
-  for (size_t input = 0; input < test_case.values.size(); ++input) {
-    const Tensor* given = test_case.values[input].tensor.get();
-    if (given == nullptr) continue;
-    for_each_withheld(test_case, input, *given, terms, [&](int64_t index, double) {
-      reason = fmt::format("input {} holds {}, which the kernel declares it is never given",
-                           input_name(*test_case.op, input), given->stored(index));
-    });
-  }
-  return reason;
-}
-
 std::string position_text(const Shape& shape, int64_t index) {
-  std::vector<std::string> coordinates(shape.size());
+  Shape coordinates(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-    coordinates[axis] = std::to_string(index % shape[axis]);
+    coordinates[axis] = index % shape[axis];
   }
-  return "[" + join(coordinates, ",") + "]";
+  return fmt::format("[{}]", fmt::join(coordinates, ","));
 }
 
-Expectation::Expectation(const Case& fitted, const Terms& terms, uint64_t seed, int draw)
+Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw)
     : case_(fitted),
-      tolerance_{terms.slack, fitted.op->requantizes},
+      tolerance_{.slack = contract.slack, .requantizes = fitted.op->requantizes},
+      arithmetic_(arithmetic_under(contract, fitted)),
       inputs_(make_inputs(fitted, seed, draw)) {
-  for (size_t input = 0; input < inputs_.size(); ++input) {
-    Tensor& tensor = inputs_[input];
-    for_each_withheld(fitted, input, tensor, terms,
-                      [&](int64_t index, double other) { tensor.set_stored(index, other); });
-  }
-  if (terms.traits & ASSAY_NARROW_ACCUMULATOR && is_float(case_dtype(fitted))) {
-    arithmetic_.format = float_format(case_dtype(fitted));
-  }
-  arithmetic_.exact_sums = terms.slack <= 1;
+  withhold_values(fitted, contract, inputs_);
   for (size_t output = 0; output < fitted.signature.outputs.size(); ++output) {
     indices_.push_back(checked_indices(fitted, output, fitted.seed.value_or(seed) + draw));
   }
@@ -134,11 +90,17 @@ Verdict Expectation::judge_output(size_t output, const Tensor& actual,
       const Bounded& other = (*flushed)[output][i];
       const double other_ratio = error_ratio(other, actual, indices[i], tolerance_);
       if (lies_between(*expected, other, actual, indices[i])) continue;
-      if (other_ratio < ratio) std::tie(ratio, expected) = std::pair(other_ratio, &other);
+      if (other_ratio < ratio) {
+        ratio = other_ratio;
+        expected = &other;
+      }
     }
     if (statistical) statistics.add(*expected, actual, indices[i]);
     if (ratio > 1) wrong.push_back(indices[i]);
-    if (ratio > worst_ratio) std::tie(worst_ratio, worst) = std::pair(ratio, i);
+    if (ratio > worst_ratio) {
+      worst_ratio = ratio;
+      worst = i;
+    }
   }
 
   if (!wrong.empty()) {
@@ -152,8 +114,9 @@ Verdict Expectation::judge_output(size_t output, const Tensor& actual,
             .error_ratio = worst_ratio,
             .error_map = sampled ? "" : error_map(actual.shape(), wrong)};
   }
-  if (const auto excess = statistics.excess())
-    return {Status::fail, excess->message, excess->ratio};
+  if (const auto excess = statistics.excess()) {
+    return {.status = Status::fail, .message = excess->message, .error_ratio = excess->ratio};
+  }
   return {.error_ratio = worst_ratio};
 }
 
@@ -227,7 +190,7 @@ Verdict Expectation::judge(std::span<const Tensor> actual) {
   if (std::ssize(indices_[0]) < actual[0].size()) verdict.sampled = std::ssize(indices_[0]);
   if (verdict.status == Status::pass) {
     verdict.vacuous = zeros_would_pass();
-  } else if (tensor_bytes(case_.signature) < 0x1p30) {
+  } else if (size_class(case_) <= SizeClass::huge) {
     verdict.evidence = evidence(actual);
   }
   return verdict;

@@ -5,28 +5,16 @@
 #include <span>
 #include <vector>
 
+#include "validation/contract.h"
 #include "validation/element.h"
 #include "validation/verdict.h"
 
 namespace assay {
 
-// The part of a kernel's declaration that changes its inputs or its bounds.
-struct Terms {
-  uint32_t traits = 0;
-  double slack = 1;
-
-  Terms() = default;
-  explicit Terms(const KernelInfo& kernel);
-  bool operator==(const Terms&) const = default;
-};
-
-// Why a case's own values cannot be given to a kernel under these terms, or "".
-std::string reason_to_withhold(const Case& test_case, const Terms& terms);
-
 class Expectation {
  public:
   // `fitted` must outlive this.
-  Expectation(const Case& fitted, const Terms& terms, uint64_t seed, int draw = 0);
+  Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw = 0);
 
   std::span<const Tensor> inputs() const { return inputs_; }
 

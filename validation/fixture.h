@@ -1,25 +1,21 @@
 // Validation as GoogleTest tests: one for each case and backend, named OP.BACKEND_DTYPE_DIGEST.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "validation/run_ahead.h"
+#include "datasets/shards.h"
+#include "framework/results/result_sink.h"
+#include "validation/validator.h"
 
 namespace assay {
 
-struct TestObserver {
-  // With the number of tests that GoogleTest's filter and sharding have left.
-  std::function<void(size_t tests)> start;
-  // With one test's results, which it may mark as known failures before they are judged.
-  std::function<void(std::vector<Result>&)> collect;
-};
-
 // `flags` are the --gtest_* arguments. Call it once in a process. Gives false if a flag made
 // GoogleTest do something else than run the tests, such as list them.
-bool run_tests(const std::vector<Task>& tasks, const std::vector<Backend>& backends,
-               Validator& validator, int jobs, std::vector<std::string> flags,
-               const TestObserver& observer);
+bool run_tests(const Plan& plan, Validator& validator, int jobs, std::vector<std::string> flags,
+               ResultSink& sink);
+
+// The shard that GoogleTest's variables choose, if they are set.
+Shard googletest_shard();
 
 }  // namespace assay

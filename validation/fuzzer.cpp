@@ -6,15 +6,13 @@
 
 #include "datasets/fills.h"
 #include "framework/support/text.h"
-#include "validation/draft.h"
+#include "validation/editable_case.h"
+#include "validation/size_class.h"
 
 namespace assay {
 namespace {
 
-// Many small cases find more than a few large ones.
-bool is_cheap(const Case& test_case) {
-  return tensor_bytes(test_case.signature) <= 4e5 && case_cost(test_case).flops <= 2e6;
-}
+bool is_cheap(const Case& test_case) { return size_class(test_case) <= SizeClass::cheap; }
 
 template <typename Container>
 auto& one_of(Container& items, Random& random) {
@@ -30,18 +28,18 @@ int64_t boundary_size(Random& random) {
   return blocks * block + random.integer(-1, 1);
 }
 
-void edit_shapes(Draft& draft, Random& random) {
-  Shape& shape = one_of(draft.edited.signature.inputs, random).shape;
+void edit_shapes(EditableCase& editable, Random& random) {
+  Shape& shape = one_of(editable.edited.signature.inputs, random).shape;
   if (shape.empty() || random.one_in(8)) {
-    const int axis = static_cast<int>(random.integer(0, draft.rank()));
-    if (axis < draft.rank() && random.one_in(2)) return draft.remove_axis(axis);
-    return draft.insert_axis(axis, random.integer(1, 4));
+    const int axis = static_cast<int>(random.integer(0, editable.rank()));
+    if (axis < editable.rank() && random.one_in(2)) return editable.remove_axis(axis);
+    return editable.insert_axis(axis, random.integer(1, 4));
   }
   int64_t& size = one_of(shape, random);
   if (random.one_in(3)) {
     size = random.one_in(3) ? 1 : boundary_size(random);
   } else {
-    draft.replace_size(size, boundary_size(random));
+    editable.replace_size(size, boundary_size(random));
   }
 }
 
@@ -65,15 +63,15 @@ double boundary_real(double present, Random& random) {
       fmt::format("{:.3g}", base * factor * (random.one_in(2) ? 1 : random.real(1, 2))));
 }
 
-void edit_param(Draft& draft, Random& random) {
-  Signature& signature = draft.edited.signature;
-  const int64_t index = random.integer(0, std::ssize(draft.defaulted) - 1);
-  const Param& param = draft.edited.op->params[index];
+void edit_param(EditableCase& editable, Random& random) {
+  Signature& signature = editable.edited.signature;
+  const int64_t index = random.integer(0, std::ssize(editable.defaulted) - 1);
+  const Param& param = editable.edited.op->params[index];
   ParamValue value = signature.params.values[index];
   if (param.kind == Param::Kind::word) {
     signature.params.values[index].word = one_of(param.words, random);
   } else if (value.reals.empty() || random.one_in(8)) {
-    draft.defaulted[index] = true;
+    editable.defaulted[index] = true;
   } else if (param.kind == Param::Kind::real) {
     double& real = one_of(value.reals, random);
     real = boundary_real(real, random);
@@ -92,8 +90,8 @@ void edit_param(Draft& draft, Random& random) {
   }
 }
 
-void edit_quantization(Draft& draft, Random& random) {
-  Signature& signature = draft.edited.signature;
+void edit_quantization(EditableCase& editable, Random& random) {
+  Signature& signature = editable.edited.signature;
   TensorType& type = random.one_in(4) ? signature.outputs[0] : one_of(signature.inputs, random);
   Quantization& quantization = type.quantization;
   if (quantization.scales.empty()) return;
@@ -109,23 +107,24 @@ void edit_quantization(Draft& draft, Random& random) {
       static_cast<int32_t>(random.one_in(2) ? end : random.integer(range.min, range.max));
 }
 
-void edit(Draft& draft, Random& random) {
-  if (!draft.defaulted.empty() && random.one_in(3)) return edit_param(draft, random);
-  if (is_quantized(case_dtype(draft.edited)) && random.one_in(4)) {
-    return edit_quantization(draft, random);
+void edit(EditableCase& editable, Random& random) {
+  if (!editable.defaulted.empty() && random.one_in(3)) return edit_param(editable, random);
+  if (is_quantized(case_dtype(editable.edited)) && random.one_in(4)) {
+    return edit_quantization(editable, random);
   }
-  edit_shapes(draft, random);
+  edit_shapes(editable, random);
 }
 
 }  // namespace
 
-Fuzzer::Fuzzer(const std::vector<Case>& starting_points, const Catalogue& catalogue, uint64_t seed)
+Fuzzer::Fuzzer(std::span<const Case* const> starting_points, const Catalogue& catalogue,
+               uint64_t seed)
     : catalogue_(catalogue), seed_(seed) {
   std::map<std::string, std::vector<const Case*>> groups;
-  for (const Case& start : starting_points) groups[start.op->name].push_back(&start);
+  for (const Case* start : starting_points) groups[start->op->name].push_back(start);
   for (auto& [name, group] : groups) {
     const auto cheap = [](const Case* start) { return is_cheap(*start); };
-    if (std::any_of(group.begin(), group.end(), cheap)) std::erase_if(group, std::not_fn(cheap));
+    if (std::ranges::any_of(group, cheap)) std::erase_if(group, std::not_fn(cheap));
     by_op_.push_back(std::move(group));
   }
 }
@@ -133,14 +132,14 @@ Fuzzer::Fuzzer(const std::vector<Case>& starting_points, const Catalogue& catalo
 Case Fuzzer::draw(uint64_t number) const {
   Random random(stable_hash(std::to_string(number), seed_));
   const Case& start = *one_of(by_op_[number % by_op_.size()], random);
-  Case drawn = Draft(start).finish(catalogue_).value_or(start);
+  Case drawn = EditableCase(start).finish(catalogue_).value_or(start);
 
   // Two edits at a time can cross a gap where either alone is refused.
   const int64_t wanted = random.integer(1, 8);
   for (int64_t kept = 0, tried = 0; kept < wanted && tried < 4 * wanted; ++tried) {
-    Draft draft(drawn);
-    for (int64_t edits = random.integer(1, 2); edits > 0; --edits) edit(draft, random);
-    std::optional<Case> edited = draft.finish(catalogue_);
+    EditableCase editable(drawn);
+    for (int64_t edits = random.integer(1, 2); edits > 0; --edits) edit(editable, random);
+    std::optional<Case> edited = editable.finish(catalogue_);
     if (!edited || !is_cheap(*edited) || case_dtype(*edited) != case_dtype(start)) continue;
     drawn = std::move(*edited);
     ++kept;

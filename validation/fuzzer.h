@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <span>
 #include <vector>
 
 #include "framework/case/case_line.h"
@@ -12,7 +12,7 @@ namespace assay {
 class Fuzzer {
  public:
   // There must be at least one starting point. They and the catalogue must outlive this.
-  Fuzzer(const std::vector<Case>& starting_points, const Catalogue& catalogue, uint64_t seed);
+  Fuzzer(std::span<const Case* const> starting_points, const Catalogue& catalogue, uint64_t seed);
 
   // The case depends only on the seed and the number. Ops take turns.
   Case draw(uint64_t number) const;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "datasets/fills.h"
+#include "framework/results/results.h"
 #include "framework/support/text.h"
 #include "validation/expectation.h"
 
@@ -33,7 +34,7 @@ std::vector<Tensor> at_full_size(const Case& test_case) {
   for (size_t output = 0; output < test_case.expect.size(); ++output) {
     const std::span<const std::byte> given = test_case.expect[output].tensor->bytes();
     Tensor& golden = goldens.emplace_back(test_case.signature.outputs[output]);
-    std::copy(given.begin(), given.end(), golden.bytes().begin());
+    std::ranges::copy(given, golden.bytes().begin());
   }
   return goldens;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/case/case.h"
 #include "validation/verdict.h"
 
 namespace assay {

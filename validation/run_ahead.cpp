@@ -1,9 +1,12 @@
 #include "validation/run_ahead.h"
 
+#include <sched.h>
+
+#include "framework/support/interrupts.h"
+
 namespace assay {
 
-RunAhead::RunAhead(Validator& validator, int jobs, Source source)
-    : validator_(validator), source_(std::move(source)), working_(jobs) {
+RunAhead::RunAhead(int jobs, Step step) : step_(std::move(step)), working_(jobs) {
   for (int job = 0; job < jobs; ++job) threads_.emplace_back([this] { work(); });
 }
 
@@ -13,17 +16,15 @@ RunAhead::~RunAhead() {
 }
 
 void RunAhead::work() {
-  Validator::Workers workers;
+  Workers workers;
   std::exception_ptr error;
   try {
     while (!stopping_ && !interrupted()) {
       const size_t number = next_++;
-      const std::optional<Task> task = source_(number);
-      if (!task) break;
-      TaskResults results = validator_.validate(task->test_case, task->backends, workers);
-      if (interrupted()) break;
+      std::optional<ValidatedCase> validated = step_(number, workers);
+      if (!validated || interrupted()) break;
       const std::lock_guard lock(mutex_);
-      finished_[number] = std::move(results);
+      finished_[number] = std::move(*validated);
       changed_.notify_one();
     }
   } catch (...) {
@@ -36,12 +37,17 @@ void RunAhead::work() {
   changed_.notify_one();
 }
 
-std::optional<RunAhead::TaskResults> RunAhead::collect(size_t number) {
+std::optional<ValidatedCase> RunAhead::collect(size_t number) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return finished_.contains(number) || working_ == 0; });
   if (auto node = finished_.extract(number)) return std::move(node.mapped());
   if (error_) std::rethrow_exception(error_);
   return std::nullopt;
+}
+
+int default_jobs() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 }  // namespace assay

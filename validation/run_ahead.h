@@ -14,38 +14,33 @@
 
 namespace assay {
 
-// A case, and the backends that it is to run on.
-struct Task {
-  Case test_case;
-  std::vector<size_t> backends;
-};
-
-// Threads that validate tasks in their order, ahead of the one thread that collects the results.
+// Threads that validate cases in their order, ahead of the one thread that collects the results.
 class RunAhead {
  public:
-  using TaskResults = std::vector<std::vector<Result>>;
-  // Gives the task of each number from 0 up, and nothing past the last. Any thread may call it.
-  using Source = std::function<std::optional<Task>(size_t number)>;
+  // Validates the case of each number from 0 up, and gives nothing past the last.
+  using Step = std::function<std::optional<ValidatedCase>(size_t number, Workers& workers)>;
 
-  RunAhead(Validator& validator, int jobs, Source source);
+  RunAhead(int jobs, Step step);
   ~RunAhead();
 
-  // Waits for a task's results. Gives nothing if there is no such task, or it was interrupted.
-  std::optional<TaskResults> collect(size_t number);
+  // Waits for a case's results. Gives nothing if there is no such case, or it was interrupted.
+  std::optional<ValidatedCase> collect(size_t number);
 
  private:
   void work();
 
-  Validator& validator_;
-  Source source_;
+  Step step_;
   std::atomic<size_t> next_ = 0;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<size_t, TaskResults> finished_;
+  std::map<size_t, ValidatedCase> finished_;
   int working_;
   std::exception_ptr error_;
   std::vector<std::thread> threads_;
 };
+
+// The cores that this process may use.
+int default_jobs();
 
 }  // namespace assay

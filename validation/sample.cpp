@@ -47,7 +47,7 @@ std::vector<int64_t> checked_indices(const Case& test_case, size_t output, uint6
     add_run(edge_position(shape, random) - run_length / 2, run_length);
     add_run(random.integer(0, size - 1), run_length);
   }
-  std::sort(indices.begin(), indices.end());
+  std::ranges::sort(indices);
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
   return indices;
 }

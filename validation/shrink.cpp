@@ -5,7 +5,7 @@
 
 #include "datasets/fills.h"
 #include "framework/support/text.h"
-#include "validation/draft.h"
+#include "validation/editable_case.h"
 
 namespace assay {
 namespace {
@@ -32,12 +32,9 @@ class Shrinker {
   // Shapes cannot change under spelt-out values, so a pattern must show the fault too.
   bool replace_values() {
     const Case original = best_.smallest;
-    if (std::none_of(original.values.begin(), original.values.end(),
-                     [](const Values& values) { return values.tensor != nullptr; })) {
-      return true;
-    }
-    return std::any_of(original.op->fills.begin(), original.op->fills.end(), [&](Fill fill) {
-      return attempt([&](Draft& draft) { draft.edited.fill = fill; });
+    if (!has_given_values(original)) return true;
+    return std::ranges::any_of(original.op->fills, [&](Fill fill) {
+      return attempt([&](EditableCase& editable) { editable.edited.fill = fill; });
     });
   }
 
@@ -48,7 +45,7 @@ class Shrinker {
       shrink_sizes();
       shrink_dimensions();
       simplify_params();
-      attempt([](Draft& draft) { draft.edited.signature.inputs.pop_back(); });
+      attempt([](EditableCase& editable) { editable.edited.signature.inputs.pop_back(); });
     }
     return best_;
   }
@@ -59,9 +56,9 @@ class Shrinker {
   template <typename Edit>
   bool attempt(Edit edit) {
     if (!in_time_()) return false;
-    Draft draft(best_.smallest);
-    edit(draft);
-    const std::optional<Case> candidate = draft.finish(catalogue_);
+    EditableCase editable(best_.smallest);
+    edit(editable);
+    const std::optional<Case> candidate = editable.finish(catalogue_);
     if (!candidate || tensor_bytes(candidate->signature) > tensor_bytes(signature())) return false;
     const std::string line = canonical_line(*candidate);
     if (line == canonical_line(best_.smallest) || left_behind_.contains(line)) return false;
@@ -74,8 +71,8 @@ class Shrinker {
   }
 
   void remove_axes() {
-    for (int axis = Draft(best_.smallest).rank() - 1; axis >= 0; --axis) {
-      attempt([&](Draft& draft) { draft.remove_axis(axis); });
+    for (int axis = EditableCase(best_.smallest).rank() - 1; axis >= 0; --axis) {
+      attempt([&](EditableCase& editable) { editable.remove_axis(axis); });
     }
   }
 
@@ -89,7 +86,7 @@ class Shrinker {
     for (const int64_t size : sizes) {
       for (const int64_t smaller : smaller_sizes(size)) {
         last_passed_ = false;
-        if (attempt([&](Draft& draft) { draft.replace_size(size, smaller); })) break;
+        if (attempt([&](EditableCase& editable) { editable.replace_size(size, smaller); })) break;
         if (last_passed_ && smaller == size - 1 && best_.remark.empty()) {
           best_.remark = sizes.size() == 1 ? fmt::format("passes at {}", smaller)
                                            : fmt::format("passes with {} for {}", smaller, size);
@@ -106,15 +103,15 @@ class Shrinker {
         const int64_t size = signature().inputs[input].shape[axis];
         const int from_end = signature().inputs[input].rank() - axis;
         for (const int64_t smaller : smaller_sizes(size)) {
-          const auto together = [&](Draft& draft) {
-            for (TensorType& other : draft.edited.signature.inputs) {
+          const auto together = [&](EditableCase& editable) {
+            for (TensorType& other : editable.edited.signature.inputs) {
               if (other.rank() >= from_end && other.shape.end()[-from_end] == size) {
                 other.shape.end()[-from_end] = smaller;
               }
             }
           };
-          const auto alone = [&](Draft& draft) {
-            draft.edited.signature.inputs[input].shape[axis] = smaller;
+          const auto alone = [&](EditableCase& editable) {
+            editable.edited.signature.inputs[input].shape[axis] = smaller;
           };
           if (attempt(together) || attempt(alone)) break;
         }
@@ -125,15 +122,15 @@ class Shrinker {
   void simplify_params() {
     const std::vector<Param>& schema = best_.smallest.op->params;
     for (size_t i = 0; i < schema.size(); ++i) {
-      if (attempt([&](Draft& draft) { draft.defaulted[i] = true; })) continue;
+      if (attempt([&](EditableCase& editable) { editable.defaulted[i] = true; })) continue;
       if (schema[i].kind != Param::Kind::integer) continue;
       const std::vector<int64_t> integers = signature().params.values[i].integers;
       for (size_t entry = 0; entry < integers.size(); ++entry) {
         for (const int64_t smaller : {int64_t{0}, int64_t{1}, integers[entry] / 2}) {
-          const auto edit = [&](Draft& draft) {
-            std::vector<int64_t> edited = draft.edited.signature.params.values[i].integers;
+          const auto edit = [&](EditableCase& editable) {
+            std::vector<int64_t> edited = editable.edited.signature.params.values[i].integers;
             if (entry < edited.size()) edited[entry] = smaller;
-            draft.edited.signature.params.set_integers(schema[i].name, std::move(edited));
+            editable.edited.signature.params.set_integers(schema[i].name, std::move(edited));
           };
           if (integers[entry] > smaller && attempt(edit)) break;
         }

@@ -52,6 +52,11 @@ bool needs_fill(const Case& test_case) {
   return std::ranges::any_of(test_case.values, [](const Values& values) { return !values.tensor; });
 }
 
+bool has_given_values(const Case& test_case) {
+  return std::ranges::any_of(test_case.values,
+                             [](const Values& values) { return values.tensor != nullptr; });
+}
+
 std::string_view name_of(Fill fill) { return fill_names[static_cast<size_t>(fill)]; }
 
 Fill parse_fill(std::string_view name) {

@@ -51,6 +51,8 @@ DType case_dtype(const Case& test_case);
 Cost case_cost(const Case& test_case);
 // Whether any input is filled by a pattern.
 bool needs_fill(const Case& test_case);
+// Whether the line gives the values of any input.
+bool has_given_values(const Case& test_case);
 
 std::string_view name_of(Fill fill);
 Fill parse_fill(std::string_view name);

@@ -82,6 +82,17 @@ std::string param_text(const Param& param, const ParamValue& value) {
 
 std::string canonical_line(const Case& test_case) { return spell(test_case, Spelling::canonical); }
 
+bool has_digest(std::string_view line) { return line.find("=digest-") != std::string_view::npos; }
+
+uint64_t case_digest(const Case& test_case) {
+  return stable_hash(canonical_line(test_case), test_case.seed.value_or(0));
+}
+
+std::string test_name(std::string_view prefix, const Case& test_case, uint64_t digest) {
+  return as_identifier(
+      fmt::format("{}_{}_{:010x}", prefix, name_of(case_dtype(test_case)), digest >> 24));
+}
+
 std::string complete_line(const Case& test_case) {
   std::string line = spell(test_case, Spelling::complete);
   if (test_case.seed) line += fmt::format(" seed={}", *test_case.seed);

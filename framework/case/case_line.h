@@ -29,6 +29,13 @@ std::string canonical_line(const Case& test_case);
 // A line that parses back to the same case, with its values, seed and labels.
 std::string complete_line(const Case& test_case);
 
+// Whether a canonical line has a digest in place of values.
+bool has_digest(std::string_view line);
+// Of the canonical line and the seed.
+uint64_t case_digest(const Case& test_case);
+// "neon_f32_0123456789": an identifier that is the same in every run.
+std::string test_name(std::string_view prefix, const Case& test_case, uint64_t digest);
+
 // "1,1", "true" or "linear"
 std::string param_text(const Param& param, const ParamValue& value);
 // "qasymm8@0.5,1"

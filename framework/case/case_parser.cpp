@@ -1,4 +1,5 @@
 #include <assay/schema.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -92,7 +93,7 @@ void check_setting_names(const Op& op, const Parts& parts) {
   for (const Param& param : op.params) valid.push_back(param.name);
   valid.insert(valid.end(), {"fill", "seed", "within", "name", "count", "out", "expect"});
   for (const auto& [key, value] : parts.settings) {
-    if (std::find(valid.begin(), valid.end(), key) == valid.end()) {
+    if (std::ranges::find(valid, key) == valid.end()) {
       refuse_unknown(op.name + " parameter", key, valid);
     }
   }
@@ -107,7 +108,7 @@ void check_input_count(const Op& op, size_t given) {
                     (input.repeats ? "..." : ""));
   }
   if (given < least || (given > op.inputs.size() && !op.inputs.back().repeats)) {
-    refuse("{} takes the inputs {}, but the line has {}", op.name, join(names, ", "), given);
+    refuse("{} takes the inputs {}, but the line has {}", op.name, fmt::join(names, ", "), given);
   }
 }
 
@@ -122,7 +123,7 @@ void append_param(const Param& param, std::string_view text, Params& params) {
   params.values.push_back({param.name});
   if (param.kind == Param::Kind::word) {
     const std::string& word = params.values.back().word = lower_case(text);
-    if (std::find(param.words.begin(), param.words.end(), word) == param.words.end()) {
+    if (std::ranges::find(param.words, word) == param.words.end()) {
       refuse_unknown("choice", text, param.words);
     }
     return;
@@ -148,23 +149,13 @@ void append_param(const Param& param, std::string_view text, Params& params) {
   params.set_integers(param.name, std::move(integers));
 }
 
-// Runs a step, and puts what it was about before the cause of its refusal.
-template <typename Step>
-auto about(std::string_view subject, Step step) {
-  try {
-    return step();
-  } catch (const InputError& error) {
-    refuse("{}: {}", subject, error.what());
-  }
-}
-
 Params parse_params(const Op& op, const Parts& parts) {
   Params params;
   for (const Param& param : op.params) {
     const auto given = parts.settings.find(param.name);
     const bool is_given = given != parts.settings.end();
     if (!is_given && !param.fallback) refuse("{} needs {}=", op.name, param.name);
-    about(param.name, [&] {
+    with_context(param.name, [&] {
       append_param(param, is_given ? given->second : std::string_view(*param.fallback), params);
     });
   }
@@ -215,8 +206,9 @@ void apply_out(const Parts& parts, Case& parsed) {
     } else if (parts.out[i].dtype != type.dtype || !parts.out[i].scales.empty()) {
       type.dtype = parts.out[i].dtype;
       require_dtype(type, "out=", op.outputs[i].dtypes);
-      about("out",
-            [&] { lay_out_scales(type, parts.out[i], signature, op.outputs[i].channel_axis); });
+      with_context("out", [&] {
+        lay_out_scales(type, parts.out[i], signature, op.outputs[i].channel_axis);
+      });
     }
     parsed.stated.push_back(op.outputs[i].stated || type != natural);
   }
@@ -231,8 +223,9 @@ Values read_values(std::string_view text, TensorType type, bool may_be_short,
     values.file = (as_typed ? "" : context.folder + "/") + std::string(text);
   }
   const std::string contents = in_file ? read_file(values.file) : "";
-  const Tensor given = in_file ? about(values.file, [&] { return parse_npy(contents, type.dtype); })
-                               : parse_values(text, type.dtype);
+  const Tensor given =
+      in_file ? with_context(values.file, [&] { return parse_npy(contents, type.dtype); })
+              : parse_values(text, type.dtype);
   if (may_be_short ? given.size() > type.size() : given.size() != type.size()) {
     refuse("the shape {} needs {} values, but {} has {}", shape_text(type.shape), type.size(),
            in_file ? values.file : "the line", given.size());
@@ -243,7 +236,7 @@ Values read_values(std::string_view text, TensorType type, bool may_be_short,
   }
   if (may_be_short) type.shape = {given.size()};
   auto tensor = std::make_shared<Tensor>(std::move(type));
-  std::copy(given.bytes().begin(), given.bytes().end(), tensor->bytes().begin());
+  std::ranges::copy(given.bytes(), tensor->bytes().begin());
   values.tensor = std::move(tensor);
   return values;
 }
@@ -260,7 +253,7 @@ void read_goldens(const Parts& parts, const LineContext& context, Case& parsed) 
       refuse("a quantized line with expect= must state its output's scale, as out={}@0.5,0",
              name_of(type.dtype));
     }
-    parsed.expect.push_back(about(
+    parsed.expect.push_back(with_context(
         "expect", [&] { return read_values(parts.expect[i], type, outputs[i].counted, context); }));
   }
 }
@@ -306,9 +299,9 @@ void resolve_signature(const Parts& parts, const LineContext& context, Case& par
     signature.inputs.push_back({element.dtype, word.shape, std::move(provisional)});
   }
   check_limits(signature, context.max_memory);
-  about(op.name, [&] { op.resolve(signature); });
+  with_context(op.name, [&] { op.resolve(signature); });
   for (size_t i = 0; i < parts.tensors.size(); ++i) {
-    about("input " + input_name(op, i), [&] {
+    with_context("input " + input_name(op, i), [&] {
       lay_out_scales(signature.inputs[i], parts.tensors[i].element, signature,
                      input_schema(op, i).channel_axis);
     });
@@ -335,13 +328,13 @@ std::optional<Case> parse_case(std::string_view line, const LineContext& context
   parsed.values.resize(parts.tensors.size());
   for (size_t i = 0; i < parts.tensors.size(); ++i) {
     if (!parts.tensors[i].values) continue;
-    parsed.values[i] = about("input " + input_name(op, i), [&] {
+    parsed.values[i] = with_context("input " + input_name(op, i), [&] {
       return read_values(*parts.tensors[i].values, parsed.signature.inputs[i], false, context);
     });
   }
   read_goldens(parts, context, parsed);
   for (const auto& setting : parts.settings) {
-    about(setting.first, [&] { apply_setting(setting.first, setting.second, parsed); });
+    with_context(setting.first, [&] { apply_setting(setting.first, setting.second, parsed); });
   }
   return parsed;
 }

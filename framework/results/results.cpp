@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <ctime>
@@ -65,6 +66,29 @@ std::string identity(const Result& result) {
   }
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", text, result.backend, result.kernel,
                      result.device, result.cpu, result.threads, result.cold);
+}
+
+bool CaseResults::passed() const {
+  const auto is_pass = [](const Result& result) { return result.status == Status::pass; };
+  return !results.empty() && std::ranges::all_of(results, is_pass);
+}
+
+bool CaseResults::declined() const {
+  return results.size() == 1 && results.front().status == Status::unsupported;
+}
+
+void add_note(Result& result, const std::string& note) {
+  if (!result.note.empty()) result.note += "; ";
+  result.note += note;
+}
+
+void add_device(RunContext& context, const DeviceInfo& device) {
+  const auto known = std::ranges::find(context.devices, device.name, &DeviceInfo::name);
+  if (known == context.devices.end()) {
+    context.devices.push_back(device);
+  } else if (device.bytes_per_second > 0 || known->bytes_per_second == 0) {
+    *known = device;
+  }
 }
 
 RunContext current_context(std::string command) {

@@ -1,66 +1,15 @@
 // What a run found. docs/results.md describes the file.
 #pragma once
 
+#include <assay/result.h>
+
 #include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace assay {
 
-enum class Status : uint8_t { pass, fail, crash, timeout, unsupported };
-
-std::string_view name_of(Status status);
-constexpr bool is_failure(Status status) {
-  return status != Status::pass && status != Status::unsupported;
-}
-
 inline constexpr double max_error_ratio = 1e30;
-
-// Fields that are empty, zero or false do not apply, and are left out of the file.
-struct Result {
-  std::string case_line;
-  std::string source;
-  std::string op;
-  std::string dtype;
-  std::string backend;
-  std::string kernel;
-  std::string device;
-  std::string cpu;
-  int threads = 0;
-  bool cold = false;
-  bool emulated = false;
-  std::optional<uint64_t> seed;  // where the case line has its own
-  std::string name;              // of a model's layer
-  int64_t count = 0;             // how often the layer occurs, if more than once
-
-  Status status = Status::pass;
-  std::optional<double> error_ratio;
-  bool vacuous = false;
-  int64_t sampled = 0;                  // elements checked, where that is not all of them
-  std::vector<std::string> allowances;  // "slack=2", "narrow_accumulator", "own_layout"
-  std::string message;
-  std::string repro;
-  std::string shrunk;     // the smallest failing case
-  std::string error_map;  // rows of '.' and 'X', a line each, for right and wrong elements
-  std::string known;      // the reason, for a failure that --known accepts
-
-  std::vector<double> samples_ns;
-  double median_ns = 0;
-  double wall_ns = 0;  // for a device: the median on the host's clock
-  double prepare_ns = 0;
-  uint64_t instructions = 0;
-  uint64_t cycles = 0;
-  double flops = 0;
-  double bytes = 0;
-  uint64_t workspace_bytes = 0;
-  uint64_t device_bytes = 0;
-  double roofline_share = 0;  // of the device's limit for this case; above 1, `note` says why
-  std::string note;
-  std::map<std::string, int64_t> tuning;
-};
 
 struct DeviceInfo {
   std::string name;
@@ -93,8 +42,22 @@ struct Results {
   std::vector<Result> results;
 };
 
+// A failure that --known does not accept.
+inline bool is_unexpected(const Result& result) {
+  return is_failure(result.status) && result.known.empty();
+}
+
 // The fields that identify a result across runs, as one string.
 std::string identity(const Result& result);
+
+// A shard that was dealt no case, which is no fault.
+inline bool is_empty_shard(const Results& run) {
+  return run.context.shard_count > 1 && run.results.empty();
+}
+
+void add_note(Result& result, const std::string& note);
+// It replaces a device of the same name, unless that would lose its ceilings.
+void add_device(RunContext& context, const DeviceInfo& device);
 
 // This program's version and compiler, the host's CPU, the date, and the working folder's commit.
 RunContext current_context(std::string command);

@@ -91,8 +91,8 @@ Interval central_interval(std::span<const double> sorted, const NullDistribution
 // Both rank statistics are the number of positive `shifts`, whose median is the estimate.
 Effect effect_of(std::vector<double> shifts, const NullDistribution& null) {
   if (shifts.empty()) return {.interval = {0, infinity}};
-  std::sort(shifts.begin(), shifts.end());
-  const auto [first_tie, last_tie] = std::equal_range(shifts.begin(), shifts.end(), 0.0);
+  std::ranges::sort(shifts);
+  const auto [first_tie, last_tie] = std::ranges::equal_range(shifts, 0.0);
   // A tie counts for no change, which can only make the test more cautious.
   const auto rarer_side = std::min(last_tie - shifts.begin(), shifts.end() - first_tie);
   const Interval interval = central_interval(shifts, null);
@@ -141,7 +141,7 @@ double spread(std::span<const double> samples) {
 
 Interval median_interval(std::span<const double> samples) {
   std::vector<double> sorted(samples.begin(), samples.end());
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   return central_interval(sorted, sign_distribution(sorted.size()));
 }
 
@@ -175,8 +175,8 @@ Effect paired_effect(std::span<const double> before, std::span<const double> aft
 void judge(std::span<Effect> effects, double threshold) {
   std::vector<Effect*> by_p_value;
   for (Effect& effect : effects) by_p_value.push_back(&effect);
-  std::sort(by_p_value.begin(), by_p_value.end(),
-            [](const Effect* a, const Effect* b) { return a->p_value < b->p_value; });
+  std::ranges::sort(by_p_value,
+                    [](const Effect* a, const Effect* b) { return a->p_value < b->p_value; });
   double corrected = 0;
   size_t remaining = effects.size();
   for (Effect* effect : by_p_value) {

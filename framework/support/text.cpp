@@ -52,7 +52,7 @@ std::string excerpt(std::string_view text) {
 void refuse_unknown(std::string_view kind, std::string_view name,
                     std::span<const std::string> valid) {
   const std::string typed = lower_case(excerpt(name));
-  const auto nearest = std::min_element(valid.begin(), valid.end(), [&](auto& left, auto& right) {
+  const auto nearest = std::ranges::min_element(valid, [&](auto& left, auto& right) {
     return edit_distance(typed, left) < edit_distance(typed, right);
   });
   if (nearest == valid.end()) refuse("unknown {} '{}'", kind, excerpt(name));
@@ -65,6 +65,11 @@ std::string lower_case(std::string_view text) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
   return lower;
+}
+
+std::string as_identifier(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return !std::isalnum(letter); }, '_');
+  return text;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -84,7 +89,7 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 }
 
 std::string shell_quoted(std::string_view word) {
-  const bool plain = std::all_of(word.begin(), word.end(), [](unsigned char letter) {
+  const bool plain = std::ranges::all_of(word, [](unsigned char letter) {
     return std::isalnum(letter) || std::string_view("_-./:,=+@").find(letter) != std::string::npos;
   });
   if (plain && !word.empty()) return std::string(word);
@@ -98,7 +103,7 @@ bool matches_glob(std::string_view glob, std::string_view text) {
 }
 
 bool matches_any(std::span<const std::string> globs, std::string_view text) {
-  return globs.empty() || std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
            return matches_glob(glob, text);
          });
 }
@@ -107,7 +112,7 @@ void require_matches(std::string_view kind, std::span<const std::string> globs,
                      std::span<const std::string> valid) {
   for (const std::string& glob : globs) {
     const auto matches = [&](const std::string& name) { return matches_glob(glob, name); };
-    if (std::none_of(valid.begin(), valid.end(), matches)) refuse_unknown(kind, glob, valid);
+    if (std::ranges::none_of(valid, matches)) refuse_unknown(kind, glob, valid);
   }
 }
 

@@ -17,6 +17,16 @@ template <typename... Arguments>
   throw InputError(fmt::vformat(message, fmt::make_format_args(arguments...)));
 }
 
+// Runs a step, and puts what it was about before the cause of its refusal.
+template <typename Step>
+auto with_context(std::string_view subject, Step step) {
+  try {
+    return step();
+  } catch (const InputError& error) {
+    refuse("{}: {}", subject, error.what());
+  }
+}
+
 // A user's text, made short and printable for a message.
 std::string excerpt(std::string_view text);
 
@@ -25,6 +35,8 @@ std::string excerpt(std::string_view text);
                                  std::span<const std::string> valid);
 
 std::string lower_case(std::string_view text);
+// With an underscore for all but letters and digits.
+std::string as_identifier(std::string text);
 // An empty text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);

@@ -79,7 +79,7 @@ TEST(Element, AnIntegerMayDifferOnlyNearATie) {
 // The verdict on the oracle's own values, after `distort`.
 Verdict verdict_on(const std::string& line, const std::function<double(const Bounded&)>& distort) {
   const Case test_case = parsed(line);
-  Expectation expectation(test_case, Terms(), 1);
+  Expectation expectation(test_case, Contract(), 1);
   std::vector<Tensor> actual{Tensor(test_case.signature.outputs[0])};
   const std::vector<Bounded> elements = expectation.elements(actual)[0];
   for (size_t i = 0; i < elements.size(); ++i)
@@ -148,7 +148,7 @@ TEST(Catalogue, LazyOutputsAreRejectedForEveryOpAndDType) {
     std::set<std::string>& kinds = unrejected[{test_case.op->name, case_dtype(test_case)}];
     if (kinds.empty()) continue;
     fit_outputs(test_case);
-    Expectation expectation(test_case, Terms(), 1);
+    Expectation expectation(test_case, Contract(), 1);
     std::erase_if(kinds, [&](const std::string& kind) {
       return expectation.judge(lazy_outputs(kind, test_case, expectation.inputs()[0])).status ==
              Status::fail;
@@ -182,7 +182,9 @@ TEST(Catalogue, EveryOpHasAFamilyTheWordsOfABoundAndBenchmarks) {
 
 TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
   const std::vector<Case> starts = suite_cases("smoke");
-  const Fuzzer fuzzer(starts, catalogue(), 1);
+  std::vector<const Case*> pointers;
+  for (const Case& start : starts) pointers.push_back(&start);
+  const Fuzzer fuzzer(pointers, catalogue(), 1);
   std::set<std::string> lines;
   const size_t draws = 10 * catalogue().ops().size();
   for (uint64_t number = 0; number < draws; ++number) {
@@ -190,7 +192,7 @@ TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
     ASSERT_EQ(complete_line(fuzzer.draw(number)), complete_line(drawn));
     fit_outputs(drawn);
     ASSERT_EQ(complete_line(parsed(complete_line(drawn))), complete_line(drawn));
-    Expectation expectation(drawn, Terms(), 1);
+    Expectation expectation(drawn, Contract(), 1);
     expectation.judge(lazy_outputs("zero bytes", drawn, expectation.inputs()[0]));
     lines.insert(canonical_line(drawn));
   }

@@ -1,0 +1,172 @@
+#include "benchmark/timing_session.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/backend/call_spec.h"
+#include "framework/support/stopwatch.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+// One run under QEMU, from rates that it reaches on a desktop core. It depends on the case alone,
+// so that every machine leaves out the same ones.
+double emulated_seconds(const Case& test_case) {
+  const double flops_per_second = is_float(case_dtype(test_case)) ? 1.5e8 : 1e9;
+  constexpr double bytes_per_second = 1e8;
+  const Cost cost = case_cost(test_case);
+  return cost.flops / flops_per_second + cost.bytes / bytes_per_second;
+}
+
+// GPU drivers often report a smaller cache than the last level.
+uint64_t bytes_past_cache(const DeviceInfo& device) {
+  const uint64_t least_bytes = (device.kind == "gpu" ? 128 : 32) << 20;
+  return std::clamp<uint64_t>(2 * device.cache_bytes, least_bytes, 1 << 30);
+}
+
+// A verdict on a task that is not to be started.
+std::optional<Verdict> reason_to_omit(const Task& task, const Case& fitted) {
+  const double estimate = emulated_seconds(fitted);
+  const double limit = task.settings->emulated_limit_seconds;
+  if (task.backend->is_emulated() && estimate > limit) {
+    return Verdict{.status = Status::unsupported,
+                   .message = fmt::format("left out: a run would take about {:.3g} s to emulate, "
+                                          "and --emulated-limit is {:g}",
+                                          estimate, limit),
+                   .omission = Omission::too_slow_to_emulate};
+  }
+  std::string reason = reason_to_withhold(fitted, contract_of(task.kernel_info()));
+  if (reason.empty()) return std::nullopt;
+  return Verdict{Status::unsupported, std::move(reason)};
+}
+
+// Each request to the worker costs a round trip, and puts off the next look at the samples.
+size_t batch_size(double sample_ns, const SamplingOptions& options, bool cold, size_t taken) {
+  if (options.repetitions > 0) {
+    const auto fitting = static_cast<size_t>(std::clamp(1e8 / sample_ns, 1.0, 50.0));
+    return std::min(fitting, options.repetitions - taken);
+  }
+  const double most = cold ? 5 : 30;
+  return static_cast<size_t>(std::clamp(3e7 / sample_ns, 1.0, most));
+}
+
+}  // namespace
+
+template <typename Step>
+void TimingSession::attempt(Step step) {
+  if (!going()) return;
+  try {
+    step();
+  } catch (const WorkerFault& fault) {
+    measurement_ = {.verdict = {fault.status, fault.what()}, .tuning = measurement_.tuning};
+  }
+}
+
+TimingSession::TimingSession(const TunedKernel& kernel, Workload& workload)
+    : worker_(kernel.worker), task_(kernel.task), workload_(workload) {
+  if (std::optional<Verdict> omitted = reason_to_omit(task_, workload.fitted())) {
+    measurement_.verdict = std::move(*omitted);
+    return;
+  }
+  start(task_.tuning);
+  if (measurement_.declined() && kernel.falls_back && !task_.tuning.empty()) start({});
+}
+
+void TimingSession::start(Tuning tuning) {
+  const Backend& backend = *task_.backend;
+  const TaskSettings& settings = *task_.settings;
+  const Case& fitted = workload_.fitted();
+  protocol::StartTiming request{.call = call_spec(fitted, task_.kernel, settings.threads, tuning)};
+  if (settings.cold && !counts()) request.cold_bytes = bytes_past_cache(backend.hardware());
+  double timeout_seconds = timeout_for(task_.kernel_info(), settings.timeout_seconds);
+  if (backend.is_emulated()) timeout_seconds += std::floor(4 * emulated_seconds(fitted));
+
+  measurement_ = {.tuning = std::move(tuning)};
+  attempt([&] {
+    measurement_.started = worker_.start_timing(request, expectation().inputs(), timeout_seconds);
+  });
+}
+
+uint32_t TimingSession::most_runs_per_sample() const {
+  const KernelInfo& kernel = task_.kernel_info();
+  // A cold run needs a sweep of the caches before it, and a kernel's own layout a load.
+  if (task_.settings->cold || kernel.own_layout) return 1;
+  return kernel.target.uses_device ? 200 : 1'000'000;
+}
+
+void TimingSession::calibrate(double sample_ns) {
+  const double most_runs = most_runs_per_sample();
+  const double warm_up_ns = 10 * sample_ns;
+  const Stopwatch stopwatch;
+  run_ns_ = HUGE_VAL;
+  for (int round = 0; going(); ++round) {
+    // One sample will do for a long kernel. A short one's first may have been held up.
+    const int rounds_needed = run_ns_ > 5 * warm_up_ns ? 1 : 3;
+    if (round >= rounds_needed && stopwatch.seconds() * 1e9 >= warm_up_ns) return;
+    attempt([&] {
+      const protocol::Sample sample = worker_.take_samples({.runs = runs_per_sample_}).front();
+      run_ns_ = std::clamp(sample.ns, 0.1, run_ns_);
+      runs_per_sample_ = static_cast<uint32_t>(std::clamp(sample_ns / run_ns_, 1.0, most_runs));
+    });
+  }
+}
+
+std::span<const double> TimingSession::take(size_t count) {
+  attempt([&] {
+    const protocol::TakeSamples request{.count = static_cast<uint32_t>(count),
+                                        .runs = runs_per_sample_};
+    for (const protocol::Sample& sample : worker_.take_samples(request)) {
+      measurement_.samples_ns.push_back(sample.ns);
+      measurement_.wall_samples_ns.push_back(sample.wall_ns);
+    }
+  });
+  if (!going()) return {};
+  return std::span(measurement_.samples_ns).last(count);
+}
+
+void TimingSession::count_events() {
+  attempt([&] {
+    const protocol::TakeSamples request{.runs = runs_per_sample_, .count_events = true};
+    const protocol::Sample sample = worker_.take_samples(request).front();
+    measurement_.instructions = sample.instructions;
+    measurement_.cycles = sample.cycles;
+  });
+}
+
+Measurement TimingSession::finish() {
+  attempt([&] {
+    const std::vector<Tensor> outputs = worker_.finish_timing(workload_.fitted().signature.outputs);
+    measurement_.verdict = expectation().judge(outputs);
+    measurement_.verdict.evidence.reset();
+    if (!going()) measurement_ = {.verdict = measurement_.verdict, .tuning = measurement_.tuning};
+  });
+  return measurement_;
+}
+
+Measurement measure_alone(const TunedKernel& kernel, Workload& workload,
+                          const SamplingOptions& options) {
+  // Long beside the clock's step, and short beside the scheduler's.
+  constexpr double least_sample_ns = 1e6;
+  const Task& task = kernel.task;
+  TimingSession session(kernel, workload);
+  if (session.counts()) {
+    session.count_events();
+    return session.finish();
+  }
+  session.calibrate(std::max(least_sample_ns, options.least_seconds * 1e9 / 500));
+  const bool may_have_counters =
+      !task.kernel_info().target.uses_device && !task.backend->is_emulated();
+  if (may_have_counters) session.count_events();
+
+  StoppingRule rule(options);
+  const Stopwatch stopwatch;
+  for (size_t taken = 0; session.going() && !rule.is_finished(stopwatch.seconds());) {
+    const size_t count = batch_size(session.sample_ns(), options, task.settings->cold, taken);
+    for (const double nanoseconds : session.take(count)) rule.add_measurement(nanoseconds);
+    taken += count;
+  }
+  return session.finish();
+}
+
+}  // namespace assay

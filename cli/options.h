@@ -1,0 +1,39 @@
+// The options that several subcommands share.
+#pragma once
+
+#include "benchmark/stopping_rule.h"
+#include "cli/program.h"
+#include "cli/validators.h"
+#include "report/comparison.h"
+#include "validation/explainer.h"
+#include "validation/run_ahead.h"
+#include "validation/selection.h"
+
+namespace assay {
+
+// Of validate and fuzz.
+struct CheckOptions {
+  Selection selection;
+  RunFiles files;
+  ExplainOptions explain;
+  int jobs = default_jobs();
+};
+
+// Of bench and tune.
+struct TimingOptions {
+  Selection selection{.settings = {.activity = Activity::timing}};
+  RunFiles files;
+  SamplingOptions sampling;
+};
+
+// Those that say how models and lines are read.
+void add_reading_options(CLI::App& command, Program& program, CaseSelection& cases);
+void add_selection_options(CLI::App& command, Program& program, Selection& selection);
+void add_check_options(CLI::App& command, Program& program, CheckOptions& options);
+void add_timing_options(CLI::App& command, Program& program, TimingOptions& options);
+void add_threshold_option(CLI::App& command, Thresholds& thresholds);
+
+// Completes the selection's settings, once all is parsed, and gives the context of its run.
+RunContext begin_run(Selection& selection, const Program& program);
+
+}  // namespace assay

@@ -1,0 +1,155 @@
+#include "datasets/case_selection.h"
+
+#include <re2/re2.h>
+
+#include <set>
+#include <unordered_map>
+
+#include "datasets/cases_file.h"
+#include "datasets/fills.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+// Gathers the cases of the wanted ops and dtypes, each under its fills.
+class Collector {
+ public:
+  Collector(const CaseSelection& selection, const Catalogue& catalogue, Fills fills)
+      : context_{.catalogue = catalogue, .max_memory = selection.max_memory}, fills_(fills) {
+    const std::vector<std::string> names = catalogue.names();
+    require_matches("op", selection.ops, names);
+    for (const std::string& name : names) {
+      if (!matches_any(selection.ops, name)) unwanted_ops_.insert(name);
+    }
+    dtypes_ = selection.wanted_dtypes();
+  }
+
+  void add(Case test_case) {
+    for (Case& filled : expand(std::move(test_case))) cases_.push_back(std::move(filled));
+    check_case_count(cases_.size());
+  }
+
+  void add_line(const std::string& line) { add(parse(line, "--case")); }
+
+  // A case that is there already only adds to the count of a model's layer.
+  void add_suite(const NamedSuite& named) {
+    Suite suite;
+    named.build(suite);
+    for (const std::string& line : suite.lines()) {
+      if (line.empty() || unwanted_ops_.contains(line.substr(0, line.find(' ')))) continue;
+      for (Case& filled : expand(parse(line, "the suite " + named.name))) {
+        const auto [known, is_new] = suite_cases_.try_emplace(case_digest(filled), cases_.size());
+        if (is_new) {
+          cases_.push_back(std::move(filled));
+        } else if (!filled.name.empty()) {
+          cases_[known->second].count += filled.count;
+        }
+      }
+    }
+  }
+
+  std::vector<Case> take() { return std::move(cases_); }
+
+ private:
+  Case parse(const std::string& line, const std::string& where) const {
+    try {
+      std::optional<Case> parsed = parse_case(line, context_);
+      if (!parsed) refuse("the line holds no case");
+      return std::move(*parsed);
+    } catch (const InputError& error) {
+      refuse("{} '{}': {}", where, excerpt(line), error.what());
+    }
+  }
+
+  bool has_wanted_dtype(const Case& test_case) const {
+    if (dtypes_.contains(case_dtype(test_case))) return true;
+    // The first constant is the weight, and a second its bias.
+    for (size_t i = 0; i < test_case.signature.inputs.size(); ++i) {
+      if (input_schema(*test_case.op, i).constant) {
+        return dtypes_.contains(test_case.signature.inputs[i].dtype);
+      }
+    }
+    return false;
+  }
+
+  std::vector<Case> expand(Case test_case) const {
+    std::vector<Case> expanded;
+    if (unwanted_ops_.contains(test_case.op->name) || !has_wanted_dtype(test_case)) return expanded;
+    if (test_case.fill || !needs_fill(test_case) || fills_ == Fills::unset) {
+      expanded.push_back(std::move(test_case));
+      return expanded;
+    }
+    for (const Fill fill : suitable_fills(test_case)) {
+      expanded.emplace_back(test_case).fill = fill;
+      if (fills_ == Fills::first) break;
+    }
+    return expanded;
+  }
+
+  LineContext context_;
+  Fills fills_;
+  std::set<std::string> unwanted_ops_;
+  DTypeSet dtypes_;
+  std::vector<Case> cases_;
+  std::unordered_map<uint64_t, size_t> suite_cases_;  // from a digest to its place in cases_
+};
+
+}  // namespace
+
+DTypeSet CaseSelection::wanted_dtypes() const {
+  if (dtypes.empty()) return all_dtypes;
+  DTypeSet wanted;
+  for (const std::string& name : dtypes) wanted = wanted + DTypeSet{parse_dtype(name)};
+  return wanted;
+}
+
+ReadOptions CaseSelection::read_options(const Catalogue& catalogue) const {
+  ReadOptions options{.catalogue = catalogue, .max_memory = max_memory, .retype = retype};
+  for (const std::string& dim : dims) {
+    const size_t equals = dim.rfind('=');
+    const std::string size = equals == std::string::npos ? "" : dim.substr(equals + 1);
+    if (size.empty() || size.find_first_not_of("0123456789") != std::string::npos) {
+      refuse("--dim: '{}' is not NAME=N", excerpt(dim));
+    }
+    options.dims[dim.substr(0, equals)] = parse_integer(size);
+  }
+  return options;
+}
+
+CaseList select_cases(const CaseSelection& selection, const Registry& registry, Fills fills,
+                      const std::string& default_suite) {
+  const RE2 filter(selection.filter, RE2::Quiet);
+  if (!filter.ok()) refuse("--filter: not a regular expression: {}", filter.error());
+  Collector collector(selection, registry.catalogue(), fills);
+
+  CaseList list;
+  const ReadOptions options = selection.read_options(registry.catalogue());
+  for (const std::string& input : selection.inputs) read_input(input, options, list);
+  check_model_options(options, list);
+  std::erase_if(list.unmapped, [](const Unmapped& unmapped) { return !unmapped.works; });
+
+  for (Case& test_case : list.cases) collector.add(std::move(test_case));
+  for (const std::string& line : selection.lines) collector.add_line(line);
+  for (const std::string& name : selection.suites) collector.add_suite(registry.suite(name));
+  if (selection.suites.empty() && !selection.names_cases()) {
+    collector.add_suite(registry.suite(default_suite));
+  }
+  list.cases = collector.take();
+
+  if (!selection.filter.empty()) {
+    std::erase_if(list.cases, [&](const Case& test_case) {
+      return !RE2::PartialMatch(canonical_line(fitted_copy(test_case)), filter);
+    });
+  }
+  if (selection.is_narrowed()) list.unmapped.clear();
+  if (list.cases.empty() && list.unmapped.empty()) {
+    if (selection.is_narrowed()) refuse("nothing ran: no case matches the selection");
+    refuse("nothing ran: the inputs hold no case");
+  }
+  if (selection.shard.count > 0) keep_shard(list.cases, selection.shard);
+  if (selection.shard.index > 1) list.unmapped.clear();
+  return list;
+}
+
+}  // namespace assay

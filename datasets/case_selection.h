@@ -1,0 +1,41 @@
+// Which cases a run has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "datasets/inputs.h"
+#include "datasets/registry.h"
+#include "datasets/shards.h"
+
+namespace assay {
+
+struct CaseSelection {
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> suites = {};
+  std::vector<std::string> lines = {};
+  std::vector<std::string> ops = {};  // globs
+  std::vector<std::string> dtypes = {};
+  std::string filter = {};
+  Shard shard = {};
+  uint64_t max_memory = default_max_memory;
+  std::vector<std::string> dims = {};  // NAME=N
+  std::string retype = {};
+
+  // Whether the user gave cases, rather than a suite.
+  bool names_cases() const { return !inputs.empty() || !lines.empty(); }
+  bool is_narrowed() const { return !ops.empty() || !dtypes.empty() || !filter.empty(); }
+  // These throw InputError.
+  DTypeSet wanted_dtypes() const;
+  ReadOptions read_options(const Catalogue& catalogue) const;
+};
+
+// What a line without `fill=` stands for.
+enum class Fills : uint8_t { every, first, unset };
+
+// The cases after every filter and the shard. `default_suite` is taken if none are named. Their
+// outputs are not yet fitted. Throws InputError if nothing is selected, before sharding.
+CaseList select_cases(const CaseSelection& selection, const Registry& registry, Fills fills,
+                      const std::string& default_suite = "precommit");
+
+}  // namespace assay

@@ -1,0 +1,59 @@
+#include "datasets/shards.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+// Each case's place among them all, the costliest first.
+std::vector<uint64_t> places_by_cost(const std::vector<Case>& cases,
+                                     const std::vector<uint64_t>& hashes) {
+  std::vector<size_t> order(cases.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t index) {
+    const Cost cost = case_cost(cases[index]);
+    return std::pair(-(cost.flops + cost.bytes), hashes[index]);
+  });
+  std::vector<uint64_t> places(cases.size());
+  for (size_t place = 0; place < order.size(); ++place) places[order[place]] = place;
+  return places;
+}
+
+}  // namespace
+
+Shard parse_shard(const std::string& text) {
+  if (text.empty()) return {};
+  const std::vector<std::string_view> parts = split(text, '/');
+  const bool has_two_parts = parts.size() == 2 && !parts[0].empty() && !parts[1].empty();
+  const bool has_small_numbers =
+      text.size() < 12 && text.find_first_not_of("0123456789/") == std::string::npos;
+  if (has_two_parts && has_small_numbers) {
+    const Shard shard{.index = static_cast<int>(parse_integer(parts[0])),
+                      .count = static_cast<int>(parse_integer(parts[1]))};
+    if (shard.index >= 1 && shard.index <= shard.count) return shard;
+  }
+  refuse("'{}' is not I/N with I from 1 to N", excerpt(text));
+}
+
+// Among many cases the line's hash decides, so that a new case moves no other. A few would fall
+// unevenly that way, so they are dealt out by cost.
+void keep_shard(std::vector<Case>& cases, Shard shard) {
+  constexpr uint64_t fewest_to_hash = 32;  // in a shard
+  const auto count = static_cast<uint64_t>(shard.count);
+  std::vector<uint64_t> lots;
+  for (const Case& test_case : cases) lots.push_back(stable_hash(canonical_line(test_case)));
+  if (cases.size() < fewest_to_hash * count) lots = places_by_cost(cases, lots);
+
+  std::vector<Case> kept;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    if (std::cmp_equal(lots[i] % count + 1, shard.index)) kept.push_back(std::move(cases[i]));
+  }
+  cases = std::move(kept);
+}
+
+}  // namespace assay

@@ -1,0 +1,83 @@
+// What became of a kernel on a case.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace [[gnu::visibility("default")]] assay {
+
+enum class Status : uint8_t { pass, fail, crash, timeout, unsupported };
+
+std::string_view name_of(Status status);
+constexpr bool is_failure(Status status) {
+  return status != Status::pass && status != Status::unsupported;
+}
+
+// Why a result is `unsupported`.
+enum class Omission : uint8_t { declined, too_slow_to_emulate, unmapped };
+
+// docs/results.md describes the fields. Those that are empty, zero or false do not apply.
+struct Result {
+  std::string case_line;
+  std::string source;
+  std::string op;
+  std::string dtype;
+  std::string backend;
+  std::string kernel;
+  std::string device;
+  std::string cpu;
+  int threads = 0;
+  bool cold = false;
+  bool emulated = false;
+  std::optional<uint64_t> seed;  // where the case line has its own
+  std::string name;              // of a model's layer
+  int64_t count = 0;             // how often the layer occurs, if more than once
+
+  Status status = Status::pass;
+  std::optional<double> error_ratio;
+  bool vacuous = false;
+  int64_t sampled = 0;                  // elements checked, where that is not all of them
+  std::vector<std::string> allowances;  // "slack=2", "narrow_accumulator", "own_layout"
+  std::string message;
+  std::string repro;
+  std::string shrunk;     // the smallest failing case
+  std::string error_map;  // rows of '.' and 'X', a line each, for right and wrong elements
+  std::string known;      // the reason, for a failure that --known accepts
+
+  std::vector<double> samples_ns;
+  double median_ns = 0;
+  double wall_ns = 0;  // of a kernel on a device: the median on the host's clock
+  double prepare_ns = 0;
+  uint64_t instructions = 0;
+  uint64_t cycles = 0;
+  double flops = 0;
+  double bytes = 0;
+  uint64_t workspace_bytes = 0;
+  uint64_t device_bytes = 0;
+  double roofline_share = 0;  // of the device's limit for this case; above 1, `note` says why
+  std::string note;
+  std::map<std::string, int64_t> tuning;
+
+  Omission omission = Omission::declined;  // the file has it only in the words of `message`
+};
+
+// A result for each kernel that accepted a case, or else one that is `unsupported`.
+struct CaseResults {
+  std::vector<Result> results;
+
+  // At least one kernel ran, and all that ran were right.
+  bool passed() const;
+  // No kernel accepted the case, which is neither a pass nor a failure.
+  bool declined() const;
+};
+
+// As the program prints them: a failure comes with its smallest case and its reproducer.
+std::ostream& operator<<(std::ostream& stream, const Result& result);
+std::ostream& operator<<(std::ostream& stream, const CaseResults& results);
+
+}  // namespace assay

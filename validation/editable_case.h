@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/case/case_line.h"
+
+namespace assay {
+
+// A case that can be edited freely, for the fuzzer and the shrinker. The op decides whether the
+// result is valid. It has no values or goldens.
+struct EditableCase {
+  explicit EditableCase(const Case& original);
+
+  // Nothing if the op refuses it.
+  std::optional<Case> finish(const Catalogue& catalogue) const;
+
+  // Dimensions that are equal are often bound to be, so they change together.
+  void replace_size(int64_t size, int64_t replacement);
+  // These apply to the inputs of the highest rank, and to the parameters that follow their axes.
+  void remove_axis(int axis);
+  void insert_axis(int axis, int64_t size);
+  int rank() const;
+
+  Case edited;
+  std::vector<bool> defaulted;  // parameters that are left to their defaults
+};
+
+}  // namespace assay

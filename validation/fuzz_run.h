@@ -1,0 +1,19 @@
+#pragma once
+
+#include "datasets/cases_file.h"
+#include "framework/results/result_sink.h"
+#include "validation/validator.h"
+
+namespace assay {
+
+struct FuzzLimits {
+  double seconds = 60;
+  uint64_t cases = max_cases;
+};
+
+// Validates new cases, drawn near those of `starts` that have a kernel, until a limit is reached.
+// Each gets a plan of its own.
+void run_fuzzing(CaseList starts, const PlanRequest& request, const Catalogue& catalogue,
+                 FuzzLimits limits, Validator& validator, int jobs, ResultSink& sink);
+
+}  // namespace assay

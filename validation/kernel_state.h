@@ -1,0 +1,40 @@
+// What stands behind a Kernel of the installed headers.
+#pragma once
+
+#include <assay/kernel.h>
+
+#include <mutex>
+#include <optional>
+
+#include "validation/selection.h"
+#include "validation/validator.h"
+
+namespace assay {
+
+// The backend of a Kernel as it is started for one activity, and its workers.
+class KernelRunner {
+ public:
+  // Throws InputError.
+  KernelRunner(const KernelOptions& options, Activity activity);
+
+  // It holds one case with one group.
+  Plan plan(const TestCase& test_case) const;
+  Workers& workers() { return workers_; }
+
+ private:
+  Selection selection_;
+  Backends backends_;
+  Backends unsanitized_;
+  TuningCache tunings_;
+  Workers workers_;
+};
+
+struct Kernel::State {
+  KernelOptions options;
+  std::mutex turn = {};
+  std::optional<KernelRunner> checking = {};
+  std::optional<KernelRunner> timing = {};
+  std::optional<Validator> validator = {};
+};
+
+}  // namespace assay

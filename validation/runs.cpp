@@ -1,0 +1,81 @@
+#include "validation/runs.h"
+
+#include <algorithm>
+
+namespace assay {
+namespace {
+
+bool can_hold_output(const Case& test_case, size_t input) {
+  const TensorType& type = test_case.signature.inputs[input];
+  const TensorType& output = test_case.signature.outputs[0];
+  return type.dtype == output.dtype && type.shape == output.shape &&
+         !input_schema(*test_case.op, input).constant;
+}
+
+bool has_rows(const Signature& signature) {
+  const auto has_two_axes = [](const TensorType& type) { return type.rank() > 1; };
+  return std::ranges::any_of(signature.inputs, has_two_axes) ||
+         std::ranges::any_of(signature.outputs, has_two_axes);
+}
+
+}  // namespace
+
+std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, SizeClass size,
+                                    int data_sets) {
+  const bool takes_nan = (kernel.traits & ASSAY_FINITE_ONLY) == 0;
+  const Run at_end{.placement = Placement::end_guard, .nan_canaries = takes_nan};
+  const Run at_start{.placement = Placement::start_guard, .nan_canaries = false};
+  const Run misaligned{.placement = Placement::misaligned, .nan_canaries = takes_nan};
+  const auto on_last_data = [&](Run run) {
+    run.data_set = data_sets - 1;
+    return run;
+  };
+
+  std::vector<CheckedRun> runs{{.run = at_end}};
+  if (size > SizeClass::large) return runs;
+  runs.push_back({.run = on_last_data(at_start),
+                  .circumstance = data_sets > 1 ? "in a second run, on new data at new addresses"
+                                                : "in a second run, at new addresses"});
+  const bool gets_every_run = size <= SizeClass::small;
+  if (gets_every_run) {
+    runs.push_back({.run = on_last_data(misaligned),
+                    .circumstance = "with tensors aligned no more than the kernel asks"});
+    runs.push_back({.run = {.placement = Placement::end_guard, .nan_canaries = false},
+                    .repeats_first = true,
+                    .circumstance = "when the first run is repeated"});
+  }
+  if (kernel.traits & ASSAY_IN_PLACE) {
+    for (size_t input = 0; input < test_case.signature.inputs.size(); ++input) {
+      if (!can_hold_output(test_case, input)) continue;
+      Run in_place = misaligned;
+      in_place.in_place_input = static_cast<int>(input);
+      runs.push_back({.run = in_place,
+                      .circumstance = "in place, on input " + input_name(*test_case.op, input)});
+    }
+  }
+  // Constants stay where they were in prepare, so moving them takes another.
+  if (gets_every_run && has_constants(*test_case.op)) {
+    runs.push_back({.run = at_start,
+                    .prepares_again = true,
+                    .circumstance = "with the weights at new addresses"});
+  }
+  if (kernel.traits & ASSAY_STRIDED && has_rows(test_case.signature)) {
+    for (const Run& run : {at_end, at_start}) {
+      runs.push_back({.run = run, .padded = true, .circumstance = "with padded rows"});
+    }
+  }
+  return runs;
+}
+
+std::vector<Session> sessions_of(const std::vector<CheckedRun>& runs) {
+  std::vector<Session> sessions;
+  for (const CheckedRun& checked : runs) {
+    const bool continues =
+        !sessions.empty() && sessions.back().padded == checked.padded && !checked.prepares_again;
+    if (!continues) sessions.push_back({.padded = checked.padded});
+    sessions.back().runs.push_back(checked.run);
+  }
+  return sessions;
+}
+
+}  // namespace assay

@@ -1,0 +1,28 @@
+// The runs that a kernel makes on one case.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/protocol/kernel_info.h"
+#include "framework/protocol/session.h"
+#include "validation/size_class.h"
+
+namespace assay {
+
+struct CheckedRun {
+  Run run;
+  bool padded = false;
+  bool prepares_again = false;
+  bool repeats_first = false;
+  std::string circumstance = {};  // what sets it apart from the first run, for a message
+};
+
+// Large cases show faults of size; the small ones beside them get the further runs.
+std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, SizeClass size,
+                                    int data_sets);
+
+// The same runs in the same order, divided where the kernel must be prepared again.
+std::vector<Session> sessions_of(const std::vector<CheckedRun>& runs);
+
+}  // namespace assay

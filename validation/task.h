@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "framework/backend/backend.h"
+#include "framework/backend/tuning.h"
+#include "framework/case/case_line.h"
+
+namespace assay {
+
+enum class Activity : uint8_t { checking, timing };
+
+// A check gets more than one, and no power of two, so that work does not divide evenly.
+constexpr int default_threads(Activity activity) { return activity == Activity::checking ? 3 : 1; }
+
+// What the tasks of a run share: all that can change a result, and so belongs in its reproducer.
+struct TaskSettings {
+  Activity activity = Activity::checking;
+  std::string program = "assay";  // quoted for a shell
+  std::vector<std::string> op_files = {};
+  uint64_t max_memory = default_max_memory;
+  std::vector<std::string> kernel_globs = {};
+  bool require_supported = false;
+  uint64_t seed = 1;
+  int threads = default_threads(activity);
+  double timeout_seconds = 60;
+
+  // Of timing alone.
+  bool cold = false;
+  double emulated_limit_seconds = 10;
+};
+
+// One kernel on one case.
+struct Task {
+  const Case* test_case;  // its outputs are not yet fitted
+  const Backend* backend;
+  size_t kernel;  // its index in Backend::kernels
+  Tuning tuning;  // empty for the kernel's defaults
+  const TaskSettings* settings;
+
+  const KernelInfo& kernel_info() const { return backend->kernels[kernel]; }
+  Task with_tuning(Tuning other) const {
+    return {test_case, backend, kernel, std::move(other), settings};
+  }
+};
+
+// The tasks of one case on one backend. A kernel that declines the case gets no result. If all do,
+// or there are none, the group gets one that says so.
+struct TaskGroup {
+  const Case* test_case;
+  const Backend* backend;
+  const TaskSettings* settings;
+  std::vector<Task> tasks = {};
+};
+
+}  // namespace assay

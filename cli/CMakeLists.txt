@@ -29,5 +29,5 @@ target_link_libraries(assay PRIVATE assay_shared)
 set_target_properties(assay PROPERTIES
   EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY ${ASSAY_TREE}/bin INSTALL_RPATH $ORIGIN/../lib)
 if(ASSAY_SANITIZE)
-  target_link_options(assay PRIVATE -fsanitize=address,undefined)
+  target_link_options(assay_shared INTERFACE -fsanitize=address,undefined)
 endif()

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "datasets/suites/families.h"
 #include "framework/support/text.h"
 #include "reference/catalogue.h"
 
@@ -29,6 +30,7 @@ Registry::Registry() : catalogue_(built_in_ops()), suites_(built_in_suites(catal
 
 void Registry::add(const Extension& extension) {
   for (const Op& op : extension.ops) catalogue_.add(op);
+  if (!extension.ops.empty()) families_of(catalogue_);  // which refuses an unknown family
   added_lines_.insert(added_lines_.end(), extension.cases.begin(), extension.cases.end());
 }
 

@@ -41,3 +41,22 @@ target_link_libraries(assay_hypot PRIVATE assay::assay)
 add_library(hypot_kernel MODULE own_op/hypot_kernel.cpp)
 target_link_libraries(hypot_kernel PRIVATE assay::plugin)
 add_test(NAME example/own_op COMMAND assay_hypot validate --plugin $<TARGET_FILE:hypot_kernel>)
+
+add_library(softsign MODULE own_op/softsign.cpp)
+target_link_libraries(softsign PRIVATE assay::assay)
+add_library(softsign_kernel MODULE own_op/softsign_kernel.c)
+target_link_libraries(softsign_kernel PRIVATE assay::plugin)
+add_test(NAME example/own_op_library COMMAND assay::program validate
+  --ops $<TARGET_FILE:softsign> --plugin $<TARGET_FILE:softsign_kernel>)
+
+find_package(GTest REQUIRED)
+add_executable(relu_test gtest_fixture/relu_test.cpp)
+target_link_libraries(relu_test PRIVATE assay::assay GTest::gtest_main)
+target_compile_definitions(relu_test PRIVATE MY_RELU_PLUGIN="$<TARGET_FILE:my_relu>")
+add_test(NAME example/gtest_fixture COMMAND relu_test)
+
+find_package(benchmark REQUIRED)
+add_executable(relu_benchmark benchmark_fixture/relu_benchmark.cpp)
+target_link_libraries(relu_benchmark PRIVATE assay::assay benchmark::benchmark)
+target_compile_definitions(relu_benchmark PRIVATE MY_RELU_PLUGIN="$<TARGET_FILE:my_relu>")
+add_test(NAME example/benchmark_fixture COMMAND relu_benchmark)

@@ -57,7 +57,7 @@ std::string duration_text(double nanoseconds) {
 
 std::string count_text(uint64_t count) {
   std::string text = std::to_string(count);
-  for (size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, ",");
+  for (size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, 1, ',');
   return text;
 }
 

@@ -16,6 +16,23 @@ assay_tests(datasets assay_datasets)
 assay_tests(validation assay_validation)
 assay_tests(benchmark assay_benchmark)
 
+# These see assay as its users do, through the installed headers and the shared library.
+assay_tests(library assay::assay)
+target_compile_definitions(library_tests PRIVATE PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/plugins")
+find_package(benchmark REQUIRED)
+add_executable(gtest_fixture ../examples/gtest_fixture/relu_test.cpp)
+target_link_libraries(gtest_fixture PRIVATE GTest::gtest_main)
+add_executable(benchmark_fixture ../examples/benchmark_fixture/relu_benchmark.cpp)
+target_link_libraries(benchmark_fixture PRIVATE benchmark::benchmark)
+assay_plugin(softsign_ops ${CMAKE_CURRENT_BINARY_DIR}/plugins/softsign_ops
+  ../examples/own_op/softsign.cpp)
+foreach(target gtest_fixture benchmark_fixture softsign_ops)
+  target_link_libraries(${target} PRIVATE assay::assay)
+  target_compile_options(${target} PRIVATE -O0)
+  # Each test builds a kernel of its own there.
+  target_compile_definitions(${target} PRIVATE MY_RELU_PLUGIN="relu.so")
+endforeach()
+
 # Each file of plugins/ is a plugin, built as tests/plugins/NAME.so.
 file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c)
 foreach(source IN LISTS plugins)
@@ -36,7 +53,7 @@ foreach(script IN LISTS scripts)
     COMMAND ${ASSAY_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT ASSAY_BUILD=${PROJECT_BINARY_DIR})
   # The others are about kernels, scripts or packages, or are too slow under the sanitizers.
-  if(name MATCHES "^(reference/|report/(compare|formats|merge)|cli/validate|framework/worker|datasets/onnx|benchmark/(bench|tune))")
+  if(name MATCHES "^(reference/|report/(compare|formats|merge)|cli/(validate|options|fixtures|own_ops)|framework/worker|datasets/onnx|benchmark/(bench|tune))")
     set_tests_properties(${name} PROPERTIES LABELS sanitize)
   endif()
   if(name MATCHES "^(cli/precommit|score/)")
@@ -47,7 +64,7 @@ endforeach()
 # The examples are built and run against an installed tree by cli/test_install.py. This target is
 # never built: it gives clang-tidy their compile commands.
 file(GLOB examples CONFIGURE_DEPENDS ../examples/*/*.c ../examples/*/*.cpp)
-list(FILTER examples EXCLUDE REGEX neon_plugin)
+list(FILTER examples EXCLUDE REGEX "neon_plugin|_fixture/|softsign.cpp")
 add_library(examples_to_lint OBJECT EXCLUDE_FROM_ALL ${examples})
 target_link_libraries(examples_to_lint PRIVATE assay::plugin assay::assay)
 

@@ -1,55 +1,51 @@
 #include "framework/backend/launcher.h"
 
-#include <wordexp.h>
-
-#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <utility>
 
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
 
-struct Expansion {
-  int error = 0;
-  std::vector<std::string> words = {};
-};
+constexpr char unquoted = '\0';
 
-Expansion expand(const std::string& line) {
-  wordexp_t result = {};
-  Expansion expansion{.error = wordexp(line.c_str(), &result, WRDE_NOCMD | WRDE_UNDEF)};
-  if (expansion.error != 0) return expansion;
-  expansion.words.assign(result.we_wordv, result.we_wordv + result.we_wordc);
-  wordfree(&result);
-  return expansion;
-}
-
-// A variable could be meant for this machine or for the board, so neither is assumed. wordexp has
-// no flag against variables, but a backquote in place of each $ spoils a good line unless all are
-// quoted.
-bool has_unquoted_dollar(std::string line) {
-  std::ranges::replace(line, '$', '`');
-  return expand(line).error != 0;
+bool starts_with_escape(std::string_view text, char quote) {
+  if (text.size() < 2 || text[0] != '\\' || quote == '\'') return false;
+  constexpr std::string_view special_in_double_quotes = "\"\\$`";
+  return quote == unquoted || special_in_double_quotes.find(text[1]) != std::string_view::npos;
 }
 
 }  // namespace
 
 std::vector<std::string> shell_words(std::string_view line) {
-  const std::string command(line.substr(0, line.find_last_not_of("\r\n") + 1));
-  Expansion expansion = expand(command);
-  if (expansion.error == 0 && has_unquoted_dollar(command)) expansion.error = WRDE_BADVAL;
-  switch (expansion.error) {
-    case 0:
-      return expansion.words;
-    case WRDE_BADCHAR:
-      refuse("--launcher is not run by a shell; quote each of |&;<>(){{}} or line break in: {}",
-             excerpt(line));
-    case WRDE_CMDSUB:
-    case WRDE_BADVAL:
-      refuse("--launcher expands no $ or `; put a backslash before each to pass it on: {}",
-             excerpt(line));
-    default:
-      refuse("--launcher has a quote that is not closed: {}", excerpt(line));
+  const char* const home = std::getenv("HOME");
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = unquoted;
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (quote == unquoted && std::isspace(static_cast<unsigned char>(letter)) != 0) {
+      in_word = false;
+      continue;
+    }
+    const bool starts_word = !std::exchange(in_word, true);
+    if (starts_word) words.emplace_back();
+    if (starts_word && home != nullptr && line.substr(at).starts_with("~/")) {
+      words.back() = home;
+    } else if (starts_with_escape(line.substr(at), quote)) {
+      words.back().push_back(line[++at]);
+    } else if (quote == unquoted && (letter == '\'' || letter == '"')) {
+      quote = letter;
+    } else if (letter == quote) {
+      quote = unquoted;
+    } else {
+      words.back().push_back(letter);
+    }
   }
+  if (quote != unquoted) refuse("--launcher has a quote that is not closed: {}", excerpt(line));
+  return words;
 }
 
 }  // namespace assay

@@ -6,8 +6,9 @@
 
 namespace assay {
 
-// The words of --launcher, as a shell would split them and expand ~ and globs. Throws InputError
-// for what only a real shell could run, and for variables. Not for several threads at once.
+// The words of --launcher, split at blanks, minding quotes and backslashes as a shell does. Only ~/
+// is expanded: a $, a glob or an && is for the board's shell, and wordexp would take it for its
+// own. Throws InputError.
 std::vector<std::string> shell_words(std::string_view line);
 
 }  // namespace assay

@@ -169,7 +169,8 @@ void check_limits(const Signature& signature, uint64_t max_memory) {
     for (const TensorType& type : *types) {
       if (type.rank() > max_rank) refuse("rank {} is past the limit of {}", type.rank(), max_rank);
       // An empty tensor counts without its zeros, since its strides must fit too.
-      auto tensor = static_cast<double>(element_size(type.dtype));
+      const DTypeInfo& info = info_of(type.dtype);
+      double tensor = static_cast<double>(info.block_bytes) / info.block_elements;
       for (const int64_t size : type.shape) tensor *= std::max(1.0, static_cast<double>(size));
       bytes += tensor;
     }

@@ -82,12 +82,6 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
-  return text;
-}
-
 std::string shell_quoted(std::string_view word) {
   const bool plain = std::ranges::all_of(word, [](unsigned char letter) {
     return std::isalnum(letter) || std::string_view("_-./:,=+@").find(letter) != std::string::npos;

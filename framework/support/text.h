@@ -39,7 +39,6 @@ std::string lower_case(std::string_view text);
 std::string as_identifier(std::string text);
 // An empty text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
-std::string join(std::span<const std::string> parts, std::string_view separator);
 // As one word of a POSIX shell command.
 std::string shell_quoted(std::string_view word);
 bool matches_glob(std::string_view glob, std::string_view text);

@@ -124,6 +124,14 @@ def test_google_benchmarks_flags(assay):
         assay(*selection, bad, status=2)
 
 
+def test_repetitions_of_different_lengths_have_their_statistics(assay):
+    selection = ["--case", "add f32:4096 f32:4096", "--plugin", assay.paced("a")]
+    flags = ["--ceilings", "none", "--benchmark_repetitions=3", "--benchmark_format=json"]
+    runs = json.loads(assay("bench", *selection, *flags).stdout)["benchmarks"]
+    assert [each["iterations"] for each in runs[:3]] == [1, 1, 1]
+    assert runs[4]["real_time"] == sorted(each["real_time"] for each in runs[:3])[1]
+
+
 def test_instruction_counts_are_exact(assay):
     assay.need_aarch64()
     # Assembly of a known length: 2 + 2 * 1000 + 2 instructions.

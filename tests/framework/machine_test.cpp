@@ -13,15 +13,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::string refusal_of(const char* launcher) {
-  try {
-    shell_words(launcher);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
 TEST(Launcher, IsSplitAsAShellWould) {
   EXPECT_EQ(shell_words(R"( ssh  -o 'A B'"c\"d" e\ f '' "\$x\n" '$y;*' \&\&)"),
             (Words{"ssh", "-o", "A Bc\"d", "e f", "", "$x\\n", "$y;*", "&&"}));
@@ -34,13 +25,10 @@ TEST(Launcher, ExpandsATildeOnlyAtTheStartOfAWord) {
             (Words{"ssh", "-i", "/home/some one/key", "-o", "ControlPath=~/.ssh/%C", "board"}));
 }
 
-TEST(Launcher, IsRefusedWhereItWouldNeedAShell) {
-  for (const char* launcher : {"ssh board env A=$HOME", "ssh \"$HOME\"", "ssh `id`", "ssh $(id)"}) {
-    EXPECT_TRUE(refusal_of(launcher).starts_with("--launcher expands no $")) << launcher;
-  }
-  for (const char* launcher : {"ssh board cd bin;", "a | b", "a\nb"}) {
-    EXPECT_TRUE(refusal_of(launcher).starts_with("--launcher is not run by a shell")) << launcher;
-  }
+TEST(Launcher, LeavesTheRestToTheShellOnTheBoard) {
+  EXPECT_EQ(shell_words("ssh board cd /t* && env A=$HOME/x `id`"),
+            (Words{"ssh", "board", "cd", "/t*", "&&", "env", "A=$HOME/x", "`id`"}));
+  EXPECT_THROW(shell_words("ssh 'board"), InputError);
 }
 
 TEST(Machine, ASanitizerRunsBehindTheLauncher) {

@@ -16,5 +16,4 @@ assay_plugin(assay_instruction_counter ${ASSAY_WORKER_FOLDER}/instruction-counte
 target_include_directories(assay_instruction_counter PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(assay_instruction_counter PRIVATE QEMU_PLUGIN_VERSION=${plugin_version})
 target_compile_options(assay_instruction_counter PRIVATE -Wno-unused-parameter)
-add_dependencies(assay_benchmark
-  assay_instruction_counter assay_host_ceilings assay_opencl_ceilings)
+add_dependencies(assay_benchmark assay_instruction_counter assay_ceilings)

@@ -7,7 +7,7 @@
 namespace assay {
 namespace {
 
-struct Collector : ResultSink {
+struct ResultList : ResultSink {
   void add(Result& result) override { collected.results.push_back(result); }
 
   CaseResults collected;
@@ -18,12 +18,12 @@ CaseResults time_tasks(Kernel::State& state, const TestCase& test_case) {
   if (!state.timing) state.timing.emplace(state.options, Activity::timing);
   const Plan plan = state.timing->plan(test_case);
   Rooflines no_rooflines({}, CeilingSource::none);
-  Collector collector;
+  ResultList list;
   BenchRun run(without_baselines(plan), {.repetitions = state.options.repetitions},
-               state.timing->workers(), no_rooflines, collector);
+               state.timing->workers(), no_rooflines, list);
   for (size_t number = 0; number < run.size(); ++number) run.measure(number);
   run.add_unsupported(/*filtered=*/false);
-  return std::move(collector.collected);
+  return std::move(list.collected);
 }
 
 }  // namespace

@@ -103,7 +103,7 @@ void TimingSession::calibrate(double sample_ns) {
   for (int round = 0; going(); ++round) {
     // One sample will do for a long kernel. A short one's first may have been held up.
     const int rounds_needed = run_ns_ > 5 * warm_up_ns ? 1 : 3;
-    if (round >= rounds_needed && stopwatch.seconds() * 1e9 >= warm_up_ns) return;
+    if (round >= rounds_needed && stopwatch.nanoseconds() >= warm_up_ns) return;
     attempt([&] {
       const protocol::Sample sample = worker_.take_samples({.runs = runs_per_sample_}).front();
       run_ns_ = std::clamp(sample.ns, 0.1, run_ns_);

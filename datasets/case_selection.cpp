@@ -39,7 +39,8 @@ class Collector {
     for (const std::string& line : suite.lines()) {
       if (line.empty() || unwanted_ops_.contains(line.substr(0, line.find(' ')))) continue;
       for (Case& filled : expand(parse(line, "the suite " + named.name))) {
-        const auto [known, is_new] = suite_cases_.try_emplace(case_digest(filled), cases_.size());
+        const uint64_t hash = case_hash(canonical_line(filled), filled.seed);
+        const auto [known, is_new] = suite_cases_.try_emplace(hash, cases_.size());
         if (is_new) {
           cases_.push_back(std::move(filled));
         } else if (!filled.name.empty()) {
@@ -92,7 +93,7 @@ class Collector {
   std::set<std::string> unwanted_ops_;
   DTypeSet dtypes_;
   std::vector<Case> cases_;
-  std::unordered_map<uint64_t, size_t> suite_cases_;  // from a digest to its place in cases_
+  std::unordered_map<uint64_t, size_t> suite_cases_;  // from a hash to its place in cases_
 };
 
 }  // namespace

@@ -20,15 +20,16 @@ std::vector<TestCase> list_cases(const CaseSelection& selection, Fills fills) {
   if (list.cases.empty()) refuse("no case line can express what the inputs hold");
 
   std::vector<TestCase> listed;
-  std::set<uint64_t> digests;
+  std::set<uint64_t> hashes;
   for (Case& test_case : list.cases) {
-    const uint64_t digest = case_digest(test_case);
-    if (!digests.insert(digest).second) continue;
+    const std::string line = canonical_line(test_case);
+    const uint64_t hash = case_hash(line, test_case.seed);
+    if (!hashes.insert(hash).second) continue;
     const auto parsed = std::make_shared<const Case>(std::move(test_case));
-    listed.push_back({.line = canonical_line(*parsed),
+    listed.push_back({.line = line,
                       .op = parsed->op->name,
                       .dtype = std::string(name_of(case_dtype(*parsed))),
-                      .name = test_name(parsed->op->name, *parsed, digest),
+                      .name = test_name(parsed->op->name, *parsed, hash),
                       .parsed = parsed,
                       .from_suite = !selection.names_cases()});
   }

@@ -64,18 +64,18 @@ Bounded prelu(double a, double b, const Call&) {
 
 using Order = std::partial_ordering;
 
-Order order(Operand a, Operand b) {
+Order order(InputElement a, InputElement b) {
   if (is_integer(a.tensor.dtype())) return a.integer() <=> b.integer();
   return a.real() <=> b.real();
 }
 
 // Gives a where its order against b is `wanted`.
-Bounded extreme(Order wanted, Operand a, Operand b, const Call& call) {
-  const Operand& chosen = std::isnan(a.real()) || order(a, b) == wanted ? a : b;
+Bounded extreme(Order wanted, InputElement a, InputElement b, const Call& call) {
+  const InputElement& chosen = std::isnan(a.real()) || order(a, b) == wanted ? a : b;
   return copy_of(chosen.tensor, chosen.index, call.outputs[0]);
 }
 
-Bounded comparison(Order wanted, Operand a, Operand b, const Call& call) {
+Bounded comparison(Order wanted, InputElement a, InputElement b, const Call& call) {
   const double gap = std::abs(a.real() - b.real());
   const bool within_roundings = gap > 0 && gap <= 2 * f32_unit * std::abs(a.real());
   if (is_quantized(a.tensor.dtype()) && within_roundings) return either({0}, {1});
@@ -129,7 +129,7 @@ void add_extremes_and_distance(Catalogue& catalogue) {
       .name = "min",
       .summary = "The lesser of a and b, or NaN if either is.",
       .bound = exact_copy,
-      .element = [](Operand a, Operand b,
+      .element = [](InputElement a, InputElement b,
                     const Call& call) { return extreme(Order::less, a, b, call); },
       .selects = true,
       .dtypes = with_s32,
@@ -138,7 +138,7 @@ void add_extremes_and_distance(Catalogue& catalogue) {
       .name = "max",
       .summary = "The greater of a and b, or NaN if either is.",
       .bound = exact_copy,
-      .element = [](Operand a, Operand b,
+      .element = [](InputElement a, InputElement b,
                     const Call& call) { return extreme(Order::greater, a, b, call); },
       .selects = true,
       .dtypes = with_s32,
@@ -163,7 +163,7 @@ void add_comparisons(Catalogue& catalogue) {
       .name = "equal",
       .summary = "a == b, as bool.",
       .bound = bound,
-      .element = [](Operand a, Operand b,
+      .element = [](InputElement a, InputElement b,
                     const Call& call) { return comparison(Order::equivalent, a, b, call); },
       .compares = true,
       .dtypes = with_s32,
@@ -173,7 +173,7 @@ void add_comparisons(Catalogue& catalogue) {
       .name = "less",
       .summary = "a < b, as bool.",
       .bound = bound,
-      .element = [](Operand a, Operand b,
+      .element = [](InputElement a, InputElement b,
                     const Call& call) { return comparison(Order::less, a, b, call); },
       .compares = true,
       .dtypes = with_s32,
@@ -183,7 +183,7 @@ void add_comparisons(Catalogue& catalogue) {
       .name = "greater",
       .summary = "a > b, as bool.",
       .bound = bound,
-      .element = [](Operand a, Operand b,
+      .element = [](InputElement a, InputElement b,
                     const Call& call) { return comparison(Order::greater, a, b, call); },
       .compares = true,
       .dtypes = with_s32,

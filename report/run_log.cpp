@@ -34,7 +34,10 @@ RunLog::RunLog(const RunFiles& files, RunContext context) : run_{.context = std:
   if (!files.known.empty()) {
     optional_sinks_.push_back(std::make_unique<KnownFailureSink>(files.known, run_, console_));
   }
-  if (!files.json.empty()) optional_sinks_.push_back(json_sink(files.json, run_));
+  if (!files.json.empty()) {
+    run_.context.commit = working_commit();  // only this file has it, and asking git takes time
+    optional_sinks_.push_back(json_sink(files.json, run_));
+  }
   if (!files.junit.empty()) optional_sinks_.push_back(junit_sink(files.junit, run_));
   for (const auto& sink : optional_sinks_) sinks_.push_back(sink.get());
   sinks_.push_back(&console_);

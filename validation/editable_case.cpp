@@ -16,6 +16,25 @@ bool has_entry_per_axis(const Param& param, const ParamValue& value, int rank) {
          !names_axes(param) && std::ssize(value.integers) == rank;
 }
 
+using Integers = std::vector<int64_t>;
+
+// Edits the parameters that name axes, and those that have an entry for each axis.
+void edit_axis_params(Case& test_case, int rank, const auto& edit_names, const auto& edit_entries) {
+  Params& params = test_case.signature.params;
+  for (size_t i = 0; i < params.values.size(); ++i) {
+    const Param& param = test_case.op->params[i];
+    Integers integers = params.values[i].integers;
+    if (names_axes(param)) {
+      edit_names(param, integers);
+    } else if (has_entry_per_axis(param, params.values[i], rank)) {
+      edit_entries(integers);
+    } else {
+      continue;
+    }
+    params.set_integers(param.name, std::move(integers));
+  }
+}
+
 // Per-channel scales become a spread, which fits any number of channels.
 std::string resizable_text(TensorType type) {
   if (!type.quantization.per_channel()) return element_text(type);
@@ -68,41 +87,26 @@ int EditableCase::rank() const {
 
 void EditableCase::remove_axis(int axis) {
   const int old_rank = rank();
-  Params& params = edited.signature.params;
-  for (size_t i = 0; i < params.values.size(); ++i) {
-    const Param& param = edited.op->params[i];
-    std::vector<int64_t> integers = params.values[i].integers;
-    if (names_axes(param)) {
-      if (param.length != 1) std::erase(integers, axis);
-      for (int64_t& named : integers) named -= named > axis ? 1 : 0;
-    } else if (has_entry_per_axis(param, params.values[i], old_rank)) {
-      integers.erase(integers.begin() + axis);
-    } else {
-      continue;
-    }
-    params.set_integers(param.name, std::move(integers));
-  }
+  const auto renumber = [&](const Param& param, Integers& axes) {
+    if (param.length != 1) std::erase(axes, axis);
+    for (int64_t& named : axes) named -= named > axis ? 1 : 0;
+  };
+  const auto erase_entry = [&](Integers& entries) { entries.erase(entries.begin() + axis); };
+  edit_axis_params(edited, old_rank, renumber, erase_entry);
   for (TensorType& input : edited.signature.inputs) {
-    if (input.rank() == old_rank) input.shape.erase(input.shape.begin() + axis);
+    if (input.rank() == old_rank) erase_entry(input.shape);
   }
 }
 
 void EditableCase::insert_axis(int axis, int64_t size) {
   const int old_rank = rank();
-  Params& params = edited.signature.params;
-  for (size_t i = 0; i < params.values.size(); ++i) {
-    const Param& param = edited.op->params[i];
-    std::vector<int64_t> integers = params.values[i].integers;
-    if (names_axes(param)) {
-      for (int64_t& named : integers) named += named >= axis ? 1 : 0;
-      if (std::ssize(integers) == old_rank && param.length != 1) integers.push_back(axis);
-    } else if (has_entry_per_axis(param, params.values[i], old_rank)) {
-      integers.insert(integers.begin() + axis, 1);
-    } else {
-      continue;
-    }
-    params.set_integers(param.name, std::move(integers));
-  }
+  const auto renumber = [&](const Param& param, Integers& axes) {
+    for (int64_t& named : axes) named += named >= axis ? 1 : 0;
+    const bool names_every_axis = std::ssize(axes) == old_rank && param.length != 1;
+    if (names_every_axis) axes.push_back(axis);
+  };
+  const auto insert_entry = [&](Integers& entries) { entries.insert(entries.begin() + axis, 1); };
+  edit_axis_params(edited, old_rank, renumber, insert_entry);
   for (TensorType& input : edited.signature.inputs) {
     if (input.rank() == old_rank) input.shape.insert(input.shape.begin() + axis, size);
   }

@@ -136,10 +136,10 @@ std::string backend_label(const Backend& backend) {
 void register_tests(const PlannedCase& planned, Schedule& schedule) {
   const Case& test_case = *planned.test_case;
   const std::string line = canonical_line(test_case);
-  const uint64_t digest = case_digest(test_case);
+  const uint64_t hash = case_hash(line, test_case.seed);
   const auto add = [&](std::string_view backend, const TaskGroup* group) {
     const Subject subject{&planned, group};
-    const std::string name = test_name(backend, test_case, digest);
+    const std::string name = test_name(backend, test_case, hash);
     const auto make_test = [&schedule, subject] { return new Validation(schedule, subject); };
     schedule.add(testing::RegisterTest(test_case.op->name.c_str(), name.c_str(),
                                        /*type_param=*/nullptr, /*value_param=*/line.c_str(),

@@ -19,16 +19,11 @@
 #include <utility>
 
 #include "framework/support/interrupts.h"
+#include "framework/support/stopwatch.h"
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 void open_pipe(Descriptor& reader, Descriptor& writer) {
   int ends[2];
@@ -97,7 +92,7 @@ class Deadline {
   bool has_passed() {
     constexpr double shortest_wait_worth_a_look = 0.05;
     constexpr double most_stretch = 20;
-    const double waited = seconds_since(start_);
+    const double waited = stopwatch_.seconds();
     if (waited < shortest_wait_worth_a_look) return false;
     if (baseline_.empty()) baseline_ = queueing_seconds(id_);
     if (waited < seconds_) return false;
@@ -111,7 +106,7 @@ class Deadline {
  private:
   pid_t id_;
   double seconds_;
-  Clock::time_point start_ = Clock::now();
+  Stopwatch stopwatch_;
   std::map<std::string, double> baseline_;
 };
 
@@ -205,8 +200,8 @@ bool ChildProcess::has_ended() const {
 std::optional<int> ChildProcess::stop(double grace_seconds) {
   if (id_ == 0) return std::nullopt;
   input_.reset();
-  const Clock::time_point start = Clock::now();
-  while (!has_ended() && seconds_since(start) < grace_seconds) {
+  const Stopwatch stopwatch;
+  while (!has_ended() && stopwatch.seconds() < grace_seconds) {
     pollfd errors{errors_.get(), POLLIN, 0};
     if (poll(&errors, 1, 1) > 0) collect_printed();
   }

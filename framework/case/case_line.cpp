@@ -84,13 +84,13 @@ std::string canonical_line(const Case& test_case) { return spell(test_case, Spel
 
 bool has_digest(std::string_view line) { return line.find("=digest-") != std::string_view::npos; }
 
-uint64_t case_digest(const Case& test_case) {
-  return stable_hash(canonical_line(test_case), test_case.seed.value_or(0));
+uint64_t case_hash(std::string_view canonical, std::optional<uint64_t> seed) {
+  return stable_hash(canonical, seed.value_or(0));
 }
 
-std::string test_name(std::string_view prefix, const Case& test_case, uint64_t digest) {
+std::string test_name(std::string_view prefix, const Case& test_case, uint64_t hash) {
   return as_identifier(
-      fmt::format("{}_{}_{:010x}", prefix, name_of(case_dtype(test_case)), digest >> 24));
+      fmt::format("{}_{}_{:010x}", prefix, name_of(case_dtype(test_case)), hash >> 24));
 }
 
 std::string complete_line(const Case& test_case) {

@@ -31,10 +31,10 @@ std::string complete_line(const Case& test_case);
 
 // Whether a canonical line has a digest in place of values.
 bool has_digest(std::string_view line);
-// Of the canonical line and the seed.
-uint64_t case_digest(const Case& test_case);
+// Tells cases apart, by the canonical line and the case's own seed.
+uint64_t case_hash(std::string_view canonical, std::optional<uint64_t> seed);
 // "neon_f32_0123456789": an identifier that is the same in every run.
-std::string test_name(std::string_view prefix, const Case& test_case, uint64_t digest);
+std::string test_name(std::string_view prefix, const Case& test_case, uint64_t hash);
 
 // "1,1", "true" or "linear"
 std::string param_text(const Param& param, const ParamValue& value);

@@ -25,7 +25,8 @@ std::string example_line(const std::string& line, const std::vector<Param>& para
   return has_required_param(params) ? line + " " + hints.usual_params : line;
 }
 
-Bounded unary_element(UnaryFunction function, UnaryInteger integer, Operand x, const Call& call) {
+Bounded unary_element(UnaryFunction function, UnaryInteger integer, InputElement x,
+                      const Call& call) {
   const DType output = call.outputs[0].dtype;
   if (is_integer(x.tensor.dtype()) && is_integer(output)) {
     return exactly(wrap_to(output, integer(x.integer(), call)));
@@ -36,8 +37,8 @@ Bounded unary_element(UnaryFunction function, UnaryInteger integer, Operand x, c
   return either(function(real, call), function(round_to(DType::f32, real), call));
 }
 
-Bounded binary_element(BinaryFunction function, BinaryInteger integer, Operand a, Operand b,
-                       const Call& call) {
+Bounded binary_element(BinaryFunction function, BinaryInteger integer, InputElement a,
+                       InputElement b, const Call& call) {
   const DType output = call.outputs[0].dtype;
   if (is_integer(a.tensor.dtype()) && is_integer(output)) {
     return exactly(wrap_to(output, integer(a.integer(), b.integer())));
@@ -92,8 +93,8 @@ auto binary_oracle(const Binary& binary) {
     const View in_a = broadcast_view(call.inputs[0].shape(), call.outputs[0].shape);
     const View in_b = broadcast_view(call.inputs[1].shape(), call.outputs[0].shape);
     return [=](size_t, int64_t index) {
-      const Operand a{call.inputs[0], in_a(index)};
-      const Operand b{call.inputs[1], in_b(index)};
+      const InputElement a{call.inputs[0], in_a(index)};
+      const InputElement b{call.inputs[1], in_b(index)};
       if (element != nullptr) return element(a, b, call);
       return binary_element(function, integer, a, b, call);
     };

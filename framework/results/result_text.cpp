@@ -57,7 +57,8 @@ std::ostream& operator<<(std::ostream& stream, const Result& result) {
 
 std::ostream& operator<<(std::ostream& stream, const CaseResults& results) {
   for (const Result& result : results.results) stream << "\n" << result;
-  return stream;
+  // What GoogleMock appends must not run on from a reproducer.
+  return stream << "\n";
 }
 
 }  // namespace assay

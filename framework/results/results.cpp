@@ -43,15 +43,6 @@ std::string host_cpu() {
   return fmt::format("{} {}:{}", system.machine, cpuinfo_field("CPU implementer"), part);
 }
 
-std::string working_commit() {
-  const std::unique_ptr<FILE, int (*)(FILE*)> git(
-      popen("git rev-parse --verify --quiet HEAD 2>/dev/null", "re"), pclose);
-  std::array<char, 80> line{};
-  if (!git || std::fgets(line.data(), line.size(), git.get()) == nullptr) return {};
-  const std::string_view commit = line.data();
-  return std::string(commit.substr(0, commit.find('\n')));
-}
-
 }  // namespace
 
 std::string_view name_of(Status status) {
@@ -91,6 +82,15 @@ void add_device(RunContext& context, const DeviceInfo& device) {
   }
 }
 
+std::string working_commit() {
+  const std::unique_ptr<FILE, int (*)(FILE*)> git(
+      popen("git rev-parse --verify --quiet HEAD 2>/dev/null", "re"), pclose);
+  std::array<char, 80> line{};
+  if (!git || std::fgets(line.data(), line.size(), git.get()) == nullptr) return {};
+  const std::string_view commit = line.data();
+  return std::string(commit.substr(0, commit.find('\n')));
+}
+
 RunContext current_context(std::string command) {
   RunContext context;
   context.version = ASSAY_VERSION;
@@ -98,7 +98,6 @@ RunContext current_context(std::string command) {
   context.date = utc_date();
   context.cpu = host_cpu();
   context.compiler = ASSAY_COMPILER;
-  context.commit = working_commit();
   return context;
 }
 

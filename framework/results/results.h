@@ -59,8 +59,10 @@ void add_note(Result& result, const std::string& note);
 // It replaces a device of the same name, unless that would lose its ceilings.
 void add_device(RunContext& context, const DeviceInfo& device);
 
-// This program's version and compiler, the host's CPU, the date, and the working folder's commit.
+// This program's version and compiler, the host's CPU, and the date.
 RunContext current_context(std::string command);
+// Of the git repository that the working folder is in, or "".
+std::string working_commit();
 
 // Throws InputError, with the file's name, if it is truncated, foreign or of a newer format.
 Results read_results(const std::string& path);

@@ -7,7 +7,10 @@ namespace assay {
 class Stopwatch {
  public:
   // Since construction.
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  double nanoseconds() const {
+    return std::chrono::duration<double, std::nano>(Clock::now() - start_).count();
+  }
+  double seconds() const { return nanoseconds() * 1e-9; }
 
  private:
   using Clock = std::chrono::steady_clock;

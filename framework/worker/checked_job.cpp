@@ -1,8 +1,6 @@
 #include "framework/worker/checked_job.h"
 
-#include <chrono>
-
-#include "framework/worker/clock.h"
+#include "framework/support/stopwatch.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/invocation.h"
 
@@ -116,16 +114,16 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
     }
   }
 
-  Clock::time_point last_word = Clock::now();
+  Stopwatch silence;
   for (const Session& session : job.sessions) {
     CheckedSession checked(context, job.call, session, data_sets);
     checked.prepare(session.runs.empty() ? Run{} : session.runs.front());
     for (size_t number = 0; number < session.runs.size(); ++number) {
       checked.run(session.runs[number], number);
       // The outputs of slow runs go out at once, as the sign of life that holds off the timeout.
-      if (Clock::now() - last_word > std::chrono::milliseconds(50)) {
+      if (silence.seconds() > 0.05) {
         context.channel.flush();
-        last_word = Clock::now();
+        silence = {};
       }
     }
   }

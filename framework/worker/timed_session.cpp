@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "framework/worker/clock.h"
+#include "framework/support/stopwatch.h"
 
 namespace assay::worker {
 namespace {
@@ -32,19 +32,19 @@ TimedSession::TimedSession(const KernelContext& context, protocol::StartTiming r
       invocation_(context.kernel, request_.call, layouts_, context.target) {
   placed_.reserve(positions_.size() * layouts_.size());
   place_tensors(true);
-  Clock::time_point start = Clock::now();
+  Stopwatch stopwatch;
   invocation_.prepare();
-  started_.prepare_ns = nanoseconds_since(start);
+  started_.prepare_ns = stopwatch.nanoseconds();
   place_tensors(false);
   switch_to(0);
 
-  start = Clock::now();
+  stopwatch = {};
   invocation_.load();
   invocation_.run();
   invocation_.wait();
   invocation_.store();
   invocation_.wait();
-  started_.first_run_ns = nanoseconds_since(start);
+  started_.first_run_ns = stopwatch.nanoseconds();
   started_.workspace_bytes = invocation_.workspace_bytes();
   if (!context_.target_traits.uses_device) return;
   started_.device_bytes = started_.workspace_bytes;

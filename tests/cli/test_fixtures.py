@@ -28,7 +28,7 @@ def test_each_failed_test_prints_its_smallest_case_and_reproducer(assay, relu_pl
     failures = int(re.search(r"(\d+) FAILED TESTS", output)[1])
     assert output.count("smallest failing case:  relu f32:") == failures
     assert "smallest failing case:  relu f32:7 " in output
-    reproducer = re.search(r"^ +(.* validate --case .*?)( \(of type .*)?$", output, re.MULTILINE)
+    reproducer = re.search(r".* validate --case .*", output)
     again = subprocess.run(reproducer[0], shell=True, cwd=assay.folder, capture_output=True)
     assert again.returncode == 1
 
@@ -52,6 +52,9 @@ def test_a_benchmark_has_a_time_only_if_its_kernel_is_right(assay, relu_plugin):
 def test_google_benchmarks_flags_apply(assay, relu_plugin):
     relu_plugin()
     one = "--benchmark_filter=f32:1024 "
-    assert "_median" in run(assay, "benchmark_fixture", one, "--benchmark_repetitions=3", status=0).stdout
+    assert (
+        "_median"
+        in run(assay, "benchmark_fixture", one, "--benchmark_repetitions=3", status=0).stdout
+    )
     run(assay, "benchmark_fixture", "--benchmark_list_tests", status=0)
     run(assay, "benchmark_fixture", "--benchmark_filter=none", status=2)

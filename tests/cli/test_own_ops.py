@@ -42,7 +42,9 @@ def test_a_reproducer_loads_the_ops_again(assay, ops):
 
 
 def test_other_files_are_refused_with_the_cause(assay):
-    stale = "const unsigned assay_ops_interface[3] = {0}; void assay_ops(void) { __builtin_trap(); }"
+    stale = (
+        "const unsigned assay_ops_interface[3] = {0}; void assay_ops(void) { __builtin_trap(); }"
+    )
     (assay.folder / "stale.c").write_text(stale)
     for path, cause in [
         ("absent.so", "cannot load absent.so"),

@@ -33,7 +33,7 @@ struct Unary {
 Op unary_op(Unary unary);
 
 // One element of an input.
-struct Operand {
+struct InputElement {
   const Tensor& tensor;
   int64_t index;
 
@@ -50,7 +50,7 @@ struct Binary {
   Bounded (*function)(double a, double b, const Call&) = nullptr;
   uint64_t (*integer)(uint64_t a, uint64_t b) = nullptr;
   // In place of those two, for an op that compares or copies elements of any dtype.
-  Bounded (*element)(Operand a, Operand b, const Call&) = nullptr;
+  Bounded (*element)(InputElement a, InputElement b, const Call&) = nullptr;
   std::vector<Param> params = {};
   void (*check)(const Params&) = nullptr;
   // The result is a or b, so it keeps a's quantization.

@@ -9,9 +9,9 @@
 namespace assay::worker {
 
 // Two marks in a device's queue.
-class Stopwatch {
+class DeviceClock {
  public:
-  virtual ~Stopwatch() = default;
+  virtual ~DeviceClock() = default;
 
   // These only enqueue.
   virtual void start() = 0;
@@ -28,7 +28,7 @@ class DeviceTarget : public Target {
   // A device may have no guard pages, so it gets more canaries than the host.
   static constexpr size_t canary_bytes = 4096;
 
-  virtual std::unique_ptr<Stopwatch> stopwatch() const = 0;
+  virtual std::unique_ptr<DeviceClock> make_clock() const = 0;
 };
 
 }  // namespace assay::worker

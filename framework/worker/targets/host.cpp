@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "framework/worker/clock.h"
+#include "framework/support/stopwatch.h"
 #include "framework/worker/counters.h"
 #include "framework/worker/invocation.h"
 #include "framework/worker/target_table.h"
@@ -39,9 +39,9 @@ class HostCacheSweep : public CacheSweep {
 };
 
 protocol::Sample time_runs(Invocation& invocation, uint32_t runs) {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch stopwatch;
   for (uint32_t run = 0; run < runs; ++run) invocation.run_bare();
-  const double ns = nanoseconds_since(start) / runs;
+  const double ns = stopwatch.nanoseconds() / runs;
   return {.ns = ns, .wall_ns = ns};
 }
 

@@ -192,9 +192,9 @@ class OpenclCacheSweep : public CacheSweep {
   size_t bytes_;
 };
 
-class OpenclStopwatch : public Stopwatch {
+class OpenclClock : public DeviceClock {
  public:
-  explicit OpenclStopwatch(cl_command_queue queue) : queue_(queue) {}
+  explicit OpenclClock(cl_command_queue queue) : queue_(queue) {}
 
   void start() override { start_ = mark(); }
   void stop() override { stop_ = mark(); }
@@ -268,8 +268,8 @@ class OpenclTarget : public DeviceTarget {
   }
 
  private:
-  std::unique_ptr<Stopwatch> stopwatch() const override {
-    return std::make_unique<OpenclStopwatch>(queue_);
+  std::unique_ptr<DeviceClock> make_clock() const override {
+    return std::make_unique<OpenclClock>(queue_);
   }
 
   void finish() const {

@@ -53,6 +53,7 @@ std::vector<Expectation>& CaseChecker::expectations_under(const Contract& contra
 
   std::vector<Expectation>& made = input_sets_.emplace_back(InputSets{contract}).expectations;
   const int count = needs_fill(case_) && size_ <= SizeClass::large ? 2 : 1;
+  made.reserve(count);
   for (int draw = 0; draw < count; ++draw) made.emplace_back(case_, contract, seed_, draw);
   return made;
 }

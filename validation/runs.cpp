@@ -31,7 +31,10 @@ std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& ker
     return run;
   };
 
-  std::vector<CheckedRun> runs{{.run = at_end}};
+  constexpr size_t usual_runs = 8;
+  std::vector<CheckedRun> runs;
+  runs.reserve(usual_runs);
+  runs.push_back({.run = at_end});
   if (size > SizeClass::large) return runs;
   runs.push_back({.run = on_last_data(at_start),
                   .circumstance = data_sets > 1 ? "in a second run, on new data at new addresses"

@@ -25,7 +25,7 @@ template <typename T>
 concept Optional = requires(T value) { value.has_value(); };
 template <typename T>
 concept List = std::same_as<T, std::vector<typename T::value_type>>;
-using Tuning = decltype(Result::tuning);
+using NamedTuning = decltype(Result::tuning);
 
 template <typename T>
 bool applies(const T& value) {
@@ -42,6 +42,8 @@ template <typename T>
 Json encode(const T& value) {
   if constexpr (Record<T>) {
     Json object = Json::object();
+    constexpr size_t usual_fields = 16;  // an ordered object copies its members when it grows
+    object.get_ref<Json::object_t&>().reserve(usual_fields);
     for_each_field(value, [&](const char* name, const auto& field) {
       if (applies(field)) object[name] = encode(field);
     });
@@ -113,7 +115,7 @@ void decode(const Json& json, T& value) {
     for (const Json& element : json) decode(element, value.emplace_back());
   } else if constexpr (Optional<T>) {
     decode(json, value.emplace());
-  } else if constexpr (std::same_as<T, Tuning>) {
+  } else if constexpr (std::same_as<T, NamedTuning>) {
     expect(json.is_object(), "an object", json);
     for (auto at = json.begin(); at != json.end(); ++at) decode(*at, value[at.key()]);
   } else if constexpr (std::same_as<T, Status>) {

@@ -1,5 +1,6 @@
 #include "datasets/registry.h"
 
+#include <assay/cases.h>
 #include <dlfcn.h>
 
 #include <algorithm>

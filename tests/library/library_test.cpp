@@ -1,5 +1,4 @@
 #include <assay/gtest.h>
-#include <assay/main.h>
 
 #include <set>
 

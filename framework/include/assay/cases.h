@@ -4,6 +4,7 @@
 #include <assay/axes.h>
 #include <assay/dataset.h>
 #include <assay/error.h>
+#include <assay/main.h>
 
 #include <iosfwd>
 #include <memory>
@@ -66,6 +67,11 @@ CaseSet cases(std::string_view pattern, const Dataset& dataset);
 CaseSet cases(std::vector<std::string> lines);
 // A .cases file, an ONNX model, an ONNX test folder, or a folder of these.
 CaseSet cases_in(const std::string& path);
+
+// These add to the ops that fixtures know, and must come before their cases are listed. Only ops
+// from a file can be named in a reproducer. Both throw InputError.
+void add_ops(const Extension& extension);
+void load_ops(const std::string& path);
 
 // For cases that are listed before main or in GoogleTest's start-up, where nothing can catch an
 // InputError: prints it and exits with status 2, as the program does.

@@ -1,5 +1,4 @@
-// Ops of your own: in a library for `--ops`, in a program with assay's whole command line, or in
-// your fixtures.
+// Ops of your own: in a library for `--ops`, or in a program with assay's whole command line.
 #pragma once
 
 #include <assay/op.h>
@@ -18,11 +17,6 @@ struct Extension {
 
 // Gives the exit status.
 int run(int argc, const char* const* argv, const Extension& extension = {});
-
-// These add to the ops that fixtures know, and must come before their cases are listed. Only ops
-// from a file can be named in a reproducer. Both throw InputError.
-void add_ops(const Extension& extension);
-void load_ops(const std::string& path);
 
 // What a library of ops shares with the program that loads it. Raise `revision` with any change to
 // an installed header that an op is compiled against.

@@ -47,7 +47,8 @@ uint64_t bits_of(double magnitude, const DTypeInfo& info) {
   if (std::isnan(magnitude)) return layout.nan_bits();
   if (std::isinf(magnitude)) return layout.exponent_mask();
   const int exponent = std::ilogb(std::max(magnitude, info.format.min_normal));
-  const auto binades_up = static_cast<uint64_t>(exponent - 1 + layout.bias());
+  const int biased_exponent = exponent + layout.bias();
+  const uint64_t binades_up = static_cast<uint64_t>(biased_exponent) - 1;
   const double significand = std::ldexp(magnitude, layout.mantissa_bits - exponent);
   return (binades_up << layout.mantissa_bits) + static_cast<uint64_t>(significand);
 }

@@ -26,14 +26,6 @@ Dataset tail_lengths(int step) {
   return short_lengths + range("n", 33, 33 + 5 * (step - 1), 5);
 }
 
-Dataset with_tails(const Dataset& dtypes) {
-  Dataset result;
-  for (const Row& row : dtypes.rows) {
-    result = result + Dataset{{row}} * tail_lengths(row["dtype"] == "f32" ? 32 : 16);
-  }
-  return result;
-}
-
 Dataset every_tail() { return every_residue("n") + axis("n", {100, 127, 128, 129, 257}); }
 
 Dataset past_blocks() { return axis("n", {1025, 4099, 65539}); }

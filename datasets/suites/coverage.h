@@ -17,8 +17,6 @@ Dataset in_turn(const Dataset& dataset, const Dataset& turns);
 // Adds the axis "n": lengths under one vector, and lengths of several vectors that leave every
 // remainder modulo `step`, a power of two.
 Dataset tail_lengths(int step);
-// Each dtype with its tail_lengths: modulo 32 for f32, which most kernels take, and else 16.
-Dataset with_tails(const Dataset& dtypes);
 // Adds the axis "n": every remainder of a step of up to 64, and lengths of several such steps.
 Dataset every_tail();
 // Adds the axis "n": lengths just past the usual cache blocks, the last of them past 2^16.

@@ -67,7 +67,5 @@ std::string working_commit();
 // Throws InputError, with the file's name, if it is truncated, foreign or of a newer format.
 Results read_results(const std::string& path);
 std::string results_json(const Results& results);
-// Never leaves half a file.
-void write_results(const std::string& path, const Results& results);
 
 }  // namespace assay

@@ -225,8 +225,4 @@ std::string results_json(const Results& results) {
   return text;
 }
 
-void write_results(const std::string& path, const Results& results) {
-  replace_file(path, results_json(results));
-}
-
 }  // namespace assay

@@ -129,7 +129,10 @@ def test_repetitions_of_different_lengths_have_their_statistics(assay):
     flags = ["--ceilings", "none", "--benchmark_repetitions=3", "--benchmark_format=json"]
     runs = json.loads(assay("bench", *selection, *flags).stdout)["benchmarks"]
     assert [each["iterations"] for each in runs[:3]] == [1, 1, 1]
-    assert runs[4]["real_time"] == sorted(each["real_time"] for each in runs[:3])[1]
+    # Google Benchmark rounds a time once, to its unit. A median is also multiplied and divided
+    # by the number of repetitions, so four roundings lie between the two.
+    median = sorted(each["real_time"] for each in runs[:3])[1]
+    assert runs[4]["real_time"] == pytest.approx(median, rel=4 * 2**-53, abs=0)
 
 
 def test_instruction_counts_are_exact(assay):

@@ -112,6 +112,7 @@ Verdict Expectation::judge_output(size_t output, const Tensor& actual,
                 position_text(actual.shape(), indices[worst]),
                 describe_mismatch(elements_[output][worst], actual, indices[worst], tolerance_)),
             .error_ratio = worst_ratio,
+            .wrong_elements = std::ssize(wrong),
             .error_map = sampled ? "" : error_map(actual.shape(), wrong)};
   }
   if (const auto excess = statistics.excess()) {

@@ -21,6 +21,7 @@ Result case_result(const Case& fitted, const Verdict& verdict) {
           .count = fitted.count > 1 ? fitted.count : 0,
           .status = verdict.status,
           .error_ratio = verdict.error_ratio,
+          .wrong_elements = verdict.wrong_elements,
           .vacuous = verdict.vacuous,
           .sampled = verdict.sampled,
           .message = verdict.message,

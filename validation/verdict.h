@@ -22,6 +22,7 @@ struct Verdict {
   Status status = Status::pass;
   std::string message = {};
   std::optional<double> error_ratio = {};
+  int64_t wrong_elements = 0;
   bool vacuous = false;
   int64_t sampled = 0;
   std::string error_map = {};

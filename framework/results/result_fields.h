@@ -49,6 +49,20 @@ void for_each_field(MaybeConst<Result> auto& result, auto visit) {
   visit("roofline_share", result.roofline_share);
   visit("note", result.note);
   visit("tuning", result.tuning);
+  visit("unfitted", result.unfitted);
+  visit("check_threads", result.check_threads);
+  visit("sanitized", result.sanitized);
+  visit("wrong_elements", result.wrong_elements);
+  visit("load_ns", result.load_ns);
+  visit("store_ns", result.store_ns);
+  visit("limit", result.limit);
+}
+
+void for_each_field(MaybeConst<Ceiling> auto& ceiling, auto visit) {
+  visit("name", ceiling.name);
+  visit("bytes_per_second", ceiling.bytes_per_second);
+  visit("flops_per_second", ceiling.flops_per_second);
+  visit("working_set", ceiling.working_set);
 }
 
 void for_each_field(MaybeConst<DeviceInfo> auto& device, auto visit) {
@@ -58,6 +72,23 @@ void for_each_field(MaybeConst<DeviceInfo> auto& device, auto visit) {
   visit("cache_bytes", device.cache_bytes);
   visit("bytes_per_second", device.bytes_per_second);
   visit("flops_per_second", device.flops_per_second);
+  visit("ceilings", device.ceilings);
+}
+
+void for_each_field(MaybeConst<MissingCase> auto& missing, auto visit) {
+  visit("case", missing.case_line);
+  visit("source", missing.source);
+  visit("seed", missing.seed);
+}
+
+void for_each_field(MaybeConst<Missing> auto& missing, auto visit) {
+  visit("backend", missing.backend);
+  visit("kernel", missing.kernel);
+  visit("cpu", missing.cpu);
+  visit("check_threads", missing.check_threads);
+  visit("sanitized", missing.sanitized);
+  visit("cause", missing.cause);
+  visit("cases", missing.cases);
 }
 
 void for_each_field(MaybeConst<RunContext> auto& context, auto visit) {
@@ -74,6 +105,11 @@ void for_each_field(MaybeConst<RunContext> auto& context, auto visit) {
   visit("shard_count", context.shard_count);
   visit("missing_shards", context.missing_shards);
   visit("interrupted", context.interrupted);
+  visit("timeout_seconds", context.timeout_seconds);
+  visit("errors", context.errors);
+  visit("idle_kernels", context.idle_kernels);
+  visit("compared_elsewhere", context.compared_elsewhere);
+  visit("missing", context.missing);
 }
 
 }  // namespace assay

@@ -61,7 +61,11 @@ std::string identity(const Result& result) {
 
 bool CaseResults::passed() const {
   const auto is_pass = [](const Result& result) { return result.status == Status::pass; };
-  return !results.empty() && std::ranges::all_of(results, is_pass);
+  return !results.empty() && std::ranges::all_of(results, is_pass) && !vacuous();
+}
+
+bool CaseResults::vacuous() const {
+  return !results.empty() && std::ranges::all_of(results, is_vacuous);
 }
 
 bool CaseResults::declined() const {

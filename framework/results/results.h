@@ -11,6 +11,16 @@ namespace assay {
 
 inline constexpr double max_error_ratio = 1e30;
 
+// The best measured rate of one level of memory, or of one kind of arithmetic.
+struct Ceiling {
+  std::string name;
+  double bytes_per_second = 0;
+  double flops_per_second = 0;
+  uint64_t working_set = 0;  // the most bytes that a cache's rate holds for
+
+  bool operator==(const Ceiling&) const = default;
+};
+
 struct DeviceInfo {
   std::string name;
   std::string kind;  // "cpu", "gpu", "accelerator" or "emulated"
@@ -19,6 +29,28 @@ struct DeviceInfo {
   // Measured ceilings, or 0.
   double bytes_per_second = 0;
   double flops_per_second = 0;
+  std::vector<Ceiling> ceilings = {};
+};
+
+struct MissingCase {
+  std::string case_line;  // its outputs are not yet fitted
+  std::string source = {};
+  std::optional<uint64_t> seed = {};  // where it is not the run's
+
+  bool operator==(const MissingCase&) const = default;
+};
+
+// Planned work of one backend that has no results, for one cause.
+struct Missing {
+  std::string backend;
+  std::string kernel = {};  // empty for all of them
+  std::string cpu = {};
+  int check_threads = 0;
+  bool sanitized = false;
+  std::string cause = {};
+  std::vector<MissingCase> cases = {};
+
+  bool operator==(const Missing&) const = default;
 };
 
 struct RunContext {
@@ -35,6 +67,12 @@ struct RunContext {
   int shard_count = 0;
   std::vector<int> missing_shards;  // in a merged file
   bool interrupted = false;
+  double timeout_seconds = 0;
+  std::vector<std::string> errors;        // that ended the run, or kept it from starting
+  std::vector<std::string> idle_kernels;  // BACKEND/KERNEL of those that declined every case
+  // Kernels of which this shard shows nothing, and another shard does.
+  std::vector<std::string> compared_elsewhere;
+  std::vector<Missing> missing;
 };
 
 struct Results {
@@ -45,6 +83,10 @@ struct Results {
 // A failure that --known does not accept.
 inline bool is_unexpected(const Result& result) {
   return is_failure(result.status) && result.known.empty();
+}
+
+inline bool is_vacuous(const Result& result) {
+  return result.status == Status::pass && result.vacuous;
 }
 
 // The fields that identify a result across runs, as one string.

@@ -20,7 +20,8 @@ constexpr int max_shard_count = 1'000'000;
 
 template <typename T>
 concept Record =
-    std::same_as<T, Result> || std::same_as<T, RunContext> || std::same_as<T, DeviceInfo>;
+    std::same_as<T, Result> || std::same_as<T, RunContext> || std::same_as<T, DeviceInfo> ||
+    std::same_as<T, Ceiling> || std::same_as<T, Missing> || std::same_as<T, MissingCase>;
 template <typename T>
 concept Optional = requires(T value) { value.has_value(); };
 template <typename T>

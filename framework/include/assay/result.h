@@ -37,9 +37,13 @@ struct Result {
   std::optional<uint64_t> seed;  // where the case line has its own
   std::string name;              // of a model's layer
   int64_t count = 0;             // how often the layer occurs, if more than once
+  std::string unfitted;          // a digest of the line before assay chose its outputs' scales
+  int check_threads = 0;         // of a check, if they are not the default
+  bool sanitized = false;
 
   Status status = Status::pass;
   std::optional<double> error_ratio;
+  int64_t wrong_elements = 0;
   bool vacuous = false;
   int64_t sampled = 0;                  // elements checked, where that is not all of them
   std::vector<std::string> allowances;  // "slack=2", "narrow_accumulator", "own_layout"
@@ -53,6 +57,8 @@ struct Result {
   double median_ns = 0;
   double wall_ns = 0;  // of a kernel on a device: the median on the host's clock
   double prepare_ns = 0;
+  double load_ns = 0;
+  double store_ns = 0;
   uint64_t instructions = 0;
   uint64_t cycles = 0;
   double flops = 0;
@@ -60,6 +66,7 @@ struct Result {
   uint64_t workspace_bytes = 0;
   uint64_t device_bytes = 0;
   double roofline_share = 0;  // of the device's limit for this case; above 1, `note` says why
+  std::string limit;          // the ceiling that it is a share of
   std::string note;
   std::map<std::string, int64_t> tuning;
 
@@ -70,8 +77,10 @@ struct Result {
 struct CaseResults {
   std::vector<Result> results;
 
-  // At least one kernel ran, and all that ran were right.
+  // At least one kernel was compared, and none was wrong.
   bool passed() const;
+  // Kernels ran and none was wrong, but neither would a useless output have been.
+  bool vacuous() const;
   // No kernel accepted the case, which is neither a pass nor a failure.
   bool declined() const;
 };

@@ -28,8 +28,22 @@ std::string BenchRun::name(size_t number) const {
                      canonical_line(*benchmark.group->test_case));
 }
 
+std::vector<PlannedCase> BenchRun::planned_cases() const {
+  std::vector<PlannedCase> cases;
+  for (const PairedGroup& paired : groups_) {
+    TaskGroup group = paired.group;
+    for (const TaskPair& pair : paired.pairs) {
+      if (pair.task != nullptr) group.tasks.push_back(*pair.task);
+    }
+    cases.push_back({.test_case = group.test_case, .groups = {group}});
+  }
+  return cases;
+}
+
 Workload& BenchRun::workload_of(const TaskGroup& group) {
-  if (current_case_ != group.test_case) workload_.emplace(*group.test_case, group.settings->seed);
+  if (current_case_ == group.test_case) return *workload_;
+  current_case_ = nullptr;  // in case memory runs out
+  workload_.emplace(*group.test_case, group.settings->seed);
   current_case_ = group.test_case;
   return *workload_;
 }
@@ -52,15 +66,38 @@ Result BenchRun::measure(size_t number) {
   const Result cut_short{.status = Status::unsupported, .message = "interrupted"};
   if (interrupted()) return cut_short;
   Benchmark& benchmark = benchmarks_[number];
-  PairedTiming timing = time_pair(benchmark);
+  const Task& task = benchmark.pair.either();
+  if (const auto cause = abandoned_.cause(task)) return give_up(benchmark, *cause);
+  PairedTiming timing;
+  try {
+    timing = time_pair(benchmark);
+  } catch (const std::bad_alloc&) {
+    workers_ = {};  // one may be halfway through a reply
+    return give_up(benchmark, "assay ran out of memory");
+  }
   if (interrupted()) return cut_short;
+  for (const Verdict* verdict : {&timing.after.verdict, &timing.before.verdict}) {
+    if (!verdict->backend_lost) continue;
+    abandoned_.lose(*task.backend, verdict->message);
+    return give_up(benchmark, verdict->message);
+  }
 
   Result alone = result_of(benchmark, timing.after);
   if (benchmark.timing) timing.after = combined(benchmark.timing->after, timing.after);
   benchmark.timing = std::move(timing);
   record(benchmark);
+  if (benchmark.result) abandoned_.note(task, *benchmark.result);
   sink_.advance(static_cast<double>(number + 1) / static_cast<double>(size()));
   return alone;
+}
+
+Result BenchRun::give_up(Benchmark& benchmark, const std::string& cause) {
+  if (!benchmark.result && !benchmark.is_missing) {
+    sink_.miss(benchmark.pair.task != nullptr ? missing_task(*benchmark.pair.task, cause)
+                                              : missing_group(*benchmark.group, cause));
+    benchmark.is_missing = true;
+  }
+  return {.status = Status::fail, .message = "not run: " + cause};
 }
 
 Result BenchRun::result_of(const Benchmark& benchmark, const Measurement& measured) {
@@ -84,7 +121,7 @@ void BenchRun::record(Benchmark& benchmark) {
     sink_.replace(benchmark.result_number, result);
   } else {
     benchmark.result_number = results_added_++;
-    sink_.add(result);
+    sink_.keep_and_add(result);
   }
   benchmark.result = std::move(result);
 }
@@ -97,7 +134,7 @@ void BenchRun::add_unsupported(bool filtered) {
     bool was_measured = false;
     std::vector<Refusal> refusals;
     for (const Benchmark& benchmark : rest.first(paired.pairs.size())) {
-      has_result = has_result || benchmark.result;
+      has_result = has_result || benchmark.result || benchmark.is_missing;
       was_measured = was_measured || benchmark.timing;
       if (benchmark.timing && benchmark.pair.task != nullptr) {
         refusals.push_back({benchmark.pair.task, benchmark.timing->after.verdict});
@@ -107,7 +144,7 @@ void BenchRun::add_unsupported(bool filtered) {
     if (has_result || (filtered && !was_measured)) continue;
     Result result = unsupported_result(paired.group, workload_of(paired.group).fitted(), refusals);
     ++results_added_;
-    sink_.add(result);
+    sink_.keep_and_add(result);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "benchmark/paired_timing.h"
 #include "benchmark/roofline.h"
 #include "report/comparison.h"
+#include "validation/abandoned.h"
 #include "validation/workers.h"
 
 namespace assay {
@@ -23,6 +24,8 @@ class BenchRun {
   size_t size() const { return benchmarks_.size(); }
   // "neon@max/relu_f32/relu f32:8 fill=uniform"
   std::string name(size_t number) const;
+  // Without the baselines.
+  std::vector<PlannedCase> planned_cases() const;
   // Gives the result of this measurement alone. The sink gets that of all so far.
   Result measure(size_t number);
   // Gives a result to each group that has none. If `filtered`, one that was never measured is left
@@ -42,12 +45,14 @@ class BenchRun {
     std::optional<PairedTiming> timing = {};  // without a baseline, only `after` is measured
     std::optional<Result> result = {};
     size_t result_number = 0;  // among the sink's
+    bool is_missing = false;
   };
 
   TunedKernel tuned(const Task& task) { return {workers_.of(*task.backend), task}; }
   Workload& workload_of(const TaskGroup& group);
   PairedTiming time_pair(const Benchmark& benchmark);
   Result result_of(const Benchmark& benchmark, const Measurement& measured);
+  Result give_up(Benchmark& benchmark, const std::string& cause);
   void record(Benchmark& benchmark);
   void measure_again(Benchmark& benchmark, double threshold);
 
@@ -57,6 +62,7 @@ class BenchRun {
   Rooflines& rooflines_;
   ResultSink& sink_;
   std::vector<Benchmark> benchmarks_;  // in the groups' order
+  Abandoned abandoned_;
   size_t results_added_ = 0;
   const Case* current_case_ = nullptr;
   std::optional<Workload> workload_;

@@ -33,7 +33,7 @@ Backends select_timed_backends(const Selection& selection, const Catalogue& cata
     if (backend.machine.counts_instructions) return false;
     const std::string reason = reason_not_to_count(backend);
     if (user_named_them) refuse("{}; use --instrument time", reason);
-    backends.missing.push_back(reason);
+    backends.absent.push_back(reason);
     return true;
   });
   return backends;

@@ -7,7 +7,9 @@
 #include "framework/support/interrupts.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
+#include "validation/abandoned.h"
 #include "validation/reproducer.h"
+#include "validation/task_result.h"
 
 namespace assay {
 namespace {
@@ -25,7 +27,9 @@ std::vector<const Task*> tasks_to_tune(const Plan& plan) {
       }
     }
   }
-  if (tasks.empty()) refuse("nothing ran: no selected kernel has tunables for the selected cases");
+  if (tasks.empty() && plan.in_other_shards.empty()) {
+    refuse("nothing ran: no selected kernel has tunables for the selected cases");
+  }
   return tasks;
 }
 
@@ -63,7 +67,7 @@ Result result_of(const Task& task, const Case& fitted, const TuneOutcome& outcom
   // A check explains a failure better than a benchmark does.
   TaskSettings checking = *task.settings;
   checking.activity = Activity::checking;
-  Task as_check = task;
+  Task as_check = task.with_tuning({});
   as_check.settings = &checking;
   result.repro = reproducer(as_check, fitted);
   return result;
@@ -75,13 +79,23 @@ void run_tuning(const Plan& plan, const SamplingOptions& sampling, double second
                 TuningCache& cache, RunLog& log) {
   const std::vector<const Task*> tasks = tasks_to_tune(plan);
   std::map<const Backend*, Tuner> tuners;
+  Abandoned abandoned;
   for (size_t i = 0; i < tasks.size(); ++i) {
     const Task& task = *tasks[i];
     const Backend& backend = *task.backend;
+    if (const auto cause = abandoned.cause(task)) {
+      log.miss(missing_task(task, *cause));
+      continue;
+    }
     Tuner& tuner = tuners.try_emplace(&backend, backend, sampling, seconds).first->second;
     Workload workload(*task.test_case, task.settings->seed);
     const TuneOutcome outcome = tuner.tune(task, workload);
     if (interrupted()) break;
+    if (outcome.defaults.backend_lost) {
+      abandoned.lose(backend, outcome.defaults.message);
+      log.miss(missing_task(task, outcome.defaults.message));
+      continue;
+    }
 
     Result result = result_of(task, workload.fitted(), outcome);
     log.clear_progress();
@@ -89,7 +103,8 @@ void run_tuning(const Plan& plan, const SamplingOptions& sampling, double second
       cache.store(backend, task.kernel_info(), *task.test_case, outcome.winner->tuning);
     }
     if (result.status != Status::unsupported) print_outcome(result, task.kernel_info(), outcome);
-    log.add(result);
+    log.keep_and_add(result);
+    abandoned.note(task, result);
     log.advance(static_cast<double>(i + 1) / static_cast<double>(tasks.size()));
   }
 }

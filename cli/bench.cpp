@@ -1,6 +1,7 @@
 #include "benchmark/fixture.h"
 #include "benchmark/timed_selection.h"
 #include "cli/options.h"
+#include "cli/run_frame.h"
 #include "framework/support/text.h"
 #include "report/bench_summary.h"
 #include "report/findings_text.h"
@@ -35,32 +36,52 @@ int gate_status(const Comparison& comparison, const RunLog& log) {
   return exit_ok;
 }
 
-int bench(BenchOptions& options, const Program& program) {
+// The last, as Google Benchmark takes it.
+std::string benchmark_output(const std::vector<std::string>& flags) {
+  constexpr std::string_view start = "--benchmark_out=";
+  std::string path;
+  for (const std::string& flag : flags) {
+    if (flag.starts_with(start)) path = flag.substr(start.size());
+  }
+  return path;
+}
+
+int bench(BenchOptions& options, Program& program) {
   Selection& selection = options.selection;
   const Catalogue& catalogue = program.registry.catalogue();
   const bool is_gate = !options.against.empty();
   const BenchmarkFlags flags = use_benchmark_flags(program.passthrough);
   if (flags.min_seconds > 0) options.sampling.least_seconds = flags.min_seconds;
-  RunContext context = begin_run(selection, program);
-  context.threads = selection.settings.threads;
-  RunLog log(options.files, std::move(context));
-
+  options.files.benchmark_output = benchmark_output(program.passthrough);
+  RunLog& log = begin_run(selection, flags.list_only ? RunFiles() : options.files, program);
+  log.context().threads = selection.settings.threads;
   CaseList cases = select_timed_cases(selection, program.registry);
   Backends backends = select_timed_backends(selection, catalogue);
   if (is_gate) add_baselines(options.against, selection.backends, catalogue, backends.found);
-  log.start(backends);
-  const Plan plan = make_plan(
-      std::move(cases), {selection.settings, backends.found, TuningCache(), selection.coverage()});
+  begin_on(backends, selection, cases.cases, log);
 
+  const TuningCache tunings;
+  PlanRequest request{selection.settings, backends.found, tunings, selection.coverage(),
+                      Goldens::reported_if_wrong};
+  const Plan plan = make_plan(std::move(cases), request);
+  // What concerns the run as a whole is asked of the new build alone.
+  if (is_gate) request.backends = request.backends.first(backends.found.size() / 2);
   Workers workers;
   Rooflines rooflines(selection.backends, options.ceilings);
   BenchRun run(is_gate ? pair_with_baselines(plan, backends.found) : without_baselines(plan),
                options.sampling, workers, rooflines, log);
+  // Only Google Benchmark knows what its filter leaves.
+  log.expect(flags.filtered ? std::vector<Missing>() : all_missing(run.planned_cases()));
   run_benchmarks(run, flags);
   if (flags.list_only) return exit_ok;
   run.add_unsupported(flags.filtered);
+  add_wrong_goldens(plan, log);
   add_unmapped(plan, log);
   const Comparison comparison = is_gate ? run.compare(options.thresholds) : Comparison();
+  workers = {};
+  ConclusionRequest conclusion = conclusion_for(selection, plan, request);
+  conclusion.looks_for_idle_kernels = !flags.filtered;
+  conclude_run(run.planned_cases(), conclusion, log);
 
   log.clear_progress();
   if (!flags.own_display) print_bench_summary(log.results());

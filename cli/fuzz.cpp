@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "cli/run_frame.h"
 #include "report/validation_summary.h"
 #include "validation/fuzz_run.h"
 
@@ -9,19 +10,25 @@ struct FuzzOptions : CheckOptions {
   FuzzLimits limits;
 };
 
-int fuzz(FuzzOptions& options, const Program& program) {
+int fuzz(FuzzOptions& options, Program& program) {
   Selection& selection = options.selection;
   const Catalogue& catalogue = program.registry.catalogue();
   check_case_count(options.limits.cases);
-  RunLog log(options.files, begin_run(selection, program));
-  Validator validator(catalogue, options.explain);
+  RunLog& log = begin_run(selection, options.files, program);
+  Validator validator(catalogue, options.explain, selection.settings.max_memory, log);
   CaseList starts = select_cases(selection.cases, program.registry, Fills::unset);
   const Backends backends = select_backends(selection, catalogue);
-  log.start(backends);
+  begin_on(backends, selection, /*cases=*/{}, log);
 
   const TuningCache tunings;
   const PlanRequest request{selection.settings, backends.found, tunings, Coverage::its_dtypes};
-  run_fuzzing(std::move(starts), request, catalogue, options.limits, validator, options.jobs, log);
+  const Plan plan = make_plan(std::move(starts), request);
+  log.expect({});
+  run_fuzzing(plan, request, catalogue, options.limits, validator, options.jobs, log);
+  ConclusionRequest conclusion = conclusion_for(selection, plan, request);
+  conclusion.looks_for_idle_kernels = false;
+  conclude_run(plan.cases, conclusion, log);
+
   log.clear_progress();
   print_validation_summary(log.results());
   log.finish();

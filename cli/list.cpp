@@ -33,8 +33,11 @@ std::vector<const Op*> selected_ops(const CaseSelection& selection, const Catalo
 }
 
 void print_missing(const Backends& backends) {
-  for (const std::string& sentence : backends.missing) {
+  for (const std::string& sentence : backends.absent) {
     fmt::print(stderr, "{}\n", one_line(sentence));
+  }
+  for (const auto& [name, cause] : backends.failed) {
+    fmt::print(stderr, "{} did not start: {}\n", name, one_line(cause));
   }
 }
 

@@ -58,6 +58,12 @@ void add_backend_options(CLI::App& command, BackendOptions& backends) {
 void add_run_options(CLI::App& command, TaskSettings& settings, RunFiles& files) {
   command.add_option("--json", files.json, "Write the results to this file");
   command.add_option("--junit", files.junit, "Write a JUnit report to this file");
+  const auto set_tuning = [&settings](const std::string& text) {
+    settings.tuning = parse_tuning(text);
+  };
+  command.add_option("--tuning", "These values of tunables, or 'defaults', and no stored ones")
+      ->type_name("NAME=VALUE,...")
+      ->check(validator(set_tuning));
   command.add_option("--known", files.known, "Accept the failures that this file lists");
   command
       .add_option("--timeout", settings.timeout_seconds, "Seconds after which a kernel has hung")
@@ -156,19 +162,6 @@ void add_threshold_option(CLI::App& command, Thresholds& thresholds) {
       ->default_str(fmt::format("{:g}, or {:g} of instructions", 100 * thresholds.time,
                                 100 * thresholds.instructions))
       ->check(validator(take));
-}
-
-RunContext begin_run(Selection& selection, const Program& program) {
-  TaskSettings& settings = selection.settings;
-  settings.program = program.name;
-  settings.op_files = program.registry.op_files();
-  settings.max_memory = selection.cases.max_memory;
-
-  RunContext context = current_context(program.command_line);
-  context.seed = settings.seed;
-  context.shard = selection.cases.shard.index;
-  context.shard_count = selection.cases.shard.count;
-  return context;
 }
 
 }  // namespace assay

@@ -33,7 +33,4 @@ void add_check_options(CLI::App& command, Program& program, CheckOptions& option
 void add_timing_options(CLI::App& command, Program& program, TimingOptions& options);
 void add_threshold_option(CLI::App& command, Thresholds& thresholds);
 
-// Completes the selection's settings, once all is parsed, and gives the context of its run.
-RunContext begin_run(Selection& selection, const Program& program);
-
 }  // namespace assay

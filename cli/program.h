@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,13 @@ struct Program {
   std::string name;                      // quoted for a shell, for reproducers
   std::string command_line;              // likewise
   std::vector<std::string> passthrough;  // --gtest_* and --benchmark_*
+  std::optional<RunLog> log = {};        // of a subcommand that runs kernels, once it has begun
   int exit_status = exit_ok;
 };
 
 // Gives a subcommand a set of options, on which it calls `run` once they are parsed.
-template <typename Options>
-Options& run_with(CLI::App& command, Program& program, int (*run)(Options&, const Program&)) {
+template <typename Options, typename MaybeConstProgram>
+Options& run_with(CLI::App& command, Program& program, int (*run)(Options&, MaybeConstProgram&)) {
   const auto options = std::make_shared<Options>();
   command.callback([=, &program] { program.exit_status = run(*options, program); });
   return *options;

@@ -7,6 +7,7 @@
 #include "report/formats.h"
 #include "report/junit.h"
 #include "report/known.h"
+#include "report/summary.h"
 
 namespace assay {
 namespace {
@@ -73,7 +74,8 @@ int write_reports(ReportOptions& options, const Program& /*program*/) {
     replace_file(options.outputs[i], writers[i](report));
     fmt::print("Wrote {}\n", options.outputs[i]);
   }
-  return report.merged.bad_shards.empty() || options.partial ? exit_ok : exit_failure;
+  const bool is_whole = report.merged.bad_shards.empty() && gaps(report.merged.run).empty();
+  return is_whole || options.partial ? exit_ok : exit_failure;
 }
 
 }  // namespace
@@ -92,7 +94,7 @@ void define_report(CLI::App& command, Program& program) {
       ->allow_extra_args(false);
   add_threshold_option(command, options.thresholds);
   command.add_option("--known", options.known, "A file of accepted failures");
-  command.add_flag("--partial", options.partial, "Exit 0 although a shard is missing or repeated");
+  command.add_flag("--partial", options.partial, "Exit 0 although the results are incomplete");
 }
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "cli/program.h"
+#include "cli/run_frame.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
 
@@ -67,8 +68,8 @@ void check_command(const CLI::App& app, const Program& program) {
   }
 }
 
-int run_command(std::span<const char* const> words, const Extension& extension) {
-  Program program{.name = shell_quoted(words[0])};
+int run_command(std::span<const char* const> words, const Extension& extension, Program& program) {
+  program.name = shell_quoted(words[0]);
   program.registry.add(extension);
   program.command_line = program.name;
   std::vector<std::string> arguments;
@@ -104,15 +105,20 @@ int run_command(std::span<const char* const> words, const Extension& extension) 
 int run(int argc, const char* const* argv, const Extension& extension) {
   // A log gets each line as it happens.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const std::span words(argv, argc);
+  Program program;
+  std::string cause;
   try {
-    return run_command({argv, static_cast<size_t>(argc)}, extension);
+    return run_command(words, extension, program);
   } catch (const InputError& error) {
-    fmt::print(stderr, "assay: {}\n", printable(error.what()));
+    cause = error.what();
   } catch (const std::bad_alloc&) {
-    fmt::print(stderr, "assay: out of memory; try smaller cases or fewer --jobs\n");
+    cause = "out of memory; try smaller cases or fewer --jobs";
   } catch (const std::exception& error) {
-    fmt::print(stderr, "assay: unexpected error: {}\n", printable(error.what()));
+    cause = std::string("unexpected error: ") + error.what();
   }
+  record_error(cause, words, program);
+  fmt::print(stderr, "assay: {}\n", printable(cause));
   return exit_bad_input;
 }
 

@@ -1,7 +1,9 @@
 #include "benchmark/timed_selection.h"
 #include "benchmark/tune_run.h"
 #include "cli/options.h"
+#include "cli/run_frame.h"
 #include "framework/support/text.h"
+#include "validation/task_result.h"
 
 namespace assay {
 namespace {
@@ -10,9 +12,10 @@ struct TuneOptions : TimingOptions {
   double seconds = 30;
 };
 
-int tune(TuneOptions& options, const Program& program) {
+int tune(TuneOptions& options, Program& program) {
   Selection& selection = options.selection;
-  RunLog log(options.files, begin_run(selection, program));
+  if (selection.settings.tuning) refuse("tune searches for a tuning, and takes no --tuning");
+  RunLog& log = begin_run(selection, options.files, program);
   TuningCache cache;
   cache.file().require_writable();
   CaseList cases = select_timed_cases(selection, program.registry);
@@ -23,11 +26,18 @@ int tune(TuneOptions& options, const Program& program) {
       refuse("{} is emulated, and an emulated time cannot rank tunings", backend.name);
     }
   }
-  log.start(backends);
-  const Plan plan = make_plan(std::move(cases),
-                              {selection.settings, backends.found, cache, Coverage::its_dtypes});
+  begin_on(backends, selection, /*cases=*/{}, log);
 
+  const PlanRequest request{selection.settings, backends.found, cache, Coverage::its_dtypes,
+                            Goldens::reported_if_wrong};
+  const Plan plan = make_plan(std::move(cases), request);
+  log.expect({});
+  add_wrong_goldens(plan, log);
   run_tuning(plan, options.sampling, options.seconds, cache, log);
+  ConclusionRequest conclusion = conclusion_for(selection, plan, request);
+  conclusion.looks_for_idle_kernels = false;
+  conclude_run(plan.cases, conclusion, log);
+
   log.clear_progress();
   if (tally(log.results()).passed > 0) fmt::print("The winners are in {}\n", cache.file().path());
   log.finish();

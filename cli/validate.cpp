@@ -1,7 +1,10 @@
 #include "cli/options.h"
+#include "cli/run_frame.h"
 #include "framework/support/text.h"
+#include "report/summary.h"
 #include "report/validation_summary.h"
 #include "validation/fixture.h"
+#include "validation/googletest_flags.h"
 #include "validation/rerun.h"
 #include "validation/task_result.h"
 
@@ -9,80 +12,119 @@ namespace assay {
 namespace {
 
 struct ValidateOptions : CheckOptions {
-  std::string rerun_failed;
+  const CLI::Option* threads = nullptr;
+  const CLI::Option* timeout = nullptr;
+  bool list_only = false;
 };
 
-RunContext begin_validation(Selection& selection, const Program& program) {
-  RunContext context = begin_run(selection, program);
-  if (context.shard_count == 0) {
-    const Shard shard = googletest_shard();
-    context.shard = shard.index;
-    context.shard_count = shard.count;
-  }
-  return context;
-}
-
-// `sink` is the log, or leads to it.
-int run_plan(const Plan& plan, Validator& validator, int jobs, const Program& program,
-             ResultSink& sink, RunLog& log) {
-  const bool tests_ran = run_tests(plan, validator, jobs, program.passthrough, sink);
-  if (!tests_ran) return exit_ok;
-  add_unmapped(plan, sink);
+int run_plan(const Plan& plan, const ConclusionRequest& conclusion, const ValidateOptions& options,
+             Program& program) {
+  RunLog& log = *program.log;
+  Validator validator(program.registry.catalogue(), options.explain, plan.settings->max_memory,
+                      log);
+  run_tests(plan, validator, options.jobs, log, [&](std::span<const PlannedCase> selected) {
+    add_unmapped(plan, log);
+    return conclude_run(selected, conclusion, log);
+  });
+  if (options.list_only) return exit_ok;
   log.clear_progress();
   print_validation_summary(log.results());
   log.finish();
   return log.exit_status();
 }
 
-int rerun_failed(ValidateOptions& options, const Program& program) {
+// What a run lacks that it cannot name case by case, and that no rerun can make up for.
+std::vector<std::string> gaps_beyond_a_rerun(RunContext earlier) {
+  if (!earlier.missing.empty()) {
+    earlier.interrupted = false;
+    earlier.errors.clear();
+    earlier.missing.clear();
+  }
+  return gaps(earlier);
+}
+
+int rerun_failed(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
+  const std::string& path = options.files.rerun_failed;
   if (selection.cases.names_cases() || !selection.cases.suites.empty()) {
     refuse("--rerun-failed takes its cases from the results, so name no others");
   }
-  const Rerun rerun(options.rerun_failed);
-  if (rerun.empty()) {
-    fmt::print("Nothing failed in {}\n", options.rerun_failed);
-    return exit_ok;
+  selection.cases.shard = {};
+  RunLog& log = begin_run(selection, options.files, program);
+  const Results earlier = read_results(path);
+  if (options.timeout->empty() && earlier.context.timeout_seconds > 0) {
+    selection.settings.timeout_seconds = earlier.context.timeout_seconds;
+    log.context().timeout_seconds = earlier.context.timeout_seconds;
   }
-  if (selection.backends.cpus.empty()) selection.backends.cpus = rerun.cores();
+  for (const std::string& gap : gaps_beyond_a_rerun(earlier.context)) {
+    log.context().errors.push_back(fmt::format("a rerun cannot complete {}: {}", path, gap));
+  }
 
-  const Catalogue& catalogue = program.registry.catalogue();
-  RunLog log(options.files, begin_validation(selection, program));
-  Validator validator(catalogue, options.explain);
-  const Backends backends = select_backends(selection, catalogue);
-  log.start(backends);
-  const Plan plan =
-      rerun.plan(selection, program.registry, {selection.settings, backends.found, TuningCache()});
-  RerunSink news(rerun, log);
-  return run_plan(plan, validator, options.jobs, program, news, log);
+  const std::vector<OpenWork> open = open_work_of(earlier);
+  if (open.empty() && standing_of(earlier) != Standing::failed) {
+    fmt::print("Nothing failed in {}\n", path);
+    log.allow_empty();
+  }
+  std::optional<Rerun> rerun;
+  with_context(
+      path, [&] { rerun.emplace(open, selection, !options.threads->empty(), program.registry); });
+  log.start(rerun->backends());
+
+  const auto failed_for_idling = [](const Result& result) {
+    return is_unexpected(result) && result.case_line == every_case_line;
+  };
+  const bool has_idle_kernel = std::ranges::any_of(earlier.results, failed_for_idling);
+  const ConclusionRequest conclusion{
+      .looks_for_idle_kernels = has_idle_kernel, .idle_kernels_fail = true, .earlier = &earlier};
+  return run_plan(rerun->plan(), conclusion, options, program);
 }
 
-int validate(ValidateOptions& options, const Program& program) {
-  if (!options.rerun_failed.empty()) return rerun_failed(options, program);
+void report_unsanitized(const Plan& plan) {
+  for (const auto& [sanitizer, count] : plan.too_large_for) {
+    const auto is_sanitized = [](const TaskGroup& group) {
+      return group.backend->machine.sanitizer != nullptr;
+    };
+    const auto has_sanitized = [&](const PlannedCase& planned) {
+      return std::ranges::any_of(planned.groups, is_sanitized);
+    };
+    if (plan.in_other_shards.empty() && std::ranges::none_of(plan.cases, has_sanitized)) {
+      refuse("--sanitize applies to nothing: every case is too large for {}", sanitizer->name);
+    }
+    fmt::print("{} large cases run on the device, not under {}\n", count, sanitizer->name);
+  }
+}
+
+int validate(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
+  const GoogleTestFlags flags = use_googletest_flags(program.passthrough);
+  options.list_only = flags.list_only;
+  options.files.googletest_output = flags.output_file;
+  if (flags.list_only) options.files.json = options.files.junit = "";
+  if (!options.files.rerun_failed.empty()) return rerun_failed(options, program);
+
+  selection.cases.shard = shard_within(selection.cases.shard, flags.shard);
   const auto is_nightly = [](const std::string& suite) { return lower_case(suite) == "nightly"; };
   if (std::ranges::any_of(selection.cases.suites, is_nightly)) {
     selection.backends.default_cpus = nightly_cores();
   }
-
   const Catalogue& catalogue = program.registry.catalogue();
-  RunLog log(options.files, begin_validation(selection, program));
-  Validator validator(catalogue, options.explain);
+  RunLog& log = begin_run(selection, options.files, program);
   const Backends backends = select_backends(selection, catalogue);
   CaseList cases =
       select_cases(cases_to_read(selection, backends, catalogue), program.registry, Fills::every);
-  log.start(backends);
+  begin_on(backends, selection, cases.cases, log);
+
   const Backends unsanitized = select_unsanitized(selection, catalogue);
-  const Plan plan = make_plan(std::move(cases), {.settings = selection.settings,
-                                                 .backends = backends.found,
-                                                 .tunings = TuningCache(),
-                                                 .coverage = selection.coverage(),
-                                                 .checks_goldens = selection.includes_reference(),
-                                                 .unsanitized = unsanitized.found});
-  for (const auto& [sanitizer, count] : plan.too_large_for) {
-    fmt::print("{} large cases run on the device, not under {}\n", count, sanitizer->name);
-  }
-  return run_plan(plan, validator, options.jobs, program, log, log);
+  const TuningCache tunings;
+  const PlanRequest request{.settings = selection.settings,
+                            .backends = backends.found,
+                            .tunings = tunings,
+                            .coverage = selection.coverage(),
+                            .goldens = selection.goldens(),
+                            .unsanitized = unsanitized.found};
+  const Plan plan = make_plan(std::move(cases), request);
+  report_unsanitized(plan);
+  return run_plan(plan, conclusion_for(selection, plan, request), options, program);
 }
 
 }  // namespace
@@ -90,8 +132,10 @@ int validate(ValidateOptions& options, const Program& program) {
 void define_validate(CLI::App& command, Program& program) {
   ValidateOptions& options = run_with(command, program, validate);
   add_check_options(command, program, options);
-  command.add_option("--rerun-failed", options.rerun_failed,
-                     "Run only what failed in this results file");
+  command.add_option("--rerun-failed", options.files.rerun_failed,
+                     "Run only what failed or is missing in this results file");
+  options.threads = command.get_option("--threads");
+  options.timeout = command.get_option("--timeout");
 }
 
 }  // namespace assay

@@ -148,7 +148,7 @@ CaseList select_cases(const CaseSelection& selection, const Registry& registry, 
     if (selection.is_narrowed()) refuse("nothing ran: no case matches the selection");
     refuse("nothing ran: the inputs hold no case");
   }
-  if (selection.shard.count > 0) keep_shard(list.cases, selection.shard);
+  if (selection.shard.count > 0) list.in_other_shards = keep_shard(list.cases, selection.shard);
   if (selection.shard.index > 1) list.unmapped.clear();
   return list;
 }

@@ -24,6 +24,7 @@ struct Unmapped {
 struct CaseList {
   std::vector<Case> cases;
   std::vector<Unmapped> unmapped;
+  std::vector<Case> in_other_shards;
   // Of the models that were read.
   int64_t model_nodes = 0;
   std::set<std::string> dimension_names;

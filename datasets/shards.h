@@ -15,6 +15,10 @@ struct Shard {
 // From "I/N", or from "" for the whole run. Throws InputError.
 Shard parse_shard(const std::string& text);
 
-void keep_shard(std::vector<Case>& cases, Shard shard);
+// One of the parts into which `inner` divides `outer`. Either may be the whole.
+Shard shard_within(Shard outer, Shard inner);
+
+// Leaves the shard's cases, and gives the others.
+std::vector<Case> keep_shard(std::vector<Case>& cases, Shard shard);
 
 }  // namespace assay

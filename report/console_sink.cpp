@@ -44,7 +44,11 @@ void ConsoleSink::finish() {
                shown == 1 ? "is" : "are");
   }
   for (const std::string& sentence : remarks_) fmt::print("{}\n", one_line(sentence));
-  if (run_.context.interrupted) fmt::print("Interrupted: ");
+  if (run_.context.interrupted) {
+    fmt::print("Interrupted: ");
+  } else if (standing_of(run_) == Standing::incomplete) {
+    fmt::print("Incomplete: ");
+  }
   fmt::print("{} in {:.1f} s\n", tally(run_.results).text(), progress_.seconds());
 }
 

@@ -29,15 +29,6 @@ std::string replaced(std::string_view text, std::initializer_list<Replacement> r
   return out;
 }
 
-// The bytes of the control character or noncharacter that starts the text, or 0.
-size_t control_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x20) return lead == '\t' || lead == '\n' ? 0 : 1;
-  if (lead == 0x7F) return 1;
-  if (lead == 0xC2) return static_cast<unsigned char>(text[1]) < 0xA0 ? 2 : 0;
-  return lead == 0xEF && (text.starts_with("\uFFFE") || text.starts_with("\uFFFF")) ? 3 : 0;
-}
-
 // More backticks than any run of them in the text.
 std::string fence_for(std::string_view text, size_t shortest) {
   std::string fence(shortest, '`');
@@ -46,22 +37,6 @@ std::string fence_for(std::string_view text, size_t shortest) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  const std::string valid = valid_utf8(std::string(text));
-  std::string out;
-  out.reserve(valid.size());
-  for (std::string_view rest = valid; !rest.empty();) {
-    const size_t length = control_length(rest);
-    if (length == 0) {
-      out += rest.front();
-    } else if (!rest.starts_with("\r\n")) {
-      out += replacement_character;
-    }
-    rest.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return out;
-}
 
 std::string one_line(std::string_view text) {
   return replaced(printable(text), {{'\n', " "}, {'\t', " "}});

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "framework/support/utf8.h"
+
 namespace assay {
 
-// Valid UTF-8, with U+FFFD for each control character but the tab and the line feed.
-std::string printable(std::string_view text);
 // Printable, on one line, for a terminal or a table.
 std::string one_line(std::string_view text);
 

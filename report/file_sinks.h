@@ -1,5 +1,5 @@
-// Sinks that save a run, which must outlive them. They throw InputError at once for a path that
-// cannot be written.
+// Sinks that save a run, which must outlive them. Each result is in the file from the moment that
+// it is kept, and until the run has finished the file says that it has not.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,6 @@
 
 namespace assay {
 
-// Saves now and then on the way too, so that a run which is killed keeps most of its results.
 std::unique_ptr<ResultSink> json_sink(const std::string& path, const Results& run);
 std::unique_ptr<ResultSink> junit_sink(const std::string& path, const Results& run);
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "report/formats.h"
 #include "report/summary.h"
 
@@ -5,21 +7,25 @@ namespace assay {
 
 Headline headline_of(const Report& report) {
   const Results& run = report.merged.run;
-  const Tally counts = tally(run.results);
-  Headline headline{"Passed", counts.text(), report.merged.bad_shards};
-  if (run.context.interrupted) headline.warnings.push_back(gaps(run.context).front());
-  if (counts.failed > 0) {
+  const Standing standing = standing_of(run);
+  Headline headline{"Passed", tally(run.results).text(), report.merged.bad_shards};
+  if (standing == Standing::failed) {
     headline.word = "Failed";
   } else if (report.comparison && report.comparison->regressed()) {
     headline.word = "Regressed";
-  } else if (!gaps(run.context).empty()) {
+  } else if (standing == Standing::incomplete) {
     headline.word = "Incomplete";
-  } else if (counts.passed + counts.known == 0) {
+  } else if (standing == Standing::nothing_ran) {
     headline.word = "Nothing ran";
   }
+
   const auto append = [&](const std::vector<std::string>& more) {
-    headline.warnings.insert(headline.warnings.end(), more.begin(), more.end());
+    for (const std::string& sentence : more) {
+      const bool is_new = std::ranges::count(headline.warnings, sentence) == 0;
+      if (is_new) headline.warnings.push_back(sentence);
+    }
   };
+  append(gaps(run));
   append(report.merged.notes);
   if (report.comparison) append(report.comparison->warnings);
   return headline;

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <unordered_map>
 
+#include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/summary.h"
 
@@ -20,7 +22,7 @@ struct Counts {
     ++tests;
     if (is_unexpected(result)) {
       ++(result.status == Status::fail ? failures : errors);
-    } else if (result.status != Status::pass) {
+    } else if (result.status != Status::pass || result.vacuous) {
       ++skipped;
     }
   }
@@ -31,6 +33,9 @@ struct Counts {
 };
 
 std::string outcome_element(const Result& result) {
+  if (is_vacuous(result)) {
+    return R"(<skipped message="vacuous: a useless output would have passed too"/>)";
+  }
   if (result.status == Status::pass) return {};
   if (result.status == Status::unsupported) {
     return fmt::format(R"(<skipped message="unsupported{}{}"/>)",
@@ -44,22 +49,54 @@ std::string outcome_element(const Result& result) {
                      xml_text(result.message), xml_text(result_details(result)));
 }
 
-std::string test_case(const Result& result) {
-  std::string name = result.case_line;
-  if (result.seed) name += fmt::format(" seed={}", *result.seed);
-  if (const std::string setting = setting_label(result); !setting.empty()) {
-    name += fmt::format(" [{}]", setting);
+std::string class_name(const Result& result) {
+  return fmt::format("{}.{}", result.backend, result.kernel.empty() ? result.op : result.kernel);
+}
+
+// Gives each result of a file a name of its own, though a case be repeated.
+class Names {
+ public:
+  std::string of(const Result& result) {
+    std::string name = result.case_line;
+    if (result.seed) name += fmt::format(" seed={}", *result.seed);
+    if (const std::string setting = setting_label(result); !setting.empty()) {
+      name += fmt::format(" [{}]", setting);
+    }
+    const int number = ++uses_[stable_hash(class_name(result) + name)];
+    return number == 1 ? name : fmt::format("{} #{}", name, number);
   }
-  const std::string group =
-      fmt::format("{}.{}", result.backend, result.kernel.empty() ? result.op : result.kernel);
+
+ private:
+  std::unordered_map<uint64_t, int> uses_;
+};
+
+std::string test_case(const Result& result, const std::string& name) {
   const std::string time = result.median_ns > 0 && !result.emulated
                                ? fmt::format(R"( time="{:.9f}")", result.median_ns * 1e-9)
                                : "";
   return fmt::format("    <testcase classname=\"{}\" name=\"{}\"{}>{}</testcase>\n",
-                     xml_text(group), xml_text(name), time, outcome_element(result));
+                     xml_text(class_name(result)), xml_text(name), time, outcome_element(result));
 }
 
+Result gap_result(const std::string& gap) {
+  return {
+      .case_line = gap, .op = "run", .backend = "assay", .status = Status::crash, .message = gap};
+}
+
+constexpr std::string_view declaration = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+
 }  // namespace
+
+std::string unfinished_junit_head() {
+  return fmt::format("{}<testsuites name=\"assay\">\n  <testsuite name=\"assay\">\n{}", declaration,
+                     junit_test_case(gap_result("the run was killed before its end")));
+}
+
+std::string junit_test_case(const Result& result) { return test_case(result, Names().of(result)); }
+
+bool is_junit_of_whole_run(std::string_view xml) {
+  return xml.find(R"(classname="assay.run")") == std::string_view::npos;
+}
 
 std::string junit_report(const Results& run) {
   struct Suite {
@@ -68,22 +105,17 @@ std::string junit_report(const Results& run) {
   };
   std::map<std::string, Suite> suites;
   Counts all;
+  Names names;
   const auto add = [&](const Result& result) {
     Suite& suite = suites[result.backend];
-    suite.cases += test_case(result);
+    suite.cases += test_case(result, names.of(result));
     suite.counts.add(result);
     all.add(result);
   };
   for (const Result& result : run.results) add(result);
-  for (const std::string& gap : gaps(run.context)) {
-    add({.case_line = gap,
-         .op = "run",
-         .backend = "assay",
-         .status = Status::crash,
-         .message = gap});
-  }
+  for (const std::string& gap : gaps(run)) add(gap_result(gap));
 
-  std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+  std::string xml(declaration);
   xml += fmt::format("<testsuites name=\"assay\" {}>\n", all.attributes());
   for (const auto& [backend, suite] : suites) {
     xml +=

@@ -47,12 +47,18 @@ std::string first_few(const Items& items, Write write) {
 std::string backend_table(const Results& run) {
   std::map<std::string, Tally> backends;
   for (const Result& result : run.results) backends[result.backend].add(result);
-  return "\n| Backend | Passed | Failed | Known | Unsupported |\n|---|--:|--:|--:|--:|\n" +
+  return "\n| Backend | Passed | Failed | Known | Unsupported | Vacuous |\n"
+         "|---|--:|--:|--:|--:|--:|\n" +
          first_few(backends, [](const auto& entry) {
            const auto& [backend, counts] = entry;
-           return fmt::format("| {} | {} | {} | {} | {} |\n", prose(backend), counts.passed,
-                              counts.failed, counts.known, counts.unsupported);
+           return fmt::format("| {} | {} | {} | {} | {} | {} |\n", prose(backend), counts.passed,
+                              counts.failed, counts.known, counts.unsupported, counts.vacuous);
          });
+}
+
+std::string idle_line(const Results& run) {
+  if (run.context.idle_kernels.empty()) return {};
+  return "\n" + prose(idle_kernels_text(run.context)) + "\n";
 }
 
 // One case for each kernel, since a fault fails many alike.
@@ -127,7 +133,7 @@ std::string markdown_report(const Report& report) {
   text += first_few(headline.warnings, [](const std::string& warning) {
     return fmt::format("\n> Warning: {}\n", prose(warning));
   });
-  text += backend_table(run) + failure_section(run);
+  text += backend_table(run) + idle_line(run) + failure_section(run);
   if (report.comparison) text += comparison_section(*report.comparison);
   text += timing_section(run);
 

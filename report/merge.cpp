@@ -5,42 +5,21 @@
 #include <unordered_map>
 
 #include "framework/support/text.h"
+#include "report/merged_gaps.h"
+#include "report/replacement.h"
 #include "report/summary.h"
 
 namespace assay {
 namespace {
-
-// A benchmark checks less than a validation does, so neither may replace the other's result.
-std::string kind_of(const RunContext& context) {
-  for (const std::string_view word : split(context.command, ' ')) {
-    if (word == "validate" || word == "bench" || word == "fuzz") return std::string(word);
-  }
-  return {};
-}
-
-// A file, and the key under which each of its results replaces an older one.
-struct Part {
-  ResultsFile* file;
-  std::vector<std::string> keys;
-
-  const RunContext& context() const { return file->run.context; }
-};
-
-Part part_of(ResultsFile& file) {
-  Part part{&file, {}};
-  const std::string kind = kind_of(file.run.context);
-  part.keys.reserve(file.run.results.size());
-  for (const Result& result : file.run.results) part.keys.push_back(identity(result) + kind);
-  return part;
-}
 
 using Latest = std::unordered_map<std::string_view, const Part*>;
 
 // The last of the earlier parts that has one of this part's results.
 const Part* overlapped(const Part& part, const Latest& latest) {
   const Part* last = nullptr;
-  for (const std::string& key : part.keys) {
-    if (const auto found = latest.find(key); found != latest.end()) {
+  for (size_t i = 0; i < part.keys.size(); ++i) {
+    if (is_caseless(part.file->run.results[i])) continue;  // each shard may have the same
+    if (const auto found = latest.find(part.keys[i]); found != latest.end()) {
       if (last == nullptr || found->second > last) last = found->second;
     }
   }
@@ -61,7 +40,7 @@ void check_shards(std::span<const Part* const> generation, Merged& merged) {
   for (const Part* part : generation) {
     const RunContext& context = part->context();
     if (context.shard_count == 0) continue;
-    std::vector<int>& copies = runs[{kind_of(context), context.shard_count}];
+    std::vector<int>& copies = runs[{part->kind, context.shard_count}];
     copies.resize(context.shard_count);
     const std::set<int> missing(context.missing_shards.begin(), context.missing_shards.end());
     for (int shard = 1; shard <= context.shard_count; ++shard) {
@@ -103,40 +82,54 @@ RunContext merged_context(const std::vector<ResultsFile>& files) {
   context.shard = context.shard_count = 0;
   context.missing_shards.clear();
   context.devices.clear();
+  context.interrupted = false;
+  context.errors.clear();
+  context.missing.clear();
+  context.idle_kernels.clear();
+  context.compared_elsewhere.clear();
   for (const ResultsFile& file : files) {
     for (const DeviceInfo& device : file.run.context.devices) add_device(context, device);
   }
   return context;
 }
 
-void keep_latest(std::span<const Part> parts, const Latest& latest, Merged& merged) {
-  std::vector<std::pair<std::string_view, Result*>> kept;
+void drop_busy_kernels(Results& run) {
+  if (run.context.idle_kernels.empty()) return;
+  std::set<std::string> busy;
+  for (const Result& result : run.results) {
+    if (!is_caseless(result)) busy.insert(kernel_label(result));
+  }
+  std::erase_if(run.context.idle_kernels,
+                [&](const std::string& label) { return busy.contains(label); });
+}
+
+void keep_latest(const Replacement& replacement, Merged& merged) {
+  std::vector<Entry> kept;
   size_t replaced = 0;
   size_t replaced_failures = 0;
-  for (const Part& part : parts) {
-    const size_t kept_before = kept.size();
-    for (size_t i = 0; i < part.keys.size(); ++i) {
-      Result& result = part.file->run.results[i];
-      if (latest.at(part.keys[i]) != &part) {
-        ++replaced;
-        replaced_failures += is_failure(result.status);
-        continue;
-      }
-      const uint64_t seed = part.context().seed;
-      if (!result.seed && seed != merged.run.context.seed) result.seed = seed;
-      kept.emplace_back(part.keys[i], &result);
+  for (const Entry& entry : replacement.entries()) {
+    if (replacement.is_replaced(entry)) {
+      ++replaced;
+      replaced_failures += is_failure(entry.result->status);
+    } else {
+      kept.push_back(entry);
     }
-    if (kept.size() > kept_before) merged.run.context.interrupted |= part.context().interrupted;
   }
-  std::ranges::stable_sort(kept, [](const auto& a, const auto& b) {
-    return std::tie(a.first, a.second->seed, a.second->source) <
-           std::tie(b.first, b.second->seed, b.second->source);
+  if (replaced > 0) {
+    merged.notes.push_back(fmt::format("later runs replace {} results, of which {} failed",
+                                       replaced, replaced_failures));
+  }
+
+  for (const Entry& entry : kept) {
+    const uint64_t seed = entry.part->context().seed;
+    if (!entry.result->seed && seed != merged.run.context.seed) entry.result->seed = seed;
+  }
+  std::ranges::stable_sort(kept, [](const Entry& a, const Entry& b) {
+    return std::tie(a.key, a.result->seed, a.result->source) <
+           std::tie(b.key, b.result->seed, b.result->source);
   });
   merged.run.results.reserve(kept.size());
-  for (const auto& [key, result] : kept) merged.run.results.push_back(std::move(*result));
-  if (replaced == 0) return;
-  merged.notes.push_back(fmt::format("later runs replace {} results, of which {} failed", replaced,
-                                     replaced_failures));
+  for (const Entry& entry : kept) merged.run.results.push_back(std::move(*entry.result));
 }
 
 }  // namespace
@@ -150,12 +143,13 @@ Merged merge(std::vector<ResultsFile> files) {
   merged.run.context = merged_context(files);
 
   std::vector<Part> parts;
-  for (ResultsFile& file : files) parts.push_back(part_of(file));
+  for (ResultsFile& file : files) parts.emplace_back(file);
   Latest latest;
   std::vector<std::vector<const Part*>> generations(1);
   for (const Part& part : parts) {
     std::vector<const Part*>& current = generations.back();
     const auto earlier = std::ranges::find(current, overlapped(part, latest));
+    if (part.is_rerun() && !current.empty()) continue;  // it mends a run, and is no new one
     if (earlier == current.end()) {
       current.push_back(&part);
     } else if (is_same_shard((*earlier)->context(), part.context())) {
@@ -172,7 +166,10 @@ Merged merge(std::vector<ResultsFile> files) {
     check_shards(generation, merged);
     if (generations.size() > 1) merged.history.push_back(snapshot_of(generation));
   }
-  keep_latest(parts, latest, merged);
+  const Replacement replacement(parts);
+  carry_gaps(parts, replacement, merged.run.context);
+  keep_latest(replacement, merged);
+  drop_busy_kernels(merged.run);
   return merged;
 }
 

@@ -11,6 +11,7 @@ namespace assay {
 
 struct Tally {
   size_t passed = 0;
+  size_t vacuous = 0;
   size_t failed = 0;  // crashes and timeouts too
   size_t known = 0;
   size_t unsupported = 0;
@@ -22,8 +23,18 @@ struct Tally {
 
 Tally tally(const std::vector<Result>& results);
 
-// A sentence for each way in which a run is incomplete: interrupted, or short of a shard.
+// A sentence for each way in which a run is incomplete: interrupted, or short of a shard or of
+// results that were planned.
 std::vector<std::string> gaps(const RunContext& context);
+// Those, and one for each kernel that was never really compared.
+std::vector<std::string> gaps(const Results& run);
+
+// The one rule behind the exit status of a run and the verdict of a report.
+enum class Standing : uint8_t { passed, failed, incomplete, nothing_ran };
+Standing standing_of(const Results& run);
+
+// "Declined every case: mine/relu_fast"
+std::string idle_kernels_text(const RunContext& context);
 
 // "1.25 ms"
 std::string duration_text(double nanoseconds);

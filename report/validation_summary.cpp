@@ -17,17 +17,7 @@ namespace {
 // With more pairs of op and dtype than this, an op's sound dtypes share a row.
 constexpr size_t most_single_rows = 24;
 
-struct Cell {
-  Tally tally;
-  size_t vacuous = 0;
-
-  bool covered() const { return tally.passed > vacuous; }
-  std::string text() const {
-    return tally.text() + (tally.passed > 0 && !covered() ? " (vacuous)" : "");
-  }
-};
-
-using Line = std::map<std::string, Cell>;  // by column
+using Line = std::map<std::string, Tally>;  // by column
 
 std::string column_of(const Result& result) {
   return result.backend + (result.cpu.empty() ? "" : " (" + result.cpu + ", emulated)");
@@ -35,22 +25,18 @@ std::string column_of(const Result& result) {
 
 bool is_sound(const Line& line) {
   return std::ranges::all_of(line, [](const auto& column) {
-    return column.second.tally.failed == 0 && column.second.covered();
+    return column.second.failed == 0 && column.second.passed > 0;
   });
 }
 
-void add_to(Line& line, const Result& result) {
-  Cell& cell = line[column_of(result)];
-  cell.tally.add(result);
-  cell.vacuous += result.vacuous ? 1 : 0;
-}
+void add_to(Line& line, const Result& result) { line[column_of(result)].add(result); }
 
 void print_matrix(const std::vector<Result>& results) {
   using Key = std::pair<std::string, std::string>;
   std::map<Key, Line> lines;
   std::set<std::string> columns;
   for (const Result& result : results) {
-    if (result.omission == Omission::unmapped) continue;
+    if (is_caseless(result)) continue;
     add_to(lines[{result.op, result.dtype}], result);
     columns.insert(column_of(result));
   }

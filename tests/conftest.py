@@ -39,6 +39,13 @@ class Assay:
         self(*arguments, "--json", path, status=status, env=env)
         return json.loads(path.read_text())["results"]
 
+    def read(self, name):
+        return json.loads((self.folder / name).read_text())
+
+    def verdict(self, *arguments, status=0):
+        """The word that `assay report` gives these results files."""
+        return self("report", *arguments, "-o", "verdict.md", status=status).stdout.split(":")[0]
+
     def plugin(self, name):
         return BUILD / "tests" / "plugins" / f"{name}.so"
 

@@ -50,13 +50,12 @@ void Explainer::add_smallest_case(WorkerClient& worker, const Task& task,
   };
   if (!in_time()) return;
 
-  // A tuning is for one class of shapes, which smaller cases leave.
-  const Task untuned = task.with_tuning({});
+  const std::string tuning = tuning_text(named_tuning(task.kernel_info(), task.tuning));
   const auto fails = [&](const Case& candidate) {
-    const auto [known, is_new] = investigation.fails.try_emplace(complete_line(candidate));
+    const auto [known, is_new] = investigation.fails.try_emplace(complete_line(candidate) + tuning);
     if (is_new) {
       const Case fitted = fitted_copy(candidate);
-      const Verdict tried = CaseChecker(fitted, task.settings->seed).check(worker, untuned);
+      const Verdict tried = CaseChecker(fitted, task.settings->seed).check(worker, task);
       known->second = is_failure(tried.status) && !tried.backend_lost && !interrupted();
     }
     return known->second;

@@ -32,7 +32,7 @@ class Explainer {
     std::mutex mutex;
     double seconds = 0;
     int dumps = 0;
-    std::map<std::string, bool> fails;  // by case line
+    std::map<std::string, bool> fails;  // by case line and tuning
   };
 
   Investigation& investigation_of(const KernelInfo& kernel);

@@ -3,12 +3,14 @@
 #include <assay/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <unordered_map>
+#include <utility>
 
-#include "framework/support/text.h"
+#include "framework/support/interrupts.h"
+#include "framework/support/utf8.h"
 #include "validation/run_ahead.h"
 #include "validation/selection.h"
+#include "validation/task_result.h"
 
 namespace assay {
 namespace {
@@ -22,95 +24,113 @@ struct Subject {
 // Learns which tests GoogleTest will run, and has their cases validated ahead of it.
 class Schedule : public testing::EmptyTestEventListener {
  public:
-  Schedule(const Plan& plan, Validator& validator, int jobs, ResultSink& sink)
-      : plan_(plan), validator_(validator), jobs_(jobs), sink_(sink) {}
+  Schedule(const Plan& plan, Validator& validator, int jobs, ResultSink& sink,
+           const Closing& closing)
+      : plan_(plan), validator_(validator), jobs_(jobs), sink_(sink), closing_(closing) {}
 
   void add(const testing::TestInfo* test, Subject subject) { subjects_[test] = subject; }
-  bool started() const { return started_; }
-  std::exception_ptr error() const { return error_; }
 
-  // Hands the results to the sink too. There are none if the run was cut short.
-  CaseResults collect(Subject subject) {
+  // Hands the results to the sink too. Gives nothing if the run was cut short.
+  std::optional<Checked> collect(Subject subject) {
     const size_t number = numbers_.at(subject.planned);
-    Pending& pending = pending_[number];
+    std::optional<ValidatedCase>& validated = validated_[number];
     try {
-      if (!pending.validated && !error_) pending.validated = run_ahead_->collect(number);
+      if (!validated && !error_) validated = run_ahead_->collect(number);
     } catch (...) {
       error_ = std::current_exception();
     }
-    if (!pending.validated) return {};
-    CaseResults checked = std::move(pending.results_of(subject.group));
-    for (Result& result : checked.results) sink_.add(result);
+    if (!validated) return std::nullopt;
+    Checked checked =
+        std::move(subject.group == nullptr ? validated->goldens
+                                           : validated->groups[group_numbers_.at(subject.group)]);
+    checked.hand_to(sink_);
     sink_.advance(static_cast<double>(++tests_done_) / static_cast<double>(tests_to_run_));
     return checked;
   }
 
+  // Gives the sentences of the closing, the first time.
+  std::vector<std::string> close() {
+    run_ahead_.reset();
+    if (std::exchange(closed_, true) || error_) return {};
+    return closing_(selected_);
+  }
+  std::exception_ptr error() const { return error_; }
+
  private:
-  // The part of a planned case that GoogleTest's filter and sharding have left.
-  struct Pending {
-    const Case* test_case;
-    bool checks_goldens = false;
-    std::vector<const TaskGroup*> groups = {};
-    std::optional<ValidatedCase> validated = {};
-
-    PlannedCase planned() const {
-      PlannedCase part{.test_case = test_case, .checks_goldens = checks_goldens};
-      for (const TaskGroup* group : groups) part.groups.push_back(*group);
-      return part;
-    }
-    CaseResults& results_of(const TaskGroup* group) {
-      if (group == nullptr) return validated->goldens;
-      return validated->groups[std::ranges::find(groups, group) - groups.begin()];
-    }
-  };
-
-  void enqueue(Subject subject) {
-    const auto [entry, is_new] = numbers_.try_emplace(subject.planned, pending_.size());
-    if (is_new) pending_.push_back({subject.planned->test_case});
-    Pending& pending = pending_[entry->second];
+  void select(Subject subject) {
+    const auto [entry, is_new] = numbers_.try_emplace(subject.planned, selected_.size());
+    if (is_new) selected_.push_back({subject.planned->test_case});
+    PlannedCase& part = selected_[entry->second];
     if (subject.group == nullptr) {
-      pending.checks_goldens = true;
+      part.goldens = subject.planned->goldens;
     } else {
-      pending.groups.push_back(subject.group);
+      group_numbers_[subject.group] = part.groups.size();
+      part.groups.push_back(*subject.group);
     }
   }
 
-  void OnTestIterationStart(const testing::UnitTest& unit_test, int /*iteration*/) override {
+  void select_tests(const testing::UnitTest& unit_test) {
     numbers_.clear();
-    pending_.clear();
+    selected_.clear();
     for (int i = 0; i < unit_test.total_test_suite_count(); ++i) {
       const testing::TestSuite& suite = *unit_test.GetTestSuite(i);
       for (int j = 0; j < suite.total_test_count(); ++j) {
         const auto found = subjects_.find(suite.GetTestInfo(j));
-        if (found != subjects_.end() && found->first->should_run()) enqueue(found->second);
+        if (found != subjects_.end() && found->first->should_run()) select(found->second);
       }
     }
-    started_ = true;
-    tests_to_run_ += unit_test.test_to_run_count();
-    const int jobs = static_cast<int>(std::min<size_t>(jobs_, pending_.size()));
-    run_ahead_.emplace(
-        jobs, [this](size_t number, Workers& workers) -> std::optional<ValidatedCase> {
-          if (number >= pending_.size()) return std::nullopt;
-          return validator_.validate(pending_[number].planned(), *plan_.settings, workers);
-        });
   }
 
-  void OnTestIterationEnd(const testing::UnitTest& /*unit_test*/, int /*iteration*/) override {
+  void OnTestIterationStart(const testing::UnitTest& unit_test, int iteration) override {
+    // Nothing else ends --gtest_repeat=-1.
+    if (closed_) throw std::runtime_error("the run was cut short");
+    select_tests(unit_test);
+    validated_.assign(selected_.size(), std::nullopt);
+    tests_to_run_ += unit_test.test_to_run_count();
+    try {
+      if (iteration == 0) sink_.expect(all_missing(selected_));
+    } catch (...) {
+      error_ = std::current_exception();
+      return;
+    }
+    const int jobs = static_cast<int>(std::min<size_t>(jobs_, selected_.size()));
+    run_ahead_.emplace(jobs,
+                       [this](size_t number, Workers& workers) -> std::optional<ValidatedCase> {
+                         if (number >= selected_.size()) return std::nullopt;
+                         return validator_.validate(selected_[number], *plan_.settings, workers);
+                       });
+  }
+
+  // This comes before GoogleTest writes its file, which then shows what the closing finds.
+  void OnTestIterationEnd(const testing::UnitTest& /*unit_test*/, int iteration) override {
     run_ahead_.reset();
+    const bool is_last = iteration + 1 == testing::GTEST_FLAG(repeat);
+    if (!is_last && !interrupted() && !error_) return;
+    std::vector<std::string> sentences;
+    try {
+      sentences = close();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    for (const std::string& sentence : sentences) ADD_FAILURE() << printable(sentence);
   }
 
   const Plan& plan_;
   Validator& validator_;
   int jobs_;
   ResultSink& sink_;
+  const Closing& closing_;
   std::unordered_map<const testing::TestInfo*, Subject> subjects_;
-  std::unordered_map<const PlannedCase*, size_t> numbers_;  // places in pending_
-  std::vector<Pending> pending_;
+  // The parts of the planned cases that GoogleTest's filter has left, and their places.
+  std::vector<PlannedCase> selected_;
+  std::unordered_map<const PlannedCase*, size_t> numbers_;
+  std::unordered_map<const TaskGroup*, size_t> group_numbers_;
+  std::vector<std::optional<ValidatedCase>> validated_;
   std::optional<RunAhead> run_ahead_;
   std::exception_ptr error_;
   size_t tests_to_run_ = 0;
   size_t tests_done_ = 0;
-  bool started_ = false;
+  bool closed_ = false;
 };
 
 class Validation : public testing::Test {
@@ -119,9 +139,12 @@ class Validation : public testing::Test {
 
  private:
   void TestBody() override {
-    const CaseResults checked = schedule_.collect(subject_);
-    if (checked.results.empty()) GTEST_SKIP() << "the run was cut short";
-    expect_pass_or_skip(checked);
+    const std::optional<Checked> checked = schedule_.collect(subject_);
+    if (!checked) FAIL() << "not run: the run was cut short";
+    for (const Missing& work : checked->missing) {
+      ADD_FAILURE() << "not run: " << printable(work.cause);
+    }
+    expect_pass_or_skip(*checked);
   }
 
   Schedule& schedule_;
@@ -146,44 +169,29 @@ void register_tests(const PlannedCase& planned, Schedule& schedule) {
                                        /*file=*/"", /*line=*/0, make_test),
                  subject);
   };
-  if (planned.checks_goldens) add(reference_name, nullptr);
+  if (planned.goldens != Goldens::unchecked) add(reference_name, nullptr);
   for (const TaskGroup& group : planned.groups) add(backend_label(*group.backend), &group);
-}
-
-void initialize(std::vector<std::string> flags) {
-  flags.insert(flags.begin(), "assay");
-  std::vector<char*> arguments;
-  for (std::string& flag : flags) arguments.push_back(flag.data());
-  int count = static_cast<int>(arguments.size());
-  arguments.push_back(nullptr);
-  testing::InitGoogleTest(&count, arguments.data());
-  if (count > 1) refuse("unknown flag {}", excerpt(arguments[1]));
 }
 
 }  // namespace
 
-bool run_tests(const Plan& plan, Validator& validator, int jobs, std::vector<std::string> flags,
-               ResultSink& sink) {
-  initialize(std::move(flags));
+void run_tests(const Plan& plan, Validator& validator, int jobs, ResultSink& sink,
+               const Closing& closing) {
   // GoogleTest takes ownership.
-  auto* schedule = new Schedule(plan, validator, jobs, sink);
+  auto* schedule = new Schedule(plan, validator, jobs, sink, closing);
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   delete listeners.Release(listeners.default_result_printer());
   listeners.Append(schedule);
   for (const PlannedCase& planned : plan.cases) register_tests(planned, *schedule);
 
-  // The results decide the exit status.
-  [[maybe_unused]] const int status = RUN_ALL_TESTS();
+  try {
+    // The results decide the exit status.
+    [[maybe_unused]] const int status = RUN_ALL_TESTS();
+  } catch (const std::runtime_error&) {
+    if (!testing::GTEST_FLAG(throw_on_failure) && !interrupted() && !schedule->error()) throw;
+  }
+  if (!testing::GTEST_FLAG(list_tests)) schedule->close();
   if (schedule->error()) std::rethrow_exception(schedule->error());
-  return schedule->started();
-}
-
-Shard googletest_shard() {
-  const char* const index_from_0 = std::getenv("GTEST_SHARD_INDEX");
-  const char* const count = std::getenv("GTEST_TOTAL_SHARDS");
-  if (index_from_0 == nullptr || count == nullptr) return {};
-  return {.index = static_cast<int>(parse_integer(index_from_0)) + 1,
-          .count = static_cast<int>(parse_integer(count))};
 }
 
 }  // namespace assay

@@ -8,9 +8,8 @@
 
 namespace assay {
 
-void run_fuzzing(CaseList starts, const PlanRequest& request, const Catalogue& catalogue,
+void run_fuzzing(const Plan& starting_plan, const PlanRequest& request, const Catalogue& catalogue,
                  FuzzLimits limits, Validator& validator, int jobs, ResultSink& sink) {
-  const Plan starting_plan = make_plan(std::move(starts), request);
   std::vector<const Case*> starting_points;
   for (const PlannedCase& planned : starting_plan.cases) {
     starting_points.push_back(planned.test_case);
@@ -22,14 +21,13 @@ void run_fuzzing(CaseList starts, const PlanRequest& request, const Catalogue& c
   RunAhead run_ahead(jobs, [&](size_t number, Workers& workers) -> std::optional<ValidatedCase> {
     const bool out_of_time = number > 0 && stopwatch.seconds() > limits.seconds;
     if (out_of_time || number >= limits.cases) return std::nullopt;
-    const Plan plan = make_plan({.cases = {fuzzer.draw(number)}}, request);
-    if (plan.cases.empty()) return ValidatedCase();
-    return validator.validate(plan.cases.front(), request.settings, workers);
+    const Case drawn = fuzzer.draw(number);
+    const PlannedCase planned = plan_case(drawn, request);
+    if (planned.is_empty()) return ValidatedCase();
+    return validator.validate(planned, request.settings, workers);
   });
   for (size_t number = 0; auto validated = run_ahead.collect(number); ++number) {
-    for (CaseResults& group : validated->groups) {
-      for (Result& result : group.results) sink.add(result);
-    }
+    for (Checked& group : validated->groups) group.hand_to(sink);
     sink.advance(std::min(1.0, stopwatch.seconds() / limits.seconds));
   }
 }

@@ -11,9 +11,8 @@ struct FuzzLimits {
   uint64_t cases = max_cases;
 };
 
-// Validates new cases, drawn near those of `starts` that have a kernel, until a limit is reached.
-// Each gets a plan of its own.
-void run_fuzzing(CaseList starts, const PlanRequest& request, const Catalogue& catalogue,
+// Validates new cases, drawn near those of a plan, until a limit is reached.
+void run_fuzzing(const Plan& starting_plan, const PlanRequest& request, const Catalogue& catalogue,
                  FuzzLimits limits, Validator& validator, int jobs, ResultSink& sink);
 
 }  // namespace assay

@@ -1,5 +1,7 @@
 #include "validation/kernel_state.h"
 
+#include <algorithm>
+
 #include "framework/backend/installation.h"
 #include "framework/support/text.h"
 
@@ -43,6 +45,15 @@ Selection selection_for(const KernelOptions& options, Activity activity) {
   return selection;
 }
 
+// A fixture has no third outcome, so a test that could not run fails.
+Result not_run(const Missing& work) {
+  return {.case_line = work.cases.front().case_line,
+          .backend = work.backend,
+          .kernel = work.kernel,
+          .status = Status::fail,
+          .message = "not run: " + work.cause};
+}
+
 }  // namespace
 
 KernelRunner::KernelRunner(const KernelOptions& options, Activity activity)
@@ -50,12 +61,16 @@ KernelRunner::KernelRunner(const KernelOptions& options, Activity activity)
       backends_(select_backends(selection_, fixture_registry().catalogue())),
       unsanitized_(select_unsanitized(selection_, fixture_registry().catalogue())) {
   if (backends_.found.empty()) refuse("the backend {} has no kernels", options.backend);
+  // A Kernel has one set of options for checking and timing.
+  if (activity == Activity::checking) require_effect(selection_, backends_);
 }
 
 Plan KernelRunner::plan(const TestCase& test_case) const {
   if (!test_case.parsed) refuse("a TestCase must come from a CaseSet");
-  PlanRequest request{
-      .settings = selection_.settings, .backends = backends_.found, .tunings = tunings_};
+  PlanRequest request{.settings = selection_.settings,
+                      .backends = backends_.found,
+                      .tunings = tunings_,
+                      .goldens = Goldens::reported_if_wrong};
   if (test_case.from_suite) request.unsanitized = unsanitized_.found;
   return make_plan({.cases = {*test_case.parsed}}, request);
 }
@@ -67,16 +82,22 @@ CaseResults check(const Kernel& kernel, const TestCase& test_case) {
   const std::lock_guard lock(state.turn);
   if (!state.checking) {
     state.checking.emplace(state.options, Activity::checking);
-    state.validator.emplace(fixture_registry().catalogue(),
-                            ExplainOptions{.shrink_seconds = state.options.shrink_seconds,
-                                           .shrink_seconds_are_per_failure = true});
+    const ExplainOptions explain{.shrink_seconds = state.options.shrink_seconds,
+                                 .shrink_seconds_are_per_failure = true};
+    state.validator.emplace(fixture_registry().catalogue(), explain, default_max_memory,
+                            state.no_sink);
   }
   const Plan plan = state.checking->plan(test_case);
+  const PlannedCase& planned = plan.cases.front();
   ValidatedCase validated =
-      state.validator->validate(plan.cases.front(), *plan.settings, state.checking->workers());
-  CaseResults& checked = validated.groups.front();
-  if (checked.results.empty()) refuse("no worker can be started for the kernel any more");
-  return std::move(checked);
+      state.validator->validate(planned, *plan.settings, state.checking->workers());
+
+  CaseResults all;
+  for (Checked* checked : {&validated.goldens, &validated.groups.front()}) {
+    std::ranges::move(checked->results, std::back_inserter(all.results));
+    for (const Missing& work : checked->missing) all.results.push_back(not_run(work));
+  }
+  return all;
 }
 
 }  // namespace assay

@@ -34,6 +34,7 @@ struct Kernel::State {
   std::mutex turn = {};
   std::optional<KernelRunner> checking = {};
   std::optional<KernelRunner> timing = {};
+  ResultSink no_sink = {};
   std::optional<Validator> validator = {};
 };
 

@@ -16,22 +16,22 @@ bool is_selected(const KernelInfo& kernel, const Op& op, std::span<const std::st
 
 class Planner {
  public:
-  Planner(const PlanRequest& request, Plan& plan) : request_(request), plan_(plan) {}
+  explicit Planner(const PlanRequest& request) : request_(request) {}
 
-  void add(const Case& test_case) {
-    PlannedCase planned{.test_case = &test_case,
-                        .checks_goldens = request_.checks_goldens && !test_case.expect.empty()};
+  PlannedCase plan(const Case& test_case) {
+    PlannedCase planned{.test_case = &test_case};
+    if (!test_case.expect.empty()) planned.goldens = request_.goldens;
     for (const Backend& selected : request_.backends) {
-      const bool has_op = !kernels_for(selected, *test_case.op).empty();
-      if (!has_op && request_.coverage != Coverage::every_case) continue;
       const Backend& backend = backend_for(selected, test_case);
       TaskGroup group = group_on(backend, test_case);
-      if (group.tasks.empty() && request_.coverage == Coverage::its_dtypes) continue;
-      if (&backend != &selected) ++plan_.too_large_for[selected.machine.sanitizer];
+      if (group.tasks.empty() && !must_answer_without_kernel(backend, *test_case.op)) continue;
+      if (&backend != &selected) ++too_large_for[selected.machine.sanitizer];
       planned.groups.push_back(std::move(group));
     }
-    if (!planned.is_empty()) plan_.cases.push_back(std::move(planned));
+    return planned;
   }
+
+  std::map<const Sanitizer*, size_t> too_large_for;
 
  private:
   const std::vector<size_t>& kernels_for(const Backend& backend, const Op& op) {
@@ -43,6 +43,25 @@ class Planner {
       }
     }
     return known->second;
+  }
+
+  bool must_answer_without_kernel(const Backend& backend, const Op& op) {
+    const bool has_op = !kernels_for(backend, op).empty();
+    if (request_.coverage == Coverage::its_ops) return has_op;
+    if (request_.coverage == Coverage::all_but_disclaimed) return !has_op;
+    return request_.coverage == Coverage::every_case;
+  }
+
+  // A check always takes the defaults, which are what users get who have not tuned.
+  std::vector<Tuning> tunings_for(const Backend& backend, const KernelInfo& kernel,
+                                  const Case& test_case) const {
+    const TaskSettings& settings = request_.settings;
+    if (settings.tuning && settings.tuning->empty()) return {Tuning()};
+    if (settings.tuning) return {offered_tuning(kernel, *settings.tuning).value_or(Tuning())};
+    Tuning stored = request_.tunings.find(backend, kernel, test_case);
+    if (settings.activity == Activity::timing) return {std::move(stored)};
+    if (stored.empty() || stored == default_tuning(kernel)) return {Tuning()};
+    return {Tuning(), std::move(stored)};
   }
 
   const Backend& backend_for(const Backend& selected, const Case& test_case) const {
@@ -58,17 +77,18 @@ class Planner {
     for (const size_t index : kernels_for(backend, *test_case.op)) {
       const KernelInfo& kernel = backend.kernels[index];
       if (!possible_dtypes(kernel).contains(dtype)) continue;
-      group.tasks.push_back({.test_case = &test_case,
-                             .backend = &backend,
-                             .kernel = index,
-                             .tuning = request_.tunings.find(backend, kernel, test_case),
-                             .settings = &request_.settings});
+      for (Tuning& tuning : tunings_for(backend, kernel, test_case)) {
+        group.tasks.push_back({.test_case = &test_case,
+                               .backend = &backend,
+                               .kernel = index,
+                               .tuning = std::move(tuning),
+                               .settings = &request_.settings});
+      }
     }
     return group;
   }
 
   const PlanRequest& request_;
-  Plan& plan_;
   std::map<std::pair<const Backend*, const Op*>, std::vector<size_t>> kernels_;
 };
 
@@ -78,9 +98,18 @@ Plan make_plan(CaseList cases, const PlanRequest& request) {
   Plan plan(request.settings);
   plan.storage = std::move(cases.cases);
   plan.unmapped = std::move(cases.unmapped);
-  Planner planner(request, plan);
-  for (const Case& test_case : plan.storage) planner.add(test_case);
+  plan.in_other_shards = std::move(cases.in_other_shards);
+  Planner planner(request);
+  for (const Case& test_case : plan.storage) {
+    PlannedCase planned = planner.plan(test_case);
+    if (!planned.is_empty()) plan.cases.push_back(std::move(planned));
+  }
+  plan.too_large_for = std::move(planner.too_large_for);
   return plan;
+}
+
+PlannedCase plan_case(const Case& test_case, const PlanRequest& request) {
+  return Planner(request).plan(test_case);
 }
 
 bool has_kernel_for(const Backend& backend, const Op& op, std::span<const std::string> globs) {

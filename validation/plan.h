@@ -10,12 +10,15 @@
 
 namespace assay {
 
+// Whether the oracle is held to a case's `expect=`, and when that gets a result.
+enum class Goldens : uint8_t { unchecked, reported_if_wrong, reported };
+
 struct PlannedCase {
   const Case* test_case;
-  bool checks_goldens = false;  // the oracle is held to the case's `expect=`
+  Goldens goldens = Goldens::unchecked;
   std::vector<TaskGroup> groups = {};
 
-  bool is_empty() const { return !checks_goldens && groups.empty(); }
+  bool is_empty() const { return goldens != Goldens::reported && groups.empty(); }
 };
 
 // It points to the backends and the settings that it was made from.
@@ -24,7 +27,8 @@ struct Plan {
   std::vector<PlannedCase> cases = {};
   std::vector<Unmapped> unmapped = {};
   std::map<const Sanitizer*, size_t> too_large_for = {};  // groups that run without it
-  std::vector<Case> storage = {};                         // of what `cases` point to
+  std::vector<Case> in_other_shards = {};
+  std::vector<Case> storage = {};  // of what `cases` point to
 
   explicit Plan(const TaskSettings& shared) : settings(&shared) {}
   Plan(Plan&&) = default;
@@ -33,8 +37,9 @@ struct Plan {
 // Which cases a backend must answer for, if only as `unsupported`.
 enum class Coverage : uint8_t {
   every_case,
-  its_ops,     // those of an op that it has a selected kernel for
-  its_dtypes,  // and of a dtype that such a kernel may accept
+  its_ops,             // those of an op that it has a selected kernel for
+  its_dtypes,          // and of a dtype that such a kernel may accept
+  all_but_disclaimed,  // every case, but those of its ops in dtypes that no kernel claims
 };
 
 struct PlanRequest {
@@ -42,12 +47,14 @@ struct PlanRequest {
   std::span<const Backend> backends;
   const TuningCache& tunings;
   Coverage coverage = Coverage::every_case;
-  bool checks_goldens = false;
+  Goldens goldens = Goldens::unchecked;
   // A case that is too large for a backend's sanitizer goes to its namesake here, if it has one.
   std::span<const Backend> unsanitized = {};
 };
 
 Plan make_plan(CaseList cases, const PlanRequest& request);
+// One case of such a plan. It points to the case.
+PlannedCase plan_case(const Case& test_case, const PlanRequest& request);
 
 bool has_kernel_for(const Backend& backend, const Op& op, std::span<const std::string> globs);
 

@@ -46,6 +46,15 @@ Words kernel_words(const KernelInfo& kernel) {
   return {"--kernel", glob};
 }
 
+// A check takes the defaults in any case, where a timing might find another tuning stored.
+Words tuning_words(const Task& task) {
+  const KernelInfo& kernel = task.kernel_info();
+  if (!task.tuning.empty()) return {"--tuning", tuning_text(named_tuning(kernel, task.tuning))};
+  const bool is_timing = task.settings->activity == Activity::timing;
+  if (is_timing && !kernel.tunables.empty()) return {"--tuning", "defaults"};
+  return {};
+}
+
 std::string size_text(uint64_t bytes) {
   constexpr uint64_t gibibyte = uint64_t{1} << 30;
   return bytes % gibibyte == 0 ? fmt::format("{}G", bytes / gibibyte) : fmt::format("{}B", bytes);
@@ -87,6 +96,7 @@ std::string command_line(const TaskSettings& settings, const Case& fitted, const
 std::string reproducer(const Task& task, const Case& fitted) {
   Words where = task.backend->selection;
   append(where, kernel_words(task.kernel_info()));
+  append(where, tuning_words(task));
   return command_line(*task.settings, fitted, where);
 }
 

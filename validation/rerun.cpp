@@ -1,24 +1,13 @@
 #include "validation/rerun.h"
 
 #include <algorithm>
-#include <map>
 
 #include "datasets/fills.h"
-#include "framework/results/result_text.h"
+#include "framework/backend/plugin_tables.h"
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
-
-// Where one case failed.
-struct FailedOn {
-  bool goldens = false;
-  std::set<const Backend*> backends;
-};
-
-std::string kernel_and_case(const Result& result) {
-  return kernel_label(result) + " " + result.case_line;
-}
 
 // "my.cases" of "my.cases:3".
 std::string file_of(const std::string& source) {
@@ -27,94 +16,144 @@ std::string file_of(const std::string& source) {
   return has_line ? source.substr(0, colon) : source;
 }
 
-// A line with a digest is looked up in the file that it came from.
-Case find_case(const Result& failure, uint64_t max_memory, const Registry& registry) {
-  if (!has_digest(failure.case_line) || failure.source.empty()) {
-    const CaseSelection line{.lines = {failure.case_line}, .max_memory = max_memory};
-    return fitted_copy(select_cases(line, registry, Fills::every).cases.front());
+// A line with a digest is looked up in the file that it came from, or else in the suites.
+class CaseFinder {
+ public:
+  CaseFinder(const Registry& registry, uint64_t max_memory)
+      : registry_(registry), max_memory_(max_memory) {}
+
+  Case find(const OpenWork& work) {
+    if (!has_digest(work.case_line)) {
+      std::optional<Case> parsed = with_context(excerpt(work.case_line), [&] {
+        return parse_case(work.case_line, {registry_.catalogue(), "", max_memory_});
+      });
+      if (parsed) return std::move(*parsed);
+    }
+    const std::map<std::string, Case>& candidates = cases_with_digests(work);
+    const auto found = candidates.find(work.case_line);
+    if (found != candidates.end()) return found->second;
+    refuse("the case {} is no longer in {}", excerpt(work.case_line),
+           work.source.empty() ? "the suites" : work.source);
   }
-  const CaseSelection file{.inputs = {file_of(failure.source)}, .max_memory = max_memory};
-  for (Case& candidate : select_cases(file, registry, Fills::every).cases) {
-    fit_outputs(candidate);
-    if (canonical_line(candidate) == failure.case_line) return candidate;
+
+ private:
+  const std::map<std::string, Case>& cases_with_digests(const OpenWork& work) {
+    const std::string op = work.case_line.substr(0, work.case_line.find(' '));
+    const auto [known, is_new] = read_.try_emplace({file_of(work.source), op});
+    if (!is_new) return known->second;
+    CaseSelection selection{.ops = {op}, .max_memory = max_memory_};
+    if (!work.source.empty()) selection.inputs = {file_of(work.source)};
+    for (const Case& each : select_cases(selection, registry_, Fills::every, "nightly").cases) {
+      if (!has_digest(canonical_line(each))) continue;
+      for (const Case& form : {each, fitted_copy(each)}) {
+        known->second.emplace(canonical_line(form), form);
+      }
+    }
+    return known->second;
   }
-  refuse("{} no longer holds the case {}", failure.source, excerpt(failure.case_line));
+
+  const Registry& registry_;
+  uint64_t max_memory_;
+  std::map<std::pair<std::string, std::string>, std::map<std::string, Case>> read_;
+};
+
+auto place_of(const OpenWork& work) {
+  return std::tuple(work.backend, work.cpu, work.device, work.sanitized);
 }
 
-const Backend* backend_of(const Result& failure, std::span<const Backend> backends) {
-  for (const Backend& backend : backends) {
-    const bool same_core = !backend.is_emulated() || backend.machine.core == failure.cpu;
-    if (backend.name == failure.backend && same_core) return &backend;
-  }
-  return nullptr;
+bool is_among(const std::vector<std::string>& chosen, const std::string& name) {
+  const auto is_it = [&](const std::string& each) { return lower_case(each) == lower_case(name); };
+  return chosen.empty() || std::ranges::any_of(chosen, is_it);
 }
 
 }  // namespace
 
-Rerun::Rerun(const std::string& path) : path_(path) {
-  Results earlier = read_results(path);
-  for (Result& result : earlier.results) {
-    if (!is_unexpected(result)) continue;
-    result.seed = result.seed.value_or(earlier.context.seed);
-    kernels_and_cases_.insert(kernel_and_case(result));
-    failures_.push_back(std::move(result));
-  }
-}
-
-std::vector<std::string> Rerun::cores() const {
-  std::set<std::string> cores;
-  for (const Result& failure : failures_) {
-    if (failure.emulated && !failure.cpu.empty()) cores.insert(failure.cpu);
-  }
-  return {cores.begin(), cores.end()};
-}
-
-Plan Rerun::plan(const Selection& selection, const Registry& registry, PlanRequest request) const {
-  CaseList list;
-  std::vector<FailedOn> failed_on;  // of each of those cases
-  std::map<std::pair<std::string, uint64_t>, size_t> places;
-  for (const Result& failure : failures_) {
-    const bool of_goldens = failure.backend == reference_name;
-    const Backend* const backend = backend_of(failure, request.backends);
-    if (!of_goldens && backend == nullptr) {
-      if (!selection.backends.names.empty()) continue;
-      refuse("{} has failures on the backend {}; give its --plugin or --backend again", path_,
-             excerpt(failure.backend));
-    }
-    const auto [place, is_new] =
-        places.try_emplace({failure.case_line, *failure.seed}, list.cases.size());
+Rerun::Rerun(const std::vector<OpenWork>& open, const Selection& selection, bool user_gave_threads,
+             const Registry& registry)
+    : selection_(selection),
+      user_gave_threads_(user_gave_threads),
+      registry_(registry),
+      plan_(selection.settings) {
+  CaseFinder finder(registry, selection.cases.max_memory);
+  std::map<std::pair<std::string, uint64_t>, size_t> numbers;
+  std::vector<std::vector<const OpenWork*>> work_on;  // each case
+  for (const OpenWork& work : open) {
+    if (!is_selected(work)) continue;
+    if (work.backend != reference_name) start_backend(work);
+    const auto [number, is_new] = numbers.try_emplace({work.case_line, work.seed}, work_on.size());
     if (is_new) {
-      Case& found =
-          list.cases.emplace_back(find_case(failure, selection.cases.max_memory, registry));
-      found.seed = failure.seed;
-      found.source = failure.source;
-      failed_on.emplace_back();
+      Case& found = plan_.storage.emplace_back(finder.find(work));
+      found.seed = work.seed;
+      found.source = work.source;
+      work_on.emplace_back();
     }
-    if (of_goldens) {
-      failed_on[place->second].goldens = true;
-    } else {
-      failed_on[place->second].backends.insert(backend);
-    }
+    work_on[number->second].push_back(&work);
   }
 
-  request.coverage = Coverage::every_case;
-  request.checks_goldens = true;
-  Plan plan = make_plan(std::move(list), request);
-  for (PlannedCase& planned : plan.cases) {
-    const FailedOn& failed = failed_on[planned.test_case - plan.storage.data()];
-    planned.checks_goldens = planned.checks_goldens && failed.goldens;
-    std::erase_if(planned.groups,
-                  [&](const TaskGroup& group) { return !failed.backends.contains(group.backend); });
+  for (size_t number = 0; number < work_on.size(); ++number) {
+    PlannedCase& planned = plan_.cases.emplace_back(PlannedCase{&plan_.storage[number]});
+    for (const OpenWork* work : work_on[number]) {
+      if (work->backend == reference_name) {
+        planned.goldens = Goldens::reported;
+      } else {
+        planned.groups.push_back(group_for(*work, *planned.test_case));
+      }
+    }
   }
-  return plan;
 }
 
-bool Rerun::is_news(const Result& result) const {
-  if (result.status != Status::pass) return true;
-  Result unsupported_before = result;
-  unsupported_before.kernel.clear();
-  return kernels_and_cases_.contains(kernel_and_case(result)) ||
-         kernels_and_cases_.contains(kernel_and_case(unsupported_before));
+bool Rerun::is_selected(const OpenWork& work) const {
+  if (work.backend == reference_name) return true;
+  const BackendOptions& options = selection_.backends;
+  const bool on_chosen_core = work.cpu.empty() || is_among(options.cpus, work.cpu);
+  const bool of_chosen_kernel =
+      work.kernel.empty() || matches_any(selection_.settings.kernel_globs, work.kernel);
+  // Beside a plugin, --backend adds to it.
+  const bool of_chosen_backend = is_among(options.names, work.backend) ||
+                                 (!options.plugins.empty() && !built_in_backend(work.backend));
+  return of_chosen_backend && on_chosen_core && of_chosen_kernel;
+}
+
+// What loads or starts a program is never taken from a file, so the user gives that again.
+void Rerun::start_backend(const OpenWork& work) {
+  if (!places_.try_emplace(place_of(work), backends_.found.size()).second) return;
+  BackendOptions options = selection_.backends;
+  options.names = {work.backend};
+  options.sanitize = work.sanitized;
+  if (!work.cpu.empty()) options.cpus = {work.cpu};
+  if (options.device.empty()) options.device = work.device;
+  const std::string advice =
+      fmt::format("it has results on {}; give its --plugin, --launcher or --device again",
+                  excerpt(work.backend));
+  Backends started =
+      with_context(advice, [&] { return find_backends(options, registry_.catalogue()); });
+  const auto backend = std::ranges::find(started.found, work.backend, &Backend::name);
+  if (backend == started.found.end()) refuse("{}", advice);
+  backends_.found.push_back(std::move(*backend));
+}
+
+const TaskSettings& Rerun::settings_for(const OpenWork& work) {
+  TaskSettings settings = selection_.settings;
+  if (work.check_threads > 0 && !user_gave_threads_) settings.threads = work.check_threads;
+  settings.require_supported = settings.require_supported || work.require_supported;
+  return settings_.try_emplace({settings.threads, settings.require_supported}, settings)
+      .first->second;
+}
+
+TaskGroup Rerun::group_for(const OpenWork& work, const Case& test_case) {
+  const Backend& backend = backends_.found[places_.at(place_of(work))];
+  TaskGroup group =
+      plan_case(test_case, {settings_for(work), {&backend, 1}, tunings_}).groups.at(0);
+  const auto is_another = [&](const Task& task) { return task.kernel_info().name != work.kernel; };
+  // A kernel that is gone may have been renamed.
+  if (std::ranges::all_of(group.tasks, is_another)) return group;
+  std::erase_if(group.tasks, is_another);
+  if (!work.tuning || selection_.settings.tuning) return group;
+
+  const Task first = group.tasks.front();
+  const std::optional<Tuning> offered = offered_tuning(first.kernel_info(), *work.tuning);
+  group.tasks = {first.with_tuning(offered && !work.tuning->empty() ? *offered : Tuning())};
+  return group;
 }
 
 }  // namespace assay

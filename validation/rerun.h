@@ -1,48 +1,43 @@
-// --rerun-failed: the cases of an earlier run's failures.
+// --rerun-failed: what an earlier run left open, under the conditions that it had.
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "framework/results/result_sink.h"
+#include "validation/open_work.h"
 #include "validation/selection.h"
 
 namespace assay {
 
 class Rerun {
  public:
-  // Throws InputError if the file cannot be read.
-  explicit Rerun(const std::string& path);
+  // Throws InputError if a backend is not there, unless the user has chosen others.
+  Rerun(const std::vector<OpenWork>& open, const Selection& selection, bool user_gave_threads,
+        const Registry& registry);
+  Rerun(const Rerun&) = delete;
+  Rerun& operator=(const Rerun&) = delete;
 
-  bool empty() const { return failures_.empty(); }
-  // The emulated cores that the failures were on.
-  std::vector<std::string> cores() const;
-  // Each case with the seed that it failed under, on the backends where it did. Throws InputError
-  // if one of those is not there, unless the user has chosen backends.
-  Plan plan(const Selection& selection, const Registry& registry, PlanRequest request) const;
-  // False for a kernel that passed the case before, and passes it again.
-  bool is_news(const Result& result) const;
+  const Backends& backends() const { return backends_; }
+  const Plan& plan() const { return plan_; }
 
  private:
-  std::string path_;
-  std::vector<Result> failures_;
-  std::set<std::string> kernels_and_cases_;
-};
+  using Place = std::tuple<std::string, std::string, std::string, bool>;
 
-// Passes on only the results of a rerun that are news.
-class RerunSink : public ResultSink {
- public:
-  RerunSink(const Rerun& rerun, ResultSink& next) : rerun_(rerun), next_(next) {}
+  bool is_selected(const OpenWork& work) const;
+  void start_backend(const OpenWork& work);
+  const TaskSettings& settings_for(const OpenWork& work);
+  TaskGroup group_for(const OpenWork& work, const Case& test_case);
 
-  void add(Result& result) override {
-    if (rerun_.is_news(result)) next_.add(result);
-  }
-  void advance(double share) override { next_.advance(share); }
-
- private:
-  const Rerun& rerun_;
-  ResultSink& next_;
+  const Selection& selection_;
+  const bool user_gave_threads_;
+  const Registry& registry_;
+  const TuningCache tunings_;
+  Backends backends_;
+  std::map<Place, size_t> places_;  // in backends_
+  std::map<std::pair<int, bool>, TaskSettings> settings_;
+  Plan plan_;
 };
 
 }  // namespace assay

@@ -17,8 +17,13 @@ bool Selection::includes_reference() const {
 }
 
 Coverage Selection::coverage() const {
-  const bool asked_for = settings.require_supported || cases.names_cases() || !cases.ops.empty();
-  return asked_for && settings.kernel_globs.empty() ? Coverage::every_case : Coverage::its_ops;
+  const bool asks_for_dtypes =
+      settings.require_supported || cases.names_cases() || !cases.dtypes.empty();
+  const bool asks_for_ops =
+      settings.kernel_globs.empty() &&
+      (settings.require_supported || cases.names_cases() || !cases.ops.empty());
+  if (asks_for_ops) return asks_for_dtypes ? Coverage::every_case : Coverage::all_but_disclaimed;
+  return asks_for_dtypes ? Coverage::its_ops : Coverage::its_dtypes;
 }
 
 Backends select_backends(const Selection& selection, const Catalogue& catalogue) {
@@ -31,8 +36,48 @@ Backends select_backends(const Selection& selection, const Catalogue& catalogue)
   for (const Backend& backend : backends.found) {
     for (const KernelInfo& kernel : backend.kernels) names.push_back(kernel.name);
   }
-  require_matches("kernel", selection.settings.kernel_globs, names);
+  // One that did not start may be the one that has the kernel.
+  if (backends.failed.empty()) require_matches("kernel", selection.settings.kernel_globs, names);
   return backends;
+}
+
+void require_effect(const Selection& selection, const Backends& backends) {
+  if (!backends.failed.empty()) return;
+  const BackendOptions& options = selection.backends;
+  const TaskSettings& settings = selection.settings;
+  const auto none_is = [&](const auto& holds) {
+    return std::ranges::none_of(backends.found, [&](const Backend& backend) {
+      return std::ranges::any_of(backend.kernels, [&](const KernelInfo& kernel) {
+        return matches_any(settings.kernel_globs, kernel.name) && holds(backend.machine, kernel);
+      });
+    });
+  };
+  const auto sanitized = [](const Machine& machine, const KernelInfo& kernel) {
+    return machine.sanitizer != nullptr && kernel.target.uses_device;
+  };
+  const auto emulated = [](const Machine& machine, const KernelInfo&) {
+    return machine.has_emulated_core();
+  };
+  const auto on_a_device = [](const Machine&, const KernelInfo& kernel) {
+    return kernel.target.uses_device;
+  };
+  const auto tunable_so = [&](const Machine&, const KernelInfo& kernel) {
+    return offered_tuning(kernel, *settings.tuning).has_value();
+  };
+
+  if (options.sanitize && none_is(sanitized)) {
+    refuse("--sanitize applies to nothing: no selected kernel runs on a device");
+  }
+  if (!options.cpus.empty() && none_is(emulated)) {
+    refuse("--cpu applies to nothing: no selected kernel is built for aarch64");
+  }
+  if (!options.device.empty() && none_is(on_a_device)) {
+    refuse("--device applies to nothing: no selected kernel runs on a device");
+  }
+  if (settings.tuning && none_is(tunable_so)) {
+    refuse("--tuning applies to nothing: no selected kernel offers {}",
+           excerpt(tuning_text(*settings.tuning)));
+  }
 }
 
 Backends select_unsanitized(Selection selection, const Catalogue& catalogue) {
@@ -45,8 +90,9 @@ CaseSelection cases_to_read(const Selection& selection, const Backends& backends
                             const Catalogue& catalogue) {
   CaseSelection cases = selection.cases;
   const bool is_whole_suite = cases.ops.empty() && !cases.names_cases();
-  const bool reads_every_op =
-      selection.includes_reference() || selection.coverage() == Coverage::every_case;
+  const bool reads_every_op = selection.includes_reference() ||
+                              selection.coverage() == Coverage::every_case ||
+                              !backends.failed.empty();
   if (!is_whole_suite || reads_every_op) return cases;
   for (const Op& op : catalogue.ops()) {
     const auto has_op = [&](const Backend& backend) {

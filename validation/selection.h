@@ -15,12 +15,19 @@ struct Selection {
   TaskSettings settings = {};
 
   bool includes_reference() const;
-  // A suite's cases of an op that a backend lacks are left out, unless the user asked for them.
+  Goldens goldens() const {
+    return includes_reference() ? Goldens::reported : Goldens::reported_if_wrong;
+  }
+  // A suite's cases of an op or a dtype that a backend lacks are left out, unless the user asked
+  // for them.
   Coverage coverage() const;
 };
 
 // The plugins' backends. Throws InputError for a kernel glob that matches nothing.
 Backends select_backends(const Selection& selection, const Catalogue& catalogue);
+// Throws InputError for an option that no selected kernel would feel, such as --cpu on native ones.
+void require_effect(const Selection& selection, const Backends& backends);
+
 // For PlanRequest::unsanitized. Cases that the user gave stay under the sanitizer at any size, so
 // there are these only for a suite.
 Backends select_unsanitized(Selection selection, const Catalogue& catalogue);

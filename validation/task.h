@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct TaskSettings {
   uint64_t seed = 1;
   int threads = default_threads(activity);
   double timeout_seconds = 60;
+  std::optional<NamedTuning> tuning = {};  // in place of the stored ones
 
   // Of timing alone.
   bool cold = false;

@@ -4,14 +4,31 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
+#include "datasets/fills.h"
+#include "framework/results/evidence.h"
 #include "validation/contract.h"
+#include "validation/goldens.h"
 #include "validation/reproducer.h"
 #include "validation/selection.h"
 
 namespace assay {
 namespace {
 
-Result case_result(const Case& fitted, const Verdict& verdict) {
+// Of a check, where they are not the default.
+int check_threads(const TaskSettings& settings) {
+  const bool is_unusual = settings.activity == Activity::checking &&
+                          settings.threads != default_threads(Activity::checking);
+  return is_unusual ? settings.threads : 0;
+}
+
+bool is_sanitized(const Backend& backend) {
+  return std::ranges::count(backend.selection, "--sanitize") > 0;
+}
+
+Result case_result(const Case& planned, const Case& fitted, const Verdict& verdict) {
+  const bool was_fitted = planned.signature.outputs != fitted.signature.outputs;
   return {.case_line = canonical_line(fitted),
           .source = fitted.source,
           .op = fitted.op->name,
@@ -19,6 +36,7 @@ Result case_result(const Case& fitted, const Verdict& verdict) {
           .seed = fitted.seed,
           .name = fitted.name,
           .count = fitted.count > 1 ? fitted.count : 0,
+          .unfitted = was_fitted ? line_digest(canonical_line(planned)) : "",
           .status = verdict.status,
           .error_ratio = verdict.error_ratio,
           .wrong_elements = verdict.wrong_elements,
@@ -29,18 +47,35 @@ Result case_result(const Case& fitted, const Verdict& verdict) {
           .omission = verdict.omission};
 }
 
-Result backend_result(const Backend& backend, const TaskSettings& settings, const Case& fitted,
-                      const Verdict& verdict) {
-  Result result = case_result(fitted, verdict);
+Result on_backend(Result result, const Backend& backend, const TaskSettings& settings) {
   result.backend = backend.name;
   if (backend.device) result.device = backend.device->name;
   result.cpu = backend.machine.core;
   result.emulated = backend.is_emulated();
+  result.check_threads = check_threads(settings);
+  result.sanitized = is_sanitized(backend);
   if (settings.activity == Activity::timing) {
     result.threads = settings.threads;
     result.cold = settings.cold;
   }
   return result;
+}
+
+Result group_result(const TaskGroup& group, const Case& fitted, const Verdict& verdict) {
+  return on_backend(case_result(*group.test_case, fitted, verdict), *group.backend,
+                    *group.settings);
+}
+
+Missing nothing_missing(const Backend& backend, const TaskSettings& settings) {
+  return {.backend = backend.name,
+          .cpu = backend.machine.core,
+          .device = backend.device ? backend.device->name : "",
+          .check_threads = check_threads(settings),
+          .sanitized = is_sanitized(backend)};
+}
+
+MissingCase missing_case(const Case& test_case) {
+  return {canonical_line(test_case), test_case.source, test_case.seed};
 }
 
 std::string refusal_text(const Refusal& refusal) {
@@ -53,7 +88,7 @@ std::string refusal_text(const Refusal& refusal) {
 
 Result task_result(const Task& task, const Case& fitted, const Verdict& verdict) {
   const KernelInfo& kernel = task.kernel_info();
-  Result result = backend_result(*task.backend, *task.settings, fitted, verdict);
+  Result result = group_result({task.test_case, task.backend, task.settings}, fitted, verdict);
   result.kernel = kernel.name;
   result.allowances = allowances(kernel);
   result.tuning = named_tuning(kernel, task.tuning);
@@ -68,11 +103,11 @@ Result unsupported_result(const TaskGroup& group, const Case& fitted,
   for (const Refusal& refusal : refusals) {
     // It was assay that left the case out, and so the backend cannot be said to lack it.
     if (refusal.verdict.omission != Omission::declined) {
-      return backend_result(*group.backend, settings, fitted, refusal.verdict);
+      return group_result(group, fitted, refusal.verdict);
     }
     reasons.push_back(refusal_text(refusal));
   }
-  Result result = backend_result(*group.backend, settings, fitted, {Status::unsupported});
+  Result result = group_result(group, fitted, {Status::unsupported});
   if (reasons.empty()) {
     reasons.push_back(fmt::format("no kernel for {} in {}", result.op, result.dtype));
   }
@@ -85,12 +120,72 @@ Result unsupported_result(const TaskGroup& group, const Case& fitted,
   return result;
 }
 
-Result goldens_result(const TaskSettings& settings, const Case& fitted, const Verdict& verdict) {
-  Result result = case_result(fitted, verdict);
+Result caseless_result(const TaskGroup& group, std::string_view line) {
+  return on_backend({.case_line = std::string(line)}, *group.backend, *group.settings);
+}
+
+std::optional<Result> goldens_result(const PlannedCase& planned, const Case& fitted,
+                                     const TaskSettings& settings) {
+  if (planned.goldens == Goldens::unchecked) return std::nullopt;
+  const Verdict verdict = check_goldens(fitted, settings.seed);
+  if (planned.goldens != Goldens::reported && !is_failure(verdict.status)) return std::nullopt;
+  Result result = case_result(*planned.test_case, fitted, verdict);
   result.backend = reference_name;
   result.kernel = "oracle";
   if (is_failure(result.status)) result.repro = goldens_reproducer(settings, fitted);
   return result;
+}
+
+void add_wrong_goldens(const Plan& plan, ResultSink& sink) {
+  for (const PlannedCase& planned : plan.cases) {
+    if (planned.goldens == Goldens::unchecked) continue;
+    const Case fitted = fitted_copy(*planned.test_case);
+    if (auto result = goldens_result(planned, fitted, *plan.settings)) sink.keep_and_add(*result);
+  }
+}
+
+Missing missing_group(const TaskGroup& group, std::string cause) {
+  Missing missing = nothing_missing(*group.backend, *group.settings);
+  missing.cause = std::move(cause);
+  missing.cases = {missing_case(*group.test_case)};
+  return missing;
+}
+
+Missing missing_task(const Task& task, std::string cause) {
+  Missing missing = missing_group({task.test_case, task.backend, task.settings}, std::move(cause));
+  missing.kernel = task.kernel_info().name;
+  return missing;
+}
+
+Missing missing_goldens(const Case& test_case, std::string cause) {
+  return {.backend = std::string(reference_name),
+          .cause = std::move(cause),
+          .cases = {missing_case(test_case)}};
+}
+
+Missing missing_backend(const FailedBackend& backend, std::span<const Case> cases,
+                        const TaskSettings& settings) {
+  Missing missing{.backend = backend.name,
+                  .check_threads = check_threads(settings),
+                  .cause = "it did not start: " + backend.cause};
+  for (const Case& test_case : cases) missing.cases.push_back(missing_case(test_case));
+  return missing;
+}
+
+std::vector<Missing> all_missing(std::span<const PlannedCase> cases) {
+  std::vector<Missing> missing;
+  for (const PlannedCase& planned : cases) {
+    if (planned.goldens == Goldens::reported) {
+      add_missing(missing, missing_goldens(*planned.test_case, ""));
+    }
+    const MissingCase line = missing_case(*planned.test_case);
+    for (const TaskGroup& group : planned.groups) {
+      Missing one = nothing_missing(*group.backend, *group.settings);
+      one.cases = {line};
+      add_missing(missing, std::move(one));
+    }
+  }
+  return missing;
 }
 
 void add_unmapped(const Plan& plan, ResultSink& sink) {
@@ -103,7 +198,7 @@ void add_unmapped(const Plan& plan, ResultSink& sink) {
                   .status = Status::unsupported,
                   .message = unmapped.reason,
                   .omission = Omission::unmapped};
-    sink.add(result);
+    sink.keep_and_add(result);
   }
 }
 

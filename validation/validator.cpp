@@ -1,64 +1,111 @@
 #include "validation/validator.h"
 
+#include <algorithm>
+#include <new>
+
 #include "datasets/fills.h"
-#include "validation/goldens.h"
+#include "framework/support/interrupts.h"
 #include "validation/task_result.h"
 
 namespace assay {
+namespace {
+
+double memory_for_cases(uint64_t max_memory) {
+  constexpr double share_of_the_machine = 0.5;
+  return std::min(static_cast<double>(max_memory), share_of_the_machine * available_memory());
+}
+
+}  // namespace
+
+void Checked::hand_to(ResultSink& sink) {
+  for (Result& result : results) sink.add(result);
+  for (const Missing& work : missing) sink.miss(work);
+}
+
+Validator::Validator(const Catalogue& catalogue, ExplainOptions options, uint64_t max_memory,
+                     ResultSink& sink)
+    : explainer_(catalogue, std::move(options)),
+      memory_(memory_for_cases(max_memory)),
+      sink_(sink) {}
 
 ValidatedCase Validator::validate(const PlannedCase& planned, const TaskSettings& settings,
                                   Workers& workers) {
-  const bool is_enormous = size_class(*planned.test_case) == SizeClass::enormous;
-  std::unique_lock turn(enormous_turn_, std::defer_lock);
-  if (is_enormous) turn.lock();
+  const Case& test_case = *planned.test_case;
+  std::optional<MemoryBudget::Share> share;
+  if (size_class(test_case) > SizeClass::cheap)
+    share.emplace(memory_, 5 * tensor_bytes(test_case.signature));
 
-  const Case fitted = fitted_copy(*planned.test_case);
   ValidatedCase validated;
-  if (planned.checks_goldens) {
-    const Verdict verdict = check_goldens(fitted, settings.seed);
-    validated.goldens.results.push_back(goldens_result(settings, fitted, verdict));
-  }
-  CaseChecker checker(fitted, settings.seed);
-  for (const TaskGroup& group : planned.groups) {
-    WorkerClient& worker = workers.of(*group.backend);
-    validated.groups.push_back(check_group(group, fitted, checker, worker));
-    if (is_enormous) worker.replace_worker();  // which gives its memory back
+  try {
+    if (!interrupted()) check_case(planned, settings, workers, validated);
+  } catch (const std::bad_alloc&) {
+    const std::string cause = "assay ran out of memory";
+    if (planned.goldens == Goldens::reported && validated.goldens.results.empty()) {
+      validated.goldens.missing = {missing_goldens(test_case, cause)};
+    }
+    for (const TaskGroup& group : std::span(planned.groups).subspan(validated.groups.size())) {
+      workers.of(*group.backend).replace_worker();  // it may be halfway through a reply
+      validated.groups.push_back({.missing = {missing_group(group, cause)}});
+    }
   }
   return validated;
 }
 
-bool Validator::is_lost(const Backend& backend) {
-  const std::lock_guard lock(lost_mutex_);
-  return lost_.contains(&backend);
+void Validator::check_case(const PlannedCase& planned, const TaskSettings& settings,
+                           Workers& workers, ValidatedCase& validated) {
+  const Case fitted = fitted_copy(*planned.test_case);
+  if (std::optional<Result> result = goldens_result(planned, fitted, settings)) {
+    validated.goldens.results.push_back(std::move(*result));
+    keep(validated.goldens);
+  }
+  CaseChecker checker(fitted, settings.seed);
+  for (const TaskGroup& group : planned.groups) {
+    WorkerClient& worker = workers.of(*group.backend);
+    keep(validated.groups.emplace_back(check_group(group, fitted, checker, worker)));
+    const bool is_enormous = size_class(fitted) == SizeClass::enormous;
+    if (is_enormous) worker.replace_worker();  // which gives its memory back
+  }
 }
 
-CaseResults Validator::check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
-                                   WorkerClient& worker) {
-  if (is_lost(*group.backend)) return {};
-  std::vector<Result> results;
+// In the file of a run that was killed, any result of a group stands for all its tasks.
+void Validator::keep(Checked& checked) {
+  if (interrupted() || !checked.missing.empty()) return;
+  for (Result& result : checked.results) {
+    sink_.mark(result);
+    sink_.keep(result);
+  }
+}
+
+Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
+                               WorkerClient& worker) {
+  Checked checked;
   std::vector<Refusal> refusals;
-  for (const Task& planned : group.tasks) {
-    Task task = planned;
-    Verdict verdict = checker.check(worker, task);
-    if (verdict.status == Status::unsupported && !task.tuning.empty()) {
-      task.tuning.clear();
-      verdict = checker.check(worker, task);
-    }
-    if (verdict.status == Status::unsupported) {
-      refusals.push_back({&planned, std::move(verdict)});
+  for (const Task& task : group.tasks) {
+    if (const auto cause = abandoned_.cause(task)) {
+      checked.missing.push_back(missing_task(task, *cause));
       continue;
     }
-    Result& result = results.emplace_back(task_result(task, fitted, verdict));
+    Verdict verdict = checker.check(worker, task);
     if (verdict.backend_lost) {
-      result.message += "; the backend's remaining cases were not run";
-      const std::lock_guard lock(lost_mutex_);
-      lost_.insert(group.backend);
-      break;
+      abandoned_.lose(*group.backend, verdict.message);
+      checked.missing.push_back(missing_task(task, verdict.message));
+    } else if (verdict.status == Status::unsupported) {
+      refusals.push_back({&task, std::move(verdict)});
+    } else {
+      Result& result = checked.results.emplace_back(task_result(task, fitted, verdict));
+      if (!is_failure(result.status)) continue;
+      sink_.mark(result);
+      abandoned_.note(task, result);
+      explainer_.explain(worker, task, fitted, verdict, result);
     }
-    if (is_failure(verdict.status)) explainer_.explain(worker, task, fitted, verdict, result);
   }
-  if (results.empty()) results.push_back(unsupported_result(group, fitted, refusals));
-  return {std::move(results)};
+  if (!checked.results.empty()) return checked;
+  if (checked.missing.empty()) {
+    checked.results.push_back(unsupported_result(group, fitted, refusals));
+  } else if (abandoned_.is_lost(*group.backend)) {
+    checked.missing = {missing_group(group, checked.missing.back().cause)};
+  }
+  return checked;
 }
 
 }  // namespace assay

@@ -1,41 +1,52 @@
 // From a planned case to its results, with each failure explained.
 #pragma once
 
-#include <mutex>
-#include <set>
 #include <vector>
 
+#include "framework/results/result_sink.h"
+#include "validation/abandoned.h"
 #include "validation/case_checker.h"
 #include "validation/explainer.h"
+#include "validation/memory_budget.h"
 #include "validation/plan.h"
 #include "validation/workers.h"
 
 namespace assay {
 
+// What became of a group's tasks, or of a case's goldens.
+struct Checked : CaseResults {
+  std::vector<Missing> missing = {};
+
+  void hand_to(ResultSink& sink);
+};
+
 struct ValidatedCase {
-  CaseResults goldens;
-  std::vector<CaseResults> groups;  // empty for a backend that was lost
+  Checked goldens;
+  std::vector<Checked> groups;
 };
 
 // Shared by the threads of a run.
 class Validator {
  public:
-  // Throws InputError.
-  Validator(const Catalogue& catalogue, ExplainOptions options)
-      : explainer_(catalogue, std::move(options)) {}
+  // The sink marks and keeps each result at once; adding it is left to the caller. Cases that run
+  // side by side take at most `max_memory` together. Throws InputError.
+  Validator(const Catalogue& catalogue, ExplainOptions options, uint64_t max_memory,
+            ResultSink& sink);
 
   ValidatedCase validate(const PlannedCase& planned, const TaskSettings& settings,
                          Workers& workers);
 
  private:
-  CaseResults check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
-                          WorkerClient& worker);
-  bool is_lost(const Backend& backend);
+  void check_case(const PlannedCase& planned, const TaskSettings& settings, Workers& workers,
+                  ValidatedCase& validated);
+  Checked check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
+                      WorkerClient& worker);
+  void keep(Checked& checked);
 
   Explainer explainer_;
-  std::mutex enormous_turn_;
-  std::mutex lost_mutex_;
-  std::set<const Backend*> lost_;  // no worker can be started for these any more
+  MemoryBudget memory_;
+  ResultSink& sink_;
+  Abandoned abandoned_;
 };
 
 }  // namespace assay

@@ -37,6 +37,10 @@ Machine plain_machine(const BackendOptions& options) {
   return machine;
 }
 
+struct NotBuilt : InputError {
+  using InputError::InputError;
+};
+
 // Finds plugins and starts their workers, all at once.
 class Finder {
  public:
@@ -90,12 +94,13 @@ class Finder {
       refuse_unknown("backend", name, valid);
     }
     if (machine_.has_launcher()) {
-      refuse("backend {} is not built for the worker's architecture, {}", name,
-             machine_.architecture);
+      throw NotBuilt(fmt::format("backend {} is not built for the worker's architecture, {}", name,
+                                 machine_.architecture));
     }
     if (built_in == nullptr) refuse("backend {0} is not built; run scripts/peers {0}", name);
-    refuse("backend {} is not built; install the package {} and build assay with {}=ON", name,
-           built_in->package, built_in->cmake_option);
+    throw NotBuilt(
+        fmt::format("backend {} is not built; install the package {} and build assay with {}=ON",
+                    name, built_in->package, built_in->cmake_option));
   }
 
   // None for a plugin that runs without assay's emulator.
@@ -208,7 +213,7 @@ std::vector<Backend> find_plugins(const Finder& finder, const BackendOptions& op
   return found;
 }
 
-// Adds installed backends. Where the user named none, one that cannot run is only noted as missing,
+// Adds installed backends. Where the user named none, the run goes on without one that cannot run,
 // unless --sanitize is meant for it.
 void add_installed(const Finder& finder, const BackendOptions& options,
                    std::span<const std::string> names, Backends& backends) {
@@ -222,9 +227,12 @@ void add_installed(const Finder& finder, const BackendOptions& options,
       step();
     } catch (const NoSuchDevice&) {
       throw;
+    } catch (const NotBuilt& error) {
+      if (is_required(name)) throw;
+      backends.absent.push_back(fmt::format("{} did not run: {}", name, error.what()));
     } catch (const InputError& error) {
       if (is_required(name)) throw;
-      backends.missing.push_back(fmt::format("{} did not run: {}", name, error.what()));
+      backends.failed.push_back({name, error.what()});
     }
   };
   std::vector<Finder::Pending> started(names.size());
@@ -236,6 +244,7 @@ void add_installed(const Finder& finder, const BackendOptions& options,
       for (std::future<Backend>& pending : started[i]) {
         Backend& backend = backends.found.emplace_back(pending.get());
         backend.selection = selection_of(backend, options, {"--backend", names[i]});
+        backend.comes_with_assay = true;
       }
     });
   }

@@ -42,6 +42,7 @@ struct Backend {
   std::optional<DeviceInfo> device;  // if a kernel needs one
   // The words that select this backend again, for a reproducer: {"--backend", "neon"}.
   std::vector<std::string> selection;
+  bool comes_with_assay = false;
   std::shared_ptr<WorkerSource> workers;
 
   const DeviceInfo& hardware() const { return device ? *device : host; }
@@ -49,10 +50,17 @@ struct Backend {
   bool is_emulated() const { return host.kind == "emulated" || hardware().kind == "emulated"; }
 };
 
+// A default backend that is built, and would not start.
+struct FailedBackend {
+  std::string name;
+  std::string cause;
+};
+
 struct Backends {
   std::vector<Backend> found;
-  // A sentence for each default backend that cannot run here, naming the package it lacks.
-  std::vector<std::string> missing;
+  // A sentence for each default backend that is no part of the run, as one that was not built.
+  std::vector<std::string> absent;
+  std::vector<FailedBackend> failed;
 };
 
 // Throws InputError for a backend that was asked for and cannot run, a file that is no plugin,

@@ -128,11 +128,7 @@ ChildProcess::ChildProcess(const ProcessCommand& command) : own_group_(!command.
   id_ = spawn(command, input_reader_.get(), output_writer.get(), errors_writer.get());
 }
 
-ChildProcess::~ChildProcess() {
-  // A launcher such as a profiler may have a file to write first.
-  const double grace_seconds = own_group_ ? 0.5 : 10;
-  stop(interrupted() ? 0 : grace_seconds);
-}
+ChildProcess::~ChildProcess() { stop(interrupted() ? 0 : grace_seconds()); }
 
 void ChildProcess::pin_to(int core) {
   cpu_set_t cores;

@@ -62,6 +62,8 @@ class ChildProcess : public protocol::Streams {
   // Gives the process `grace_seconds` to end once its input is closed, and then kills it. Returns
   // its wait status if it ended by itself.
   std::optional<int> stop(double grace_seconds);
+  // For an orderly end. A launcher such as a profiler may have a file to write first.
+  double grace_seconds() const { return own_group_ ? 0.5 : 10; }
 
  private:
   void wait_for(int descriptor, short event);

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstring>
 
 #include "framework/support/interrupts.h"
@@ -60,6 +62,19 @@ void Connection::exchange(double timeout_seconds, const std::function<void()>& t
   } catch (const protocol::Closed&) {
     give_up(Status::crash, interrupted() ? "interrupted" : describe_end());
   }
+}
+
+std::string Connection::close() {
+  if (!usable_ || interrupted()) return {};
+  process_.forget_printed();
+  const std::optional<int> status = process_.stop(process_.grace_seconds());
+  if (!status) return {};
+  // The worker's own handler, and a shell in between, turn a signal into a status.
+  const int signal = WIFSIGNALED(*status) ? WTERMSIG(*status) : WEXITSTATUS(*status) - 128;
+  constexpr std::array faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
+  if (std::ranges::count(faults, signal) == 0) return {};
+  return fmt::format("the worker crashed as it exited, by SIG{}{}", sigabbrev_np(signal),
+                     printed_tail(process_.printed()));
 }
 
 void Connection::send_data(std::span<const std::byte> bytes) {

@@ -25,6 +25,9 @@ class Connection {
   // `timeout_seconds` is stopped, and WorkerFault thrown.
   void exchange(double timeout_seconds, const std::function<void()>& talk);
 
+  // Lets the worker end. Gives the cause if it crashed on the way, and otherwise "".
+  std::string close();
+
   template <typename Request>
   void send(const Request& request) {
     channel_.send(request);

@@ -42,13 +42,38 @@ Tuning default_tuning(const KernelInfo& kernel) {
   return tuning;
 }
 
-std::map<std::string, int64_t> named_tuning(const KernelInfo& kernel, const Tuning& tuning) {
-  std::map<std::string, int64_t> named;
+NamedTuning named_tuning(const KernelInfo& kernel, const Tuning& tuning) {
+  NamedTuning named;
   for (size_t i = 0; i < tuning.size(); ++i) named[kernel.tunables[i].name] = tuning[i];
   return named;
 }
 
-std::string tuning_text(const std::map<std::string, int64_t>& tuning) {
+std::optional<Tuning> offered_tuning(const KernelInfo& kernel, const NamedTuning& named) {
+  Tuning tuning = default_tuning(kernel);
+  for (const auto& [name, value] : named) {
+    const auto tunable = std::ranges::find(kernel.tunables, name, &TunableInfo::name);
+    if (tunable == kernel.tunables.end() || std::ranges::count(tunable->values, value) == 0) {
+      return std::nullopt;
+    }
+    tuning[tunable - kernel.tunables.begin()] = value;
+  }
+  return tuning;
+}
+
+NamedTuning parse_tuning(std::string text) {
+  if (lower_case(text) == "defaults") return {};
+  std::ranges::replace(text, ' ', ',');
+  NamedTuning named;
+  for (const std::string_view word : split(text, ',')) {
+    if (word.empty()) continue;
+    const size_t equals = word.rfind('=');
+    if (equals == std::string_view::npos) refuse("'{}' is not NAME=VALUE", excerpt(word));
+    named[std::string(word.substr(0, equals))] = parse_integer(word.substr(equals + 1));
+  }
+  return named;
+}
+
+std::string tuning_text(const NamedTuning& tuning) {
   std::vector<std::string> words;
   for (const auto& [name, value] : tuning) words.push_back(fmt::format("{}={}", name, value));
   return fmt::to_string(fmt::join(words, " "));

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,15 +15,20 @@ namespace assay {
 
 // A value for each of a kernel's tunables. Empty stands for the defaults.
 using Tuning = std::vector<int64_t>;
+using NamedTuning = std::map<std::string, int64_t>;
 
 // Cases are of one class if they have the same dtypes and integer parameters, and each dimension
 // lies between the same powers of two: "f32:64+x512+ f32:512+x1 transpose_a=0".
 std::string shape_class(const Case& test_case);
 
 Tuning default_tuning(const KernelInfo& kernel);
-std::map<std::string, int64_t> named_tuning(const KernelInfo& kernel, const Tuning& tuning);
+NamedTuning named_tuning(const KernelInfo& kernel, const Tuning& tuning);
+// The defaults for the tunables that are not named. Nothing if the kernel lacks a name or a value.
+std::optional<Tuning> offered_tuning(const KernelInfo& kernel, const NamedTuning& named);
 // "rows=4 tile=32"
-std::string tuning_text(const std::map<std::string, int64_t>& tuning);
+std::string tuning_text(const NamedTuning& tuning);
+// From that, with commas or blanks, or from "defaults". Throws InputError.
+NamedTuning parse_tuning(std::string text);
 
 class TuningCache {
  public:

@@ -32,7 +32,7 @@ std::vector<Tensor> receive_tensors(Connection& worker, std::span<const TensorTy
 }  // namespace
 
 WorkerClient::WorkerClient(const Backend& backend) : backend_(backend) {}
-WorkerClient::~WorkerClient() = default;
+WorkerClient::~WorkerClient() { replace_worker(); }
 
 Outcome WorkerClient::run(const Job& job) {
   Outcome outcome = run_once(job);
@@ -118,7 +118,7 @@ std::vector<Tensor> WorkerClient::finish_timing(std::span<const TensorType> outp
   return tensors;
 }
 
-void WorkerClient::replace_worker() { worker_.reset(); }
+void WorkerClient::replace_worker() { backend_.workers->retire(std::move(worker_)); }
 
 void WorkerClient::pin_to(int core) { worker_->process().pin_to(core); }
 

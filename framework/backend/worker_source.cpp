@@ -59,6 +59,18 @@ void WorkerSource::keep(std::unique_ptr<Connection> worker) {
   spare_ = std::move(worker);
 }
 
+void WorkerSource::retire(std::unique_ptr<Connection> worker) {
+  if (!worker) return;
+  std::string fault = worker->close();
+  const std::lock_guard lock(mutex_);
+  if (exit_fault_.empty()) exit_fault_ = std::move(fault);
+}
+
+std::string WorkerSource::exit_fault() {
+  const std::lock_guard lock(mutex_);
+  return exit_fault_;
+}
+
 std::unique_ptr<Connection> WorkerSource::start() {
   auto worker = std::make_unique<Connection>(command_);
   load_into(*worker);

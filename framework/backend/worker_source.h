@@ -24,6 +24,10 @@ class WorkerSource {
   // A worker that is ready for jobs. Throws WorkerFault, and at once when starting has failed
   // several times in a row, as when a board is gone.
   std::unique_ptr<Connection> take();
+  // Ends a worker that is no longer needed, if there is one.
+  void retire(std::unique_ptr<Connection> worker);
+  // How the first of those crashed as it exited, or "".
+  std::string exit_fault();
 
  private:
   std::unique_ptr<Connection> start();
@@ -33,6 +37,7 @@ class WorkerSource {
   std::optional<protocol::OpenDevice> device_;
   std::mutex mutex_;
   std::unique_ptr<Connection> spare_;
+  std::string exit_fault_;
   std::string lost_;  // why no more starts are tried
 };
 

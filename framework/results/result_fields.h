@@ -85,6 +85,7 @@ void for_each_field(MaybeConst<Missing> auto& missing, auto visit) {
   visit("backend", missing.backend);
   visit("kernel", missing.kernel);
   visit("cpu", missing.cpu);
+  visit("device", missing.device);
   visit("check_threads", missing.check_threads);
   visit("sanitized", missing.sanitized);
   visit("cause", missing.cause);

@@ -6,6 +6,7 @@
 #include <ostream>
 #include <vector>
 
+#include "framework/results/results.h"
 #include "framework/support/text.h"
 #include "framework/support/utf8.h"
 
@@ -31,7 +32,8 @@ std::string kernel_heading(const Result& result) {
 
 std::string result_heading(const Result& result) {
   constexpr std::array labels{"PASS", "FAIL", "CRASH", "TIMEOUT", "UNSUPPORTED"};
-  const char* const label = labels.at(static_cast<size_t>(result.status));
+  const char* const label =
+      is_vacuous(result) ? "VACUOUS" : labels.at(static_cast<size_t>(result.status));
   return fmt::format("{}  {}   {}", label, kernel_heading(result), result.case_line);
 }
 
@@ -49,8 +51,8 @@ std::string result_details(const Result& result) {
 }
 
 std::ostream& operator<<(std::ostream& stream, const Result& result) {
-  stream << valid_utf8(result_heading(result));
-  const std::string details = valid_utf8(result_details(result));
+  stream << printable(result_heading(result));
+  const std::string details = printable(result_details(result));
   for (const std::string_view line : split(details, '\n')) stream << "\n  " << line;
   return stream;
 }

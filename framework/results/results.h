@@ -5,11 +5,13 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace assay {
 
 inline constexpr double max_error_ratio = 1e30;
+inline constexpr int max_shard_count = 1'000'000;
 
 // The best measured rate of one level of memory, or of one kind of arithmetic.
 struct Ceiling {
@@ -45,6 +47,7 @@ struct Missing {
   std::string backend;
   std::string kernel = {};  // empty for all of them
   std::string cpu = {};
+  std::string device = {};
   int check_threads = 0;
   bool sanitized = false;
   std::string cause = {};
@@ -92,10 +95,11 @@ inline bool is_vacuous(const Result& result) {
 // The fields that identify a result across runs, as one string.
 std::string identity(const Result& result);
 
-// A shard that was dealt no case, which is no fault.
-inline bool is_empty_shard(const Results& run) {
-  return run.context.shard_count > 1 && run.results.empty();
-}
+// A result about no one case, whose line starts with "#": about a kernel that declined them all,
+// a worker's exit, or a model's node that no line can express.
+inline bool is_caseless(const Result& result) { return result.case_line.starts_with('#'); }
+inline constexpr std::string_view every_case_line = "# every case";
+inline constexpr std::string_view worker_exit_line = "# the worker's exit";
 
 void add_note(Result& result, const std::string& note);
 // It replaces a device of the same name, unless that would lose its ceilings.
@@ -109,5 +113,10 @@ std::string working_commit();
 // Throws InputError, with the file's name, if it is truncated, foreign or of a newer format.
 Results read_results(const std::string& path);
 std::string results_json(const Results& results);
+
+// A results file is its head, its results with commas between them, and its tail.
+std::string results_json_head(const RunContext& context);
+std::string result_json(const Result& result);
+inline constexpr std::string_view results_json_tail = "]}\n";
 
 }  // namespace assay

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "framework/results/evidence.h"
+#include "framework/results/migration.h"
 #include "framework/results/result_fields.h"
 #include "framework/results/results.h"
 #include "framework/support/files.h"
@@ -16,7 +18,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int format_version = 1;
-constexpr int max_shard_count = 1'000'000;
 
 template <typename T>
 concept Record =
@@ -43,7 +44,8 @@ template <typename T>
 Json encode(const T& value) {
   if constexpr (Record<T>) {
     Json object = Json::object();
-    constexpr size_t usual_fields = 16;  // an ordered object copies its members when it grows
+    // An ordered object copies its members when it grows.
+    constexpr size_t usual_fields = std::same_as<T, MissingCase> ? 3 : 16;
     object.get_ref<Json::object_t&>().reserve(usual_fields);
     for_each_field(value, [&](const char* name, const auto& field) {
       if (applies(field)) object[name] = encode(field);
@@ -140,7 +142,9 @@ Result decode_result(const Json& json) {
   decode(json, result);
   if (result.case_line.empty()) refuse("it has no \"case\"");
   if (!json.contains("status") || json["status"].is_null()) refuse("it has no \"status\"");
-  if (result.op.empty()) result.op = result.case_line.substr(0, result.case_line.find(' '));
+  if (result.op.empty() && !is_caseless(result)) {
+    result.op = result.case_line.substr(0, result.case_line.find(' '));
+  }
   if (result.error_ratio) result.error_ratio = capped(*result.error_ratio);
   return result;
 }
@@ -195,6 +199,10 @@ Results parse_results(const std::string& text) {
   check_format(file);
   if (!first_fault.empty()) throw InputError(first_fault);
   if (!file["context"].is_null()) run.context = decode_context(file["context"]);
+  migrate(run);
+  // A run that was killed still lists all that it set out to do.
+  RunContext& context = run.context;
+  if (!context.missing.empty()) ResultIndex(run).drop_answered(context.missing, context.seed);
   return run;
 }
 
@@ -213,17 +221,22 @@ Results read_results(const std::string& path) {
   }
 }
 
+std::string results_json_head(const RunContext& context) {
+  Json encoded = encode(context);
+  encoded["seed"] = context.seed;  // 0 is a seed too
+  return fmt::format("{{\"format\": {},\n \"context\": {},\n \"results\": [", format_version,
+                     dump(encoded));
+}
+
+std::string result_json(const Result& result) { return "\n  " + dump(encode(result)); }
+
 std::string results_json(const Results& results) {
-  Json context = encode(results.context);
-  context["seed"] = results.context.seed;  // 0 is a seed too
-  std::string text = fmt::format("{{\"format\": {},\n \"context\": {},\n \"results\": [",
-                                 format_version, dump(context));
-  std::string_view separator = "\n  ";
+  std::string text = results_json_head(results.context);
+  std::string_view separator;
   for (const Result& result : results.results) {
-    text.append(std::exchange(separator, ",\n  ")).append(dump(encode(result)));
+    text.append(std::exchange(separator, ",")).append(result_json(result));
   }
-  text.append("]}\n");
-  return text;
+  return text.append(results_json_tail);
 }
 
 }  // namespace assay

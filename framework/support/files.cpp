@@ -23,20 +23,6 @@ using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
   refuse("cannot write {}: {}", path, std::strerror(error));
 }
 
-// A device or a pipe, such as /dev/stdout, is written in place.
-bool is_special(const std::string& path) {
-  std::error_code ignored;
-  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
-  return std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
-}
-
-// A symbolic link stays, and its target is replaced.
-std::string link_target(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
-  return error ? path : target.string();
-}
-
 std::string temporary_beside(const std::string& target) {
   return fmt::format("{}.{}.tmp", target, gettid());
 }
@@ -51,6 +37,19 @@ bool write_all(const std::string& path, std::string_view contents) {
 }
 
 }  // namespace
+
+bool is_special(const std::string& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  return std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
+}
+
+std::string link_target(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path target =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  return error ? path : target.string();
+}
 
 bool file_exists(const std::string& path) {
   std::error_code ignored;

@@ -73,6 +73,9 @@ int serve_client() {
     channel.flush();
     for (Server server(channel);;) server.serve();
   } catch (const protocol::Closed&) {
+    // The plugin's destructors are yet to run, and the channel will be gone by then.
+    report_faults(nullptr);
+    enter_stage("the plugin's destructors");
     return 0;
   }
 }

@@ -18,3 +18,14 @@ def relu_plugin(assay):
         return path
 
     return build
+
+
+@pytest.fixture
+def relus(assay):
+    """The arguments that select kernels of plugins/relus.c, and cases of these sizes."""
+
+    def select(kernels, *sizes):
+        cases = [word for size in sizes for word in ("--case", f"relu f32:{size} fill=positive")]
+        return ["--plugin", str(assay.plugin("relus")), "--kernel", kernels, *cases]
+
+    return select

@@ -30,7 +30,7 @@ class Planning : public testing::Test {
                                        .backends = backends_,
                                        .tunings = TuningCache(),
                                        .coverage = coverage,
-                                       .checks_goldens = true,
+                                       .goldens = Goldens::reported,
                                        .unsanitized = unsanitized});
   }
 
@@ -54,6 +54,8 @@ TEST_F(Planning, CoverageDecidesWhichEmptyGroupsStay) {
   EXPECT_EQ(groups_under(Coverage::every_case),
             (Words{"relu: any", "relu: any half", "exp:", "log:"}));
   EXPECT_EQ(groups_under(Coverage::its_ops), (Words{"relu: any", "relu: any half", "exp:"}));
+  EXPECT_EQ(groups_under(Coverage::all_but_disclaimed),
+            (Words{"relu: any", "relu: any half", "log:"}));
   EXPECT_EQ(groups_under(Coverage::its_dtypes), (Words{"relu: any", "relu: any half"}));
   settings_.kernel_globs = {"h*"};
   EXPECT_EQ(groups_under(Coverage::its_ops), (Words{"relu:", "relu: half"}));
@@ -62,7 +64,7 @@ TEST_F(Planning, CoverageDecidesWhichEmptyGroupsStay) {
 TEST_F(Planning, GoldensNeedNoBackend) {
   const Plan made = plan({"log f32:1=1 expect=0", "log f32:1=1"}, Coverage::its_ops);
   ASSERT_EQ(made.cases.size(), 1U);
-  EXPECT_TRUE(made.cases[0].checks_goldens);
+  EXPECT_EQ(made.cases[0].goldens, Goldens::reported);
 }
 
 TEST_F(Planning, OnlyTinyCasesStayUnderASanitizer) {

@@ -30,15 +30,18 @@ inline std::string case_name(const testing::TestParamInfo<TestCase>& info) {
   return info.param.name;
 }
 
+// Marks the running test as skipped, and goes on.
+inline void skip_as_vacuous() { GTEST_SKIP() << "vacuous: a useless output would have passed too"; }
+
 class ResultsMatcher {
  public:
   using is_gtest_matcher = void;
-  using Property = bool (CaseResults::*)() const;
+  using Property = bool (*)(const CaseResults&);
 
   ResultsMatcher(Property property, const char* words) : property_(property), words_(words) {}
 
   bool MatchAndExplain(const CaseResults& results, std::ostream* /*explanation*/) const {
-    return (results.*property_)();
+    return property_(results);
   }
   void DescribeTo(std::ostream* stream) const { *stream << words_; }
   void DescribeNegationTo(std::ostream* stream) const { *stream << "not (" << words_ << ")"; }
@@ -48,17 +51,27 @@ class ResultsMatcher {
   const char* words_;
 };
 
-// A case that the kernel declines does not pass.
-inline ResultsMatcher Passes() { return {&CaseResults::passed, "passes"}; }
-inline ResultsMatcher Declines() { return {&CaseResults::declined, "is declined"}; }
+// A case that the kernel declines does not pass. A vacuous check skips the test.
+inline ResultsMatcher Passes() {
+  const auto passes = [](const CaseResults& results) {
+    if (results.vacuous()) skip_as_vacuous();
+    return results.passed() || results.vacuous();
+  };
+  return {passes, "passes"};
+}
 
-// Fails the running test for each failure. Otherwise skips it if the case was declined, or fails
-// in a way that is known.
+inline ResultsMatcher Declines() {
+  return {[](const CaseResults& results) { return results.declined(); }, "is declined"};
+}
+
+// Fails the running test for each failure. Otherwise skips it if the case was declined, its check
+// was vacuous, or it fails in a way that is known.
 inline void expect_pass_or_skip(const CaseResults& checked) {
   for (const Result& result : checked.results) {
     if (is_failure(result.status) && result.known.empty()) ADD_FAILURE() << result;
   }
   if (testing::Test::HasFailure()) return;
+  if (checked.vacuous()) skip_as_vacuous();
   for (const Result& result : checked.results) {
     if (result.status == Status::unsupported) GTEST_SKIP() << result.message;
     if (!result.known.empty()) GTEST_SKIP() << "known failure: " << result.known;

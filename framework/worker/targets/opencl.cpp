@@ -13,6 +13,7 @@
 #include "framework/worker/targets/device.h"
 #include "framework/worker/targets/host.h"
 #include "framework/worker/targets/oclgrind.h"
+#include "framework/worker/targets/pocl.h"
 
 namespace assay::worker {
 namespace {
@@ -101,6 +102,10 @@ std::vector<cl_device_id> all_devices() {
     check(opencl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count,
                                   devices.data() + devices.size() - count, nullptr),
           "listing devices");
+  }
+  if (devices.empty()) {
+    const std::string name = text_info(opencl().clGetPlatformInfo, platforms[0], CL_PLATFORM_NAME);
+    fail("the OpenCL driver " + name + " offers no device" + pocl_cache_fault(name));
   }
   return devices;
 }

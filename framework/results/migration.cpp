@@ -1,0 +1,56 @@
+#include "framework/results/migration.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "framework/results/result_text.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+// The number after an option, or 0.
+double option_value(const std::string& command, const std::string& option) {
+  const size_t start = command.rfind(" " + option);
+  if (start == std::string::npos) return 0;
+  const size_t value = std::min(command.size(), start + option.size() + 2);
+  return std::strtod(command.c_str() + value, nullptr);
+}
+
+// From "... 3 of 64 elements are wrong; ...".
+int64_t wrong_elements_in(const std::string& message) {
+  const std::vector<std::string_view> words = split(message, ' ');
+  const auto wrong = std::ranges::find(words, "wrong;");
+  if (wrong == words.end()) return 0;
+  const auto of = std::find(std::make_reverse_iterator(wrong), words.rend(), "of");
+  if (words.rend() - of < 2) return 0;
+  return std::strtoll(std::string(*std::next(of)).c_str(), nullptr, 10);
+}
+
+}  // namespace
+
+void migrate(Results& run) {
+  RunContext& context = run.context;
+  if (!context.version.starts_with("0.1.")) return;
+  constexpr double default_check_threads = 3;
+  constexpr double most_threads = 1e6;
+  const double threads = option_value(context.command, "--threads");
+  const bool has_check_threads = context.threads == 0 && threads >= 1 && threads <= most_threads &&
+                                 threads != default_check_threads;
+  const bool asked_to_sanitize = context.command.find(" --sanitize") != std::string::npos;
+  context.timeout_seconds = std::max(0.0, option_value(context.command, "--timeout"));
+  for (Result& result : run.results) {
+    if (has_check_threads) result.check_threads = static_cast<int>(threads);
+    result.sanitized = asked_to_sanitize && result.emulated && !result.device.empty();
+    if (result.status == Status::fail) result.wrong_elements = wrong_elements_in(result.message);
+
+    // It called a pass vacuous also where zeros were the very answer.
+    const bool was_exact = is_vacuous(result) && result.error_ratio == 0;
+    if (was_exact && std::ranges::count(context.compared_elsewhere, kernel_label(result)) == 0) {
+      context.compared_elsewhere.push_back(kernel_label(result));
+    }
+  }
+}
+
+}  // namespace assay

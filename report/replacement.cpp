@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "framework/backend/tuning.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -17,14 +16,17 @@ std::string kind_of(const RunContext& context) {
   return {};
 }
 
-bool has_same_conditions(const Entry& one, const Entry& other) {
+bool has_same_conditions(const Entry& later, const Entry& earlier) {
   const auto conditions = [](const Entry& entry) {
     const Result& result = *entry.result;
     const bool has_drawn_inputs = result.case_line.find(" fill=") != std::string::npos;
     const uint64_t seed = has_drawn_inputs ? result.seed.value_or(entry.part->context().seed) : 0;
-    return std::tuple(seed, result.check_threads, result.sanitized, result.tuning);
+    return std::tuple(seed, result.check_threads, result.sanitized);
   };
-  return conditions(one) == conditions(other);
+  // A check under a tuning includes one of the defaults.
+  const bool has_tuning = later.result->tuning == earlier.result->tuning ||
+                          (earlier.result->tuning.empty() && later.part->kind == "validate");
+  return has_tuning && conditions(later) == conditions(earlier);
 }
 
 // A failure stands until a real check is made under the conditions that showed it.
@@ -48,10 +50,7 @@ bool Part::is_rerun() const {
   return context().command.find(" --rerun-failed") != std::string::npos;
 }
 
-// A check under a stored tuning stands beside that of the defaults, but a timing in its place.
-std::string Part::key_of(const Result& result) const {
-  return identity(result) + kind + (kind == "bench" ? "" : tuning_text(result.tuning));
-}
+std::string Part::key_of(const Result& result) const { return identity(result) + kind; }
 
 Replacement::Replacement(std::span<const Part> parts) {
   for (const Part& part : parts) {
@@ -85,7 +84,6 @@ bool Replacement::is_now_supported(const Entry& refusal) const {
     if (later.part <= refusal.part || later.result->kernel.empty()) return false;
     Result of_any_kernel = *later.result;
     of_any_kernel.kernel.clear();
-    of_any_kernel.tuning.clear();
     return later.part->key_of(of_any_kernel) == refusal.key;
   });
 }

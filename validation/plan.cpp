@@ -52,16 +52,10 @@ class Planner {
     return request_.coverage == Coverage::every_case;
   }
 
-  // A check always takes the defaults, which are what users get who have not tuned.
-  std::vector<Tuning> tunings_for(const Backend& backend, const KernelInfo& kernel,
-                                  const Case& test_case) const {
-    const TaskSettings& settings = request_.settings;
-    if (settings.tuning && settings.tuning->empty()) return {Tuning()};
-    if (settings.tuning) return {offered_tuning(kernel, *settings.tuning).value_or(Tuning())};
-    Tuning stored = request_.tunings.find(backend, kernel, test_case);
-    if (settings.activity == Activity::timing) return {std::move(stored)};
-    if (stored.empty() || stored == default_tuning(kernel)) return {Tuning()};
-    return {Tuning(), std::move(stored)};
+  Tuning tuning_for(const Backend& backend, const KernelInfo& kernel, const Case& test_case) const {
+    const std::optional<NamedTuning>& given = request_.settings.tuning;
+    if (!given) return request_.tunings.find(backend, kernel, test_case);
+    return tuning_or_defaults(kernel, *given);
   }
 
   const Backend& backend_for(const Backend& selected, const Case& test_case) const {
@@ -77,13 +71,11 @@ class Planner {
     for (const size_t index : kernels_for(backend, *test_case.op)) {
       const KernelInfo& kernel = backend.kernels[index];
       if (!possible_dtypes(kernel).contains(dtype)) continue;
-      for (Tuning& tuning : tunings_for(backend, kernel, test_case)) {
-        group.tasks.push_back({.test_case = &test_case,
-                               .backend = &backend,
-                               .kernel = index,
-                               .tuning = std::move(tuning),
-                               .settings = &request_.settings});
-      }
+      group.tasks.push_back({.test_case = &test_case,
+                             .backend = &backend,
+                             .kernel = index,
+                             .tuning = tuning_for(backend, kernel, test_case),
+                             .settings = &request_.settings});
     }
     return group;
   }

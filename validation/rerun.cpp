@@ -149,10 +149,8 @@ TaskGroup Rerun::group_for(const OpenWork& work, const Case& test_case) {
   if (std::ranges::all_of(group.tasks, is_another)) return group;
   std::erase_if(group.tasks, is_another);
   if (!work.tuning || selection_.settings.tuning) return group;
-
-  const Task first = group.tasks.front();
-  const std::optional<Tuning> offered = offered_tuning(first.kernel_info(), *work.tuning);
-  group.tasks = {first.with_tuning(offered && !work.tuning->empty() ? *offered : Tuning())};
+  Task& task = group.tasks.front();
+  task.tuning = tuning_or_defaults(task.kernel_info(), *work.tuning);
   return group;
 }
 

@@ -15,6 +15,21 @@ double memory_for_cases(uint64_t max_memory) {
   return std::min(static_cast<double>(max_memory), share_of_the_machine * available_memory());
 }
 
+// The defaults are what all get who have not tuned, so they are checked in any case. Leaves the
+// task with the tuning that the verdict is about.
+Verdict check_with_defaults(CaseChecker& checker, WorkerClient& worker, Task& task) {
+  if (task.tuning.empty() || task.tuning == default_tuning(task.kernel_info())) {
+    return checker.check(worker, task);
+  }
+  Verdict of_defaults = checker.check(worker, task.with_tuning({}));
+  if (!is_failure(of_defaults.status)) {
+    Verdict tuned = checker.check(worker, task);
+    if (tuned.status != Status::unsupported) return tuned;
+  }
+  task.tuning.clear();
+  return of_defaults;
+}
+
 }  // namespace
 
 void Checked::hand_to(ResultSink& sink) {
@@ -80,17 +95,18 @@ Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseC
                                WorkerClient& worker) {
   Checked checked;
   std::vector<Refusal> refusals;
-  for (const Task& task : group.tasks) {
+  for (const Task& planned : group.tasks) {
+    Task task = planned;
     if (const auto cause = abandoned_.cause(task)) {
       checked.missing.push_back(missing_task(task, *cause));
       continue;
     }
-    Verdict verdict = checker.check(worker, task);
+    Verdict verdict = check_with_defaults(checker, worker, task);
     if (verdict.backend_lost) {
       abandoned_.lose(*group.backend, verdict.message);
       checked.missing.push_back(missing_task(task, verdict.message));
     } else if (verdict.status == Status::unsupported) {
-      refusals.push_back({&task, std::move(verdict)});
+      refusals.push_back({&planned, std::move(verdict)});
     } else {
       Result& result = checked.results.emplace_back(task_result(task, fitted, verdict));
       if (!is_failure(result.status)) continue;

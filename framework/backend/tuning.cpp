@@ -60,6 +60,11 @@ std::optional<Tuning> offered_tuning(const KernelInfo& kernel, const NamedTuning
   return tuning;
 }
 
+Tuning tuning_or_defaults(const KernelInfo& kernel, const NamedTuning& named) {
+  if (named.empty()) return {};
+  return offered_tuning(kernel, named).value_or(Tuning());
+}
+
 NamedTuning parse_tuning(std::string text) {
   if (lower_case(text) == "defaults") return {};
   std::ranges::replace(text, ' ', ',');

@@ -25,6 +25,8 @@ Tuning default_tuning(const KernelInfo& kernel);
 NamedTuning named_tuning(const KernelInfo& kernel, const Tuning& tuning);
 // The defaults for the tunables that are not named. Nothing if the kernel lacks a name or a value.
 std::optional<Tuning> offered_tuning(const KernelInfo& kernel, const NamedTuning& named);
+// Empty if none is named, or the kernel does not offer them.
+Tuning tuning_or_defaults(const KernelInfo& kernel, const NamedTuning& named);
 // "rows=4 tile=32"
 std::string tuning_text(const NamedTuning& tuning);
 // From that, with commas or blanks, or from "defaults". Throws InputError.

@@ -1,9 +1,9 @@
 #include "framework/results/migration.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 
+#include "framework/results/evidence.h"
 #include "framework/results/result_text.h"
 #include "framework/support/text.h"
 
@@ -16,16 +16,6 @@ double option_value(const std::string& command, const std::string& option) {
   if (start == std::string::npos) return 0;
   const size_t value = std::min(command.size(), start + option.size() + 2);
   return std::strtod(command.c_str() + value, nullptr);
-}
-
-// From "... 3 of 64 elements are wrong; ...".
-int64_t wrong_elements_in(const std::string& message) {
-  const std::vector<std::string_view> words = split(message, ' ');
-  const auto wrong = std::ranges::find(words, "wrong;");
-  if (wrong == words.end()) return 0;
-  const auto of = std::find(std::make_reverse_iterator(wrong), words.rend(), "of");
-  if (words.rend() - of < 2) return 0;
-  return std::strtoll(std::string(*std::next(of)).c_str(), nullptr, 10);
 }
 
 }  // namespace
@@ -43,14 +33,27 @@ void migrate(Results& run) {
   for (Result& result : run.results) {
     if (has_check_threads) result.check_threads = static_cast<int>(threads);
     result.sanitized = asked_to_sanitize && result.emulated && !result.device.empty();
-    if (result.status == Status::fail) result.wrong_elements = wrong_elements_in(result.message);
-
-    // It called a pass vacuous also where zeros were the very answer.
-    const bool was_exact = is_vacuous(result) && result.error_ratio == 0;
-    if (was_exact && std::ranges::count(context.compared_elsewhere, kernel_label(result)) == 0) {
-      context.compared_elsewhere.push_back(kernel_label(result));
-    }
   }
+
+  // It called a pass vacuous also where zeros were the very answer.
+  for (const std::string& kernel : uncompared_kernels(run)) {
+    const auto was_exact = [&](const Result& result) {
+      return result.error_ratio == 0 && kernel_label(result) == kernel;
+    };
+    if (std::ranges::any_of(run.results, was_exact)) context.compared_elsewhere.push_back(kernel);
+  }
+}
+
+int64_t wrong_elements_of(const Result& result) {
+  if (result.wrong_elements > 0) return result.wrong_elements;
+  // "... 3 of 64 elements are wrong; ..."
+  const std::vector<std::string_view> words = split(result.message, ' ');
+  const auto is_wrong = [](std::string_view word) { return word == "wrong;" || word == "wrong"; };
+  const auto wrong = std::ranges::find_if(words, is_wrong);
+  if (wrong == words.end()) return 0;
+  const auto of = std::find(std::make_reverse_iterator(wrong), words.rend(), "of");
+  if (words.rend() - of < 2) return 0;
+  return std::strtoll(std::string(*std::next(of)).c_str(), nullptr, 10);
 }
 
 }  // namespace assay

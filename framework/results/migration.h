@@ -4,7 +4,10 @@
 
 namespace assay {
 
-// Fills in the fields that release 0.1 left to its messages and its command line.
+// Fills in the conditions that the files of release 0.1 have only in their command line.
 void migrate(Results& run);
+
+// Those files have this count only in a failure's message. 0 if it is not known.
+int64_t wrong_elements_of(const Result& result);
 
 }  // namespace assay

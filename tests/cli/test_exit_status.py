@@ -146,11 +146,9 @@ def test_defaults_are_checked_beside_a_stored_tuning(assay, relus):
     selection = relus("bad_default", 41)
     assay("validate", *selection, status=1)
     assay("tune", *selection, "--time", 1)
-    results = assay.results("validate", *selection, status=1)
-    assert [(each.get("tuning"), each["status"]) for each in results] == [
-        (None, "fail"),
-        ({"block": 1}, "pass"),
-    ]
+    assert assay.results("bench", *selection)[0]["tuning"] == {"block": 1}
+    [failure] = assay.results("validate", *selection, status=1)
+    assert "tuning" not in failure
 
 
 @pytest.mark.parametrize("command", ["validate", "bench"])

@@ -29,12 +29,9 @@ def test_the_threads_of_the_first_releases_file_are_read_from_its_command(assay,
     (assay.folder / "old.json").write_text(
         """{"format": 1, "context": {"version": "0.1.0", "command": "assay validate --threads 8"},
         "results": [{"case": "relu f32:9 fill=positive", "backend": "relus",
-        "kernel": "few_threads", "status": "fail",
-        "message": "in place: 7 of 9 elements are wrong; the worst is [0]"}]}"""
+        "kernel": "few_threads", "status": "fail"}]}"""
     )
     assay("validate", "--rerun-failed", "old.json", *relus("few_threads"), status=1)
-    assay("report", "old.json", "-o", "new.json")
-    assert assay.read("new.json")["results"][0]["wrong_elements"] == 7
 
 
 def test_a_rerun_has_the_sanitizer_of_the_failure(assay):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def merged(assay, *arguments, status=0):
     done = assay("report", *arguments, "-o", "merged.json", status=status)
@@ -50,7 +52,7 @@ def test_the_same_shards_on_another_day_are_history(assay, runs):
 
 
 def test_the_latest_result_wins_and_keeps_its_seed(assay, runs):
-    old = [runs.result(1, status="fail"), runs.result(2)]
+    old = [runs.result(1, status="fail", seed=2), runs.result(2)]
     paths = (
         runs.write("new.json", [runs.result(1)], date="2026-01-02", seed=2),
         runs.write("old.json", old, date="2026-01-01", seed=1),
@@ -58,6 +60,22 @@ def test_the_latest_result_wins_and_keeps_its_seed(assay, runs):
     run, warnings = merged(assay, *paths)
     assert run["results"] == [runs.result(1), runs.result(2, seed=1)]
     assert "of which 1 failed" in warnings
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [{"seed": 2}, {"check_threads": 8}, {"sanitized": True}, {"tuning": {"tile": 4}}],
+)
+def test_a_pass_replaces_a_failure_only_under_its_conditions(assay, runs, condition):
+    failed = runs.write("a.json", [runs.result(status="fail", **condition)], date="1")
+
+    def statuses_after(**fields):
+        later = runs.write("b.json", [runs.result(**fields)], date="2")
+        return sorted(each["status"] for each in merged(assay, failed, later)[0]["results"])
+
+    assert statuses_after() == ["fail", "pass"]
+    assert statuses_after(vacuous=True, **condition) == ["fail", "pass"]
+    assert statuses_after(**condition) == ["pass"]
 
 
 def test_a_benchmark_does_not_hide_a_failed_validation(assay, runs):

@@ -48,20 +48,20 @@ void require_effect(const Selection& selection, const Backends& backends) {
   const auto none_is = [&](const auto& holds) {
     return std::ranges::none_of(backends.found, [&](const Backend& backend) {
       return std::ranges::any_of(backend.kernels, [&](const KernelInfo& kernel) {
-        return matches_any(settings.kernel_globs, kernel.name) && holds(backend.machine, kernel);
+        return matches_any(settings.kernel_globs, kernel.name) && holds(backend, kernel);
       });
     });
   };
-  const auto sanitized = [](const Machine& machine, const KernelInfo& kernel) {
-    return machine.sanitizer != nullptr && kernel.target.uses_device;
+  const auto sanitized = [](const Backend& backend, const KernelInfo&) {
+    return backend.machine.sanitizer != nullptr;
   };
-  const auto emulated = [](const Machine& machine, const KernelInfo&) {
-    return machine.has_emulated_core();
+  const auto emulated = [](const Backend& backend, const KernelInfo&) {
+    return backend.machine.has_emulated_core();
   };
-  const auto on_a_device = [](const Machine&, const KernelInfo& kernel) {
-    return kernel.target.uses_device;
+  const auto on_a_device = [](const Backend& backend, const KernelInfo&) {
+    return backend.device.has_value();
   };
-  const auto tunable_so = [&](const Machine&, const KernelInfo& kernel) {
+  const auto tunable_so = [&](const Backend&, const KernelInfo& kernel) {
     return offered_tuning(kernel, *settings.tuning).has_value();
   };
 

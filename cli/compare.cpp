@@ -23,12 +23,8 @@ int compare(CompareOptions& options, const Program& /*program*/) {
     fmt::print(stderr, "warning: {}\n", one_line(warning));
   }
   print_findings(comparison, options.all);
-  if (!comparison.regressed()) {
-    // A gate that looked at nothing must not pass.
-    const auto is_of_speed = [](const Finding& finding) { return finding.ratio > 0; };
-    const bool measured = std::ranges::any_of(comparison.findings, is_of_speed);
-    if (comparison.matched == 0) refuse("the two files have no result in common");
-    if (comparison.refused > 0 && !measured) refuse("emulated times cannot be compared");
+  if (const std::string cause = comparison.why_not_judged(); !cause.empty()) {
+    refuse("{}", one_line(cause));
   }
   fmt::print("{}: {} ({} results in both runs)\n", comparison.regressed() ? "REGRESSED" : "OK",
              comparison.text(), comparison.matched);

@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/options.h"
-#include "datasets/fills.h"
+#include "datasets/case_filter.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/op_reference.h"
@@ -95,8 +95,7 @@ void list_suites(const Registry& registry) {
 void list_cases(const ListOptions& options, const Registry& registry) {
   const Fills fills = options.first_fill ? Fills::first : Fills::every;
   for (Case& test_case : select_cases(options.selection.cases, registry, fills).cases) {
-    fit_outputs(test_case);
-    fmt::print("{}\n", complete_line(test_case));
+    fmt::print("{}\n", complete_line(fitted_if_small(std::move(test_case))));
   }
 }
 

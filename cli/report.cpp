@@ -45,7 +45,7 @@ Merged read_merged(const std::vector<std::string>& paths) {
 void mark_known(const std::string& path, Merged& merged) {
   const KnownFailures known(path);
   for (Result& result : merged.run.results) known.mark(result);
-  for (const std::string& sentence : known.now_passing(merged.run.results)) {
+  for (const std::string& sentence : known.stale_entries(merged.run.results)) {
     merged.notes.push_back(sentence);
   }
 }

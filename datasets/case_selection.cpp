@@ -1,10 +1,9 @@
 #include "datasets/case_selection.h"
 
-#include <re2/re2.h>
-
 #include <set>
 #include <unordered_map>
 
+#include "datasets/case_filter.h"
 #include "datasets/cases_file.h"
 #include "datasets/fills.h"
 #include "framework/support/text.h"
@@ -120,8 +119,7 @@ ReadOptions CaseSelection::read_options(const Catalogue& catalogue) const {
 
 CaseList select_cases(const CaseSelection& selection, const Registry& registry, Fills fills,
                       const std::string& default_suite) {
-  const RE2 filter(selection.filter, RE2::Quiet);
-  if (!filter.ok()) refuse("--filter: not a regular expression: {}", filter.error());
+  const CaseFilter filter(selection.filter);
   Collector collector(selection, registry.catalogue(), fills);
 
   CaseList list;
@@ -138,11 +136,7 @@ CaseList select_cases(const CaseSelection& selection, const Registry& registry, 
   }
   list.cases = collector.take();
 
-  if (!selection.filter.empty()) {
-    std::erase_if(list.cases, [&](const Case& test_case) {
-      return !RE2::PartialMatch(canonical_line(fitted_copy(test_case)), filter);
-    });
-  }
+  std::erase_if(list.cases, [&](const Case& test_case) { return !filter.accepts(test_case); });
   if (selection.is_narrowed()) list.unmapped.clear();
   if (list.cases.empty() && list.unmapped.empty()) {
     if (selection.is_narrowed()) refuse("nothing ran: no case matches the selection");

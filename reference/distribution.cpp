@@ -29,8 +29,12 @@ Distribution::Distribution(std::span<const Bounded> logits, const Arithmetic& ar
   }
   has_nan_ = has_nan_ || top_.value == -INFINITY;
   has_infinity_ = top_.value == INFINITY;
-  // A fused shift leaves the maximum's rounding error in the exponent.
-  may_overflow_ = may_overflow_ || top_.bound > std::log(format_.max) / 2;
+  // A fused shift leaves the rounding error of the scaled maximum in every exponent. That cancels
+  // in a quotient, unless the exponentials leave their range.
+  const double fused_offset = std::max(top_.bound, rounded(top_.value, 2, arithmetic).bound);
+  const double largest_offset = std::log(format_.max) / 2;
+  may_overflow_ = may_overflow_ || fused_offset > largest_offset;
+  if (top_.bound == 0) common_offset_ = std::min(fused_offset, largest_offset);
 
   for (Bounded logit : logits) {
     logit = shifted(logit);
@@ -49,7 +53,7 @@ Bounded Distribution::shifted(const Bounded& logit) const {
   const double value = logit.value - top_.value;
   if (!std::isfinite(value)) return {value};
   // The difference is rounded, and so are beta, log2(e) and their products with it.
-  const double argument_error = 4 * std::abs(value);
+  const double argument_error = 4 * (std::abs(value) + common_offset_);
   const double exponential_error = argument_error + 2 * ulp::exp;
   return {value, logit.bound + top_.bound + exponential_error * format_.unit};
 }
@@ -67,7 +71,7 @@ Bounded Distribution::probability(Bounded logit) const {
   const double term = std::exp(highest(logit));
   const double high = term == 0 ? 0 : std::fmin(term / least_total_, std::min(ceiling, 2.0));
   // An exponential is 2^n times a number between 1/2 and 2; either may be flushed, or n clamped.
-  const double flushed = 4 * format_.min_normal;
+  const double flushed = 4 * format_.min_normal * std::exp(common_offset_);
   return {.value = value,
           .bound = std::max(high - value, value - low) + flushed,
           .may_overflow = may_overflow_};

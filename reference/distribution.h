@@ -24,6 +24,8 @@ class Distribution {
 
   FloatFormat format_;
   Bounded top_{-INFINITY};
+  double common_offset_ =
+      0;  // the most that all exponents may be moved by, beside an exact maximum
   double total_ = 0;
   double least_total_ = 0;
   double greatest_total_ = 0;

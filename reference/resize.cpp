@@ -52,11 +52,17 @@ class Coordinates {
     const double scale = call.params.reals("scales")[axis];
     numerator_ = scale != 0 ? 1 : in;
     denominator_ = scale != 0 ? scale : out;
-    if (out == 1 && (mode == "align_corners" || mode == "pytorch_half_pixel")) {
+    // As in ONNX, a scale gives a length that need not be whole.
+    const double length = scale != 0 ? in * scale : out;
+    const bool is_one_pixel = round_to(DType::f32, length) <= 1;
+    if (is_one_pixel && (mode == "align_corners" || mode == "pytorch_half_pixel")) {
       numerator_ = 0;
     } else if (mode == "align_corners") {
       numerator_ = in - 1;
-      denominator_ = out - 1;
+      denominator_ = length - 1;
+      // The scale and its product are rounded, and those errors stay when 1 is taken from it.
+      const bool has_exact_length = scale == 0 || (is_f32(scale) && is_f32(length));
+      if (!has_exact_length) length_error_ = 2 * length / denominator_ + add_error;
     } else if (mode != "asymmetric") {
       lead_ = 0.5;
       shift_ = mode == "tf_half_pixel_for_nn" ? 0 : -0.5;
@@ -67,14 +73,15 @@ class Coordinates {
     }
     // With a step that is a power of two, every way to compute a small coordinate is exact.
     exact_ = is_power_of_two(numerator_ / denominator_) && std::max(in, out) < 0x1p22 &&
-             (cancelled_ == 0 || shift_ == -0.5);
+             length_error_ == 0 && (cancelled_ == 0 || shift_ == -0.5);
   }
 
   Bounded at(int64_t position) const {
     const double product = (static_cast<double>(position) + lead_) * numerator_ / denominator_;
     // The step may be the reciprocal of a quotient; then there is a product and two sums.
     constexpr double step_error = 2 * (2 * ulp::divide);
-    const double roundings = exact_ ? 0 : step_error + multiply_error + 2 * add_error;
+    const double roundings =
+        exact_ ? 0 : length_error_ + step_error + multiply_error + 2 * add_error;
     const double magnitude = product + std::abs(shift_) + cancelled_;
     return {product + shift_, roundings * f32_unit * magnitude};
   }
@@ -84,6 +91,7 @@ class Coordinates {
   double lead_ = 0;
   double shift_ = 0;
   double cancelled_ = 0;
+  double length_error_ = 0;
   bool exact_ = false;
 };
 
@@ -157,7 +165,8 @@ void add_resize_ops(Catalogue& catalogue) {
       .follows_decisions = true,
       .family = "image",
       .bound = "A coordinate is computed in f32 and is within 13u, relatively; it is exact if its "
-               "step is a power of two. nearest: exact, since it only copies; which pixel is "
+               "step is a power of two. Under align_corners, a length L = input·scale adds "
+               "(2L / (L − 1) + 1)·u. nearest: exact, since it only copies; which pixel is "
                "nearest is a decision. linear: the coordinates' error times the range of the "
                "nearby pixels, and 10u of the largest, which allows a + (b − a)·t.",
       .benchmarks = {"resize {dtype}:1x56x56x64 sizes=112,112 mode=linear"},

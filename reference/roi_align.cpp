@@ -228,7 +228,8 @@ std::string benchmark_in(const std::string& dtype) {
 void add_roi_align_ops(Catalogue& catalogue) {
   catalogue.add({
       .name = "roi_align",
-      .summary = "Pools bilinear samples of x[N, H, W, C] over a grid of bins in each region.",
+      .summary = "Pools bilinear samples of x[N, H, W, C] over a grid of bins in each region. A "
+                 "region whose batch index is outside [0, N) gives 0, and reads nothing.",
       .inputs = {{"x"},
                  {.name = "rois", .adjust = make_regions},
                  {.name = "batch_indices", .adjust = pick_images}},

@@ -18,14 +18,29 @@ Rows rows_of(const Shape& shape, const Params& params) {
   return {shape, static_cast<int>(params.integer("axis"))};
 }
 
+bool holds_exactly(const FloatFormat& format, double value) {
+  int exponent = 0;
+  const double significand = std::frexp(value, &exponent) / format.unit;
+  const bool is_normal = value == 0 || std::abs(value) >= format.min_normal;
+  return is_normal && significand == std::floor(significand);
+}
+
+// x may be dequantized, and beta applied, before the shift. Each step errs only if it must round.
+Bounded logit_of(double x, double beta, const Arithmetic& arithmetic) {
+  const FloatFormat& format = arithmetic.format;
+  const bool is_exact =
+      holds_exactly(format, x) && holds_exactly(format, beta) && holds_exactly(format, beta * x);
+  return rounded(beta * x, is_exact ? 0 : 2, arithmetic);
+}
+
 Oracle softmax(const Call& call, Reading reading) {
   const Rows rows = rows_of(call.inputs[0].shape(), call.params);
-  // x may be dequantized, and beta applied, before the shift.
   const auto logit = [call, beta = call.params.real("beta")](int64_t index) {
-    return rounded(beta * call.inputs[0].real(index), 2, call.arithmetic);
+    return logit_of(call.inputs[0].real(index), beta, call.arithmetic);
   };
   const auto analyse = [=](int64_t row) {
     std::vector<Bounded> logits;
+    logits.reserve(rows.length);
     for (int64_t i = 0; i < rows.length; ++i) logits.push_back(logit(rows.index(row, i)));
     return Distribution(logits, call.arithmetic);
   };
@@ -86,6 +101,7 @@ void add_softmax_ops(Catalogue& catalogue) {
       softmax_op("softmax", "exp(beta * x), divided by its sum along an axis.",
                  "With z = beta·x and m the row's maximum, each exponential is within u·(2|z| + "
                  "2|m| + 4|z − m| + 6), relatively, since beta may come before or after the shift. "
+                 "The terms 2|z| and 2|m| are left out where that product is exact, as at beta 1. "
                  "Their sum is within (K + 7R + 6)·u more, where an online sum is rescaled R "
                  "times: at each new maximum, and log2(K + 1) times as lanes merge. Flushing adds "
                  "4·FLT_MIN. An unshifted form overflows under the fill wide. A row of nothing but "
@@ -94,7 +110,8 @@ void add_softmax_ops(Catalogue& catalogue) {
   catalogue.add(softmax_op(
       "log_softmax", "The logarithm of softmax, without its underflow.",
       "The relative errors of softmax as absolute ones, and 9u·log(sum) for the logarithm. The log "
-      "of a softmax that underflowed is a fault. A row of nothing but −inf gives NaN.",
+      "of a softmax that underflowed is a fault, and so is x − (m + log(sum)), which loses the "
+      "logarithm beside a large m. A row of nothing but −inf gives NaN.",
       &Distribution::log_probability));
 }
 

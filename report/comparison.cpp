@@ -1,75 +1,24 @@
 #include "report/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
+#include "report/pairing.h"
 #include "report/summary.h"
+#include "report/worsening.h"
 
 namespace assay {
 namespace {
-
-using Index = std::map<std::string, const Result*>;
-
-struct Pair {
-  const Result* before = nullptr;
-  const Result* after = nullptr;
-};
-
-bool is_timed(const Result& result) { return result.median_ns > 0 || !result.samples_ns.empty(); }
-bool is_measured(const Result& result) { return is_timed(result) || result.instructions > 0; }
 
 std::span<const double> samples_of(const Result& result) {
   return result.samples_ns.empty() ? std::span(&result.median_ns, 1) : result.samples_ns;
 }
 
-// Of several results with one identity, as under several seeds, the one that says the most.
-Index index_of(const Results& run) {
-  const auto weight = [](const Result& result) {
-    return std::tuple{
-        is_unexpected(result), is_failure(result.status), result.status == Status::pass,
-        is_measured(result),   !result.vacuous,           result.error_ratio.value_or(0)};
-  };
-  Index index;
-  for (const Result& result : run.results) {
-    const Result*& kept = index[identity(result)];
-    if (kept == nullptr || weight(result) > weight(*kept)) kept = &result;
-  }
-  return index;
-}
-
-std::string identity_on_any_device(Result result) {
-  result.device.clear();
-  result.cpu.clear();
-  return identity(result);
-}
-
-// By identity, and what is left over by all of it but the device.
-std::vector<Pair> pair_up(const Results& before, const Results& after) {
-  Index unmatched = index_of(before);
-  std::vector<Pair> pairs;
-  for (const auto& [key, result] : index_of(after)) {
-    const auto old = unmatched.extract(key);
-    pairs.push_back({old ? old.mapped() : nullptr, result});
-  }
-  std::multimap<std::string, const Result*> elsewhere;
-  for (const auto& [key, result] : unmatched) {
-    elsewhere.emplace(identity_on_any_device(*result), result);
-  }
-  for (Pair& pair : pairs) {
-    if (pair.before != nullptr || elsewhere.empty()) continue;
-    const auto old = elsewhere.extract(identity_on_any_device(*pair.after));
-    if (old) pair.before = old.mapped();
-  }
-  for (const auto& [key, result] : elsewhere) pairs.push_back({result, nullptr});
-  return pairs;
-}
-
 std::vector<std::string> setting_warnings(const RunContext& before, const RunContext& after,
-                                          std::span<const Pair> pairs) {
+                                          std::span<const ResultPair> pairs) {
   std::set<std::string> warnings;
   const auto differ = [&](std::string_view what, const std::string& old, const std::string& now) {
     if (old.empty() || now.empty() || old == now) return;
@@ -130,7 +79,7 @@ Finding count_finding(const Result& before, const Result& after, double threshol
 }
 
 // Whether the samples could reach significance at all, were every new one above every old one.
-bool can_decide(const Pair& pair, size_t comparisons) {
+bool can_decide(const ResultPair& pair, size_t comparisons) {
   const size_t m = samples_of(*pair.before).size();
   const size_t n = samples_of(*pair.after).size();
   double smallest_p = 2;
@@ -138,24 +87,62 @@ bool can_decide(const Pair& pair, size_t comparisons) {
   return smallest_p * static_cast<double>(comparisons) <= significance;
 }
 
-void add_time_findings(std::span<const Pair> timed, double threshold, Comparison& comparison) {
+void add_time_findings(std::span<const ResultPair> timed, double threshold,
+                       Comparison& comparison) {
   std::vector<Effect> effects;
   for (const auto& [before, after] : timed) {
     effects.push_back(independent_effect(samples_of(*before), samples_of(*after)));
   }
   judge(effects, threshold);
-  size_t undecidable = 0;
   for (size_t i = 0; i < timed.size(); ++i) {
     const auto& [before, after] = timed[i];
-    const bool inconclusive = effects[i].verdict == Change::inconclusive;
-    if (inconclusive && !can_decide(timed[i], timed.size())) ++undecidable;
+    ++(can_decide(timed[i], timed.size()) ? comparison.judged_speeds : comparison.undersampled);
     const std::string figures = fmt::format("{} -> {}", duration_text(median(samples_of(*before))),
                                             duration_text(median(samples_of(*after))));
     comparison.findings.push_back(speed_finding(effects[i], *after, figures));
   }
-  if (undecidable == 0) return;
-  comparison.warnings.push_back(fmt::format(
-      "{} of the timings have too few samples to show a change; raise --repetitions", undecidable));
+  if (comparison.undersampled == 0) return;
+  comparison.warnings.push_back(
+      fmt::format("{} of the timings have too few samples to show a change; raise --repetitions",
+                  comparison.undersampled));
+}
+
+void add_speed_findings(std::span<const ResultPair> pairs, Thresholds thresholds,
+                        Comparison& comparison) {
+  std::vector<ResultPair> timed;
+  for (const auto& [old, now] : pairs) {
+    if (old->status != Status::pass || now->status != Status::pass) continue;
+    const bool both_timed = is_timed(*old) && is_timed(*now);
+    if (both_timed && !old->emulated && !now->emulated) {
+      timed.push_back({old, now});
+    } else if (old->instructions > 0 && now->instructions > 0) {
+      ++comparison.judged_speeds;
+      comparison.findings.push_back(count_finding(*old, *now, thresholds.instructions));
+    } else if (both_timed) {
+      ++comparison.refused;
+    } else if (is_measured(*old) && is_measured(*now)) {
+      ++comparison.unlike_measures;
+      comparison.findings.push_back({FindingKind::inconclusive, now, "the instruments differ"});
+    }
+  }
+  add_time_findings(timed, thresholds.time, comparison);
+  if (comparison.refused == 0) return;
+  comparison.warnings.push_back(
+      fmt::format("refusing to compare {} emulated times, which say nothing of speed; use "
+                  "--instrument instructions",
+                  comparison.refused));
+}
+
+// An allowance belongs to a kernel, so it is shown once, on the kernel's first case.
+void add_allowance_findings(std::span<const ResultPair> pairs, Comparison& comparison) {
+  std::set<std::pair<std::string, std::string>> shown;
+  for (const auto& [old, now] : pairs) {
+    const std::vector<std::string> gained = gained_allowances(*old, *now);
+    if (gained.empty()) continue;
+    const std::string detail = fmt::to_string(fmt::join(gained, ", "));
+    if (!shown.emplace(kernel_label(*now), detail).second) continue;
+    comparison.findings.push_back({FindingKind::new_allowance, now, detail});
+  }
 }
 
 }  // namespace
@@ -167,7 +154,7 @@ std::optional<Finding> correctness_finding(const Result* before, const Result* a
     return Finding{FindingKind::new_failure, after,
                    fmt::format("{}{}{}", name_of(after->status), separator, after->message)};
   }
-  if (failed && after != nullptr && after->status == Status::pass) {
+  if (failed && after != nullptr && after->status == Status::pass && !after->vacuous) {
     return Finding{FindingKind::fixed, after, "it failed, and now passes"};
   }
   if (before == nullptr || before->status != Status::pass) return {};
@@ -199,34 +186,26 @@ void sort_findings(Comparison& comparison) {
 }
 
 Comparison compare_runs(const Results& before, const Results& after, Thresholds thresholds) {
-  const std::vector<Pair> pairs = pair_up(before, after);
+  const std::vector<ResultPair> pairs = pair_results(before, after);
   Comparison comparison;
   comparison.warnings = setting_warnings(before.context, after.context, pairs);
-  std::vector<Pair> timed;
+  comparison.gaps = gaps(after.context);
+  std::vector<ResultPair> matched;
   for (const auto& [old, now] : pairs) {
     if (auto finding = correctness_finding(old, now))
       comparison.findings.push_back(std::move(*finding));
     if (old == nullptr || now == nullptr) continue;
-    ++comparison.matched;
-    if (old->status != Status::pass || now->status != Status::pass) continue;
-    const bool both_timed = is_timed(*old) && is_timed(*now);
-    if (both_timed && !old->emulated && !now->emulated) {
-      timed.push_back({old, now});
-    } else if (old->instructions > 0 && now->instructions > 0) {
-      comparison.findings.push_back(count_finding(*old, *now, thresholds.instructions));
-    } else if (both_timed) {
-      ++comparison.refused;
-    } else if (is_measured(*old) && is_measured(*now)) {
-      comparison.findings.push_back({FindingKind::inconclusive, now, "the instruments differ"});
+    matched.push_back({old, now});
+    if (is_vacuous(*now) || now->status == Status::unsupported) ++comparison.unchecked;
+    const bool same_seed =
+        old->seed.value_or(before.context.seed) == now->seed.value_or(after.context.seed);
+    if (std::string how = worsening(*old, *now, same_seed); !how.empty()) {
+      comparison.findings.push_back({FindingKind::worse_failure, now, std::move(how)});
     }
   }
-  add_time_findings(timed, thresholds.time, comparison);
-  if (comparison.refused > 0) {
-    comparison.warnings.push_back(
-        fmt::format("refusing to compare {} emulated times, which say nothing of speed; use "
-                    "--instrument instructions",
-                    comparison.refused));
-  }
+  comparison.matched = matched.size();
+  add_allowance_findings(matched, comparison);
+  add_speed_findings(matched, thresholds, comparison);
   sort_findings(comparison);
   return comparison;
 }

@@ -1,4 +1,4 @@
-// How a run differs from its baseline. benchmark/comparison.h finds this out; reports show it.
+// How a run differs from its baseline. comparison.h finds this out; reports show it.
 #pragma once
 
 #include <string>
@@ -8,11 +8,13 @@
 
 namespace assay {
 
-// In the order of their importance. The first three are regressions.
+// In the order of their importance. The first four are regressions.
 enum class FindingKind : uint8_t {
   new_failure,
+  worse_failure,
   lost_coverage,
   slower,
+  new_allowance,
   error_growth,
   fixed,
   faster,
@@ -39,11 +41,20 @@ std::string effect_text(const Finding& finding);
 struct Comparison {
   std::vector<Finding> findings;  // by kind, the largest first
   std::vector<std::string> warnings;
-  size_t matched = 0;  // results that both runs have
-  size_t refused = 0;  // pairs of times of which one was emulated
+  std::vector<std::string> gaps;  // in the new run
+
+  // Counts of pairs, each of an old result and a new one.
+  size_t matched = 0;
+  size_t unchecked = 0;        // the new one is vacuous or unsupported
+  size_t judged_speeds = 0;    // measurements that would have shown a slowdown
+  size_t refused = 0;          // times, of which one was emulated
+  size_t undersampled = 0;     // times, with too few samples to show any change
+  size_t unlike_measures = 0;  // a time and a count
 
   size_t count(FindingKind kind) const;
   bool regressed() const { return !findings.empty() && is_regression(findings.front().kind); }
+  // Why the lack of a regression proves nothing. Empty if there is one, or if the gate may pass.
+  std::string why_not_judged() const;
   // "1 new failure, 2 slower, 40 same"
   std::string text() const;
 };

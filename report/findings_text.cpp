@@ -17,7 +17,7 @@ void print_finding(const Finding& finding) {
              one_line(result.case_line), setting.empty() ? "" : one_line("   [" + setting + "]"));
   const std::string effect = effect_text(finding);
   fmt::print("  {}{}{}\n", effect, effect.empty() ? "" : "   ", one_line(finding.detail));
-  if (finding.kind == FindingKind::new_failure && !result.repro.empty()) {
+  if (finding.kind <= FindingKind::worse_failure && !result.repro.empty()) {
     fmt::print("  {}\n", one_line(result.repro));
   }
 }

@@ -16,8 +16,8 @@ class KnownFailures {
 
   // Sets `known` on a failure that an entry accepts. Safe to call from several threads.
   void mark(Result& result) const;
-  // A sentence for each entry whose cases ran and all passed.
-  std::vector<std::string> now_passing(const std::vector<Result>& results) const;
+  // A sentence for each entry whose cases ran and all passed, and for each that matches no case.
+  std::vector<std::string> stale_entries(const std::vector<Result>& results) const;
 
  private:
   struct Entry {

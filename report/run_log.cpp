@@ -19,7 +19,8 @@ class KnownFailureSink : public ResultSink {
   void add(Result& result) override { known_.mark(result); }
   void replace(size_t /*number*/, Result& result) override { known_.mark(result); }
   void finish() override {
-    for (const std::string& sentence : known_.now_passing(run_.results)) console_.remark(sentence);
+    for (const std::string& sentence : known_.stale_entries(run_.results))
+      console_.remark(sentence);
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "framework/support/text.h"
 #include "validation/contract.h"
+#include "validation/kernel_files.h"
 #include "validation/size_class.h"
 
 namespace assay {
@@ -80,6 +81,7 @@ Plan make_plan(CaseList cases, const PlanRequest& request) {
   plan.unmapped = std::move(cases.unmapped);
   Planner planner(request, plan);
   for (const Case& test_case : plan.storage) planner.add(test_case);
+  compile_kernel_files(plan);
   return plan;
 }
 

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <set>
 
+#include "datasets/onnx/sparse.h"
 #include "framework/support/files.h"
 #include "framework/support/text.h"
 
@@ -69,6 +70,24 @@ class Converter {
     return value;
   }
 
+  Value tensor(const proto::SparseTensorProto& source) const {
+    // The file may be tiny, whatever the shape.
+    constexpr int64_t most_elements_expanded = int64_t{1} << 26;
+    const std::string& name = source.values().name();
+    const Value listed = tensor(source.values());
+    Value dense{
+        .element = listed.element, .shape = checked_shape(name, source.dims()), .constant = true};
+    const int64_t size = element_count(*dense.shape);
+    if (!listed.elements || size > std::min(most_elements_, most_elements_expanded)) return dense;
+    Elements indices = std::make_shared<Tensor>(TensorType{DType::s64, {0}});
+    if (source.has_indices()) indices = tensor(source.indices()).elements;
+    if (!indices) return dense;
+    dense.elements = with_context(fmt::format("sparse tensor '{}'", name), [&] {
+      return expand_sparse(*listed.elements, *indices, *dense.shape);
+    });
+    return dense;
+  }
+
   Attribute attribute(const proto::AttributeProto& source) const {
     Attribute result{source.name(),
                      Attribute::Kind{source.type()},
@@ -79,6 +98,10 @@ class Converter {
     if (result.kind == Attribute::Kind::real) result.reals = {source.f()};
     if (result.kind == Attribute::Kind::word) result.words = {source.s()};
     if (source.has_t()) result.tensor = tensor(source.t());
+    if (source.has_sparse_tensor()) {
+      result.kind = Attribute::Kind::tensor;
+      result.tensor = tensor(source.sparse_tensor());
+    }
     if (source.has_g()) result.graph = std::make_shared<Graph>(graph(source.g()));
     result.reference = source.ref_attr_name();
     return result;
@@ -100,10 +123,7 @@ class Converter {
     for (const auto& each : source.node()) result.nodes.push_back(node(each));
     for (const auto& each : source.initializer()) result.initializers[each.name()] = tensor(each);
     for (const auto& each : source.sparse_initializer()) {
-      const std::string& name = each.values().name();
-      result.initializers[name] = {.element = Element{each.values().data_type()},
-                                   .shape = checked_shape(name, each.dims()),
-                                   .constant = true};
+      result.initializers[each.values().name()] = tensor(each);
     }
     for (const auto& each : source.input()) {
       if (!result.initializers.contains(each.name())) result.inputs.push_back(convert(each));

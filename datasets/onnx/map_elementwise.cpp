@@ -12,14 +12,21 @@ Layers unary(const Step& step, std::string op, std::string params = {}) {
   return {{std::move(op), {operand(step, 0)}, std::move(params)}};
 }
 
+// What a limit of Clip is when it is left out. No limit does the same to an integer.
+float widest_limit(const Step& step) {
+  if (step.opset < 11) return std::numeric_limits<float>::max();
+  const DType dtype = operand(step, 0).type.dtype;
+  return is_float(dtype) ? static_cast<float>(float_format(dtype).max) : INFINITY;
+}
+
 Layers clip(Step& step) {
-  constexpr float infinity = std::numeric_limits<float>::infinity();
   const auto limit = [&](const char* name, size_t index, float fallback) {
     if (step.opset < 11) return step.real(name, fallback);
     return step.has_input(index) ? step.input_scalar(index) : fallback;
   };
-  const double high = limit("max", 2, infinity);
-  const double low = std::min(limit("min", 1, -infinity), high);
+  const float widest = widest_limit(step);
+  const double high = limit("max", 2, widest);
+  const double low = std::min(limit("min", 1, -widest), high);
   return unary(step, "clamp", "min=" + real_text(low) + " max=" + real_text(high));
 }
 

@@ -56,6 +56,12 @@ size_t height_axis(const Shape& input, const ResizeTarget& target) {
   return std::min<size_t>(resized.front(), 2);
 }
 
+// Whether the coordinates depend on taking the resized length as input * scale, or as its floor.
+bool depends_on_fraction(const std::string& coordinates, double length, int64_t size) {
+  if (round_to(DType::f32, length) == static_cast<double>(size)) return false;
+  return size == 1 ? coordinates == "pytorch_half_pixel" : coordinates == "align_corners";
+}
+
 std::string resize_modes(Step& step, const ResizeTarget& target) {
   std::string mode = step.word("mode", "nearest");
   if (mode == "bilinear" && step.opset < 7) mode = "linear";
@@ -65,8 +71,9 @@ std::string resize_modes(Step& step, const ResizeTarget& target) {
   if (coordinates == "tf_crop_and_resize") decline("{} has no counterpart", coordinates);
   for (size_t axis = 0; axis < target.scales.size(); ++axis) {
     const double length = target.scales[axis] * static_cast<double>(step.shape(0)[axis]);
-    if (coordinates == "align_corners" && length != static_cast<double>(target.sizes[axis])) {
-      decline("align_corners to a fractional length has no counterpart");
+    // ONNX has published tests of opset 19 with either answer.
+    if (step.opset >= 19 && depends_on_fraction(coordinates, length, target.sizes[axis])) {
+      decline("ONNX's releases disagree on {} to a fractional length", coordinates);
     }
     if (is_early(step) && mode == "nearest" && target.scales[axis] < 1) {
       decline("opset 10 does not say which pixel is nearest when shrinking");

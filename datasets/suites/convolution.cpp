@@ -175,7 +175,7 @@ void nightly(Suite& suite) {
                       fills({"uniform", "exact"}));
   suite.add(
       "conv2d qasymm8@0.02,117:1x4099x4099x128 qasymm8@0.004,139:4x1x1x128 stride=683 "
-      "fill=uniform");
+      "out=qasymm8@0.092,149 fill=uniform");
 }
 
 }  // namespace

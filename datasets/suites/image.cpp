@@ -50,6 +50,11 @@ void add_resize(Suite& suite) {
   suite.add(resize, dtypes() * in_turn(linear * coordinate_modes() * targets(), layouts));
   suite.add(resize, dtypes() * in_turn(nearest * coordinate_modes() * nearest_modes() * targets(),
                                        layouts));
+  // One row of pixels, from a length of 1.6.
+  suite.add(
+      "resize {dtype}:1x4x7x3 scales=0.4,0.6 mode={mode} "
+      "coordinate_transformation_mode={coordinates} fill=uniform",
+      dtypes() * resize_modes() * coordinate_modes());
   suite.add("resize {dtype}:1x2x3x{n} sizes=3,5 mode={mode} fill=uniform",
             dtypes() * resize_modes() * (range("n", 1, 33) + axis("n", {64, 67})));
   suite.add("resize {dtype}:{x} mode={mode} fill=uniform",

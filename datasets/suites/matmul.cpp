@@ -125,7 +125,9 @@ void nightly(Suite& suite) {
                                           sizes({"{size}x17x35", "17x{size}x35", "17x35x{size}"}));
   suite.add("{product} fill={fill}", kinds * fills({"uniform", "exact"}) *
                                          sizes({"259x131x261", "37x4099x35", "128x256x256"}));
-  suite.add("matmul qasymm8@0.02,117:2097155x1025 qasymm8@0.004,139:1025x1 fill=uniform");
+  suite.add(
+      "matmul qasymm8@0.02,117:2097155x1025 qasymm8@0.004,139:1025x1 out=qasymm8@0.27,175 "
+      "fill=uniform");
 }
 
 }  // namespace

@@ -200,10 +200,13 @@ void nightly(Suite& suite, const Members& members) {
             all_ops(members) * dtypes() * every_residue("n") * axis("x", {"{n}x19", "7x{n}"}));
   suite.add("{op} {dtype}:{x} {along}={axis}",
             all_ops(members) * dtypes() * layouts({"3x70001", "4099x33", "17x129x35"}, {1, 0, 1}));
-  suite.add("{op} qasymm8@0.5,117:2097155x1025 {along}=1 fill=uniform",
-            filter(all_ops(members), [](const Row& row) {
-              return row["op"] == "reduce_sum" || row["op"] == "arg_max";
-            }));
+  const auto only = [&](std::string_view op) {
+    return filter(all_ops(members), [=](const Row& row) { return row["op"] == op; });
+  };
+  // The scale is stated, since fitting it would take all of the input.
+  suite.add("{op} qasymm8@0.5,117:2097155x1025 axes=1 out=qasymm8@39,25 fill=uniform",
+            only("reduce_sum"));
+  suite.add("{op} qasymm8@0.5,117:2097155x1025 axis=1 fill=uniform", only("arg_max"));
 }
 
 }  // namespace

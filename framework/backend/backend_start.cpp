@@ -8,6 +8,7 @@
 #include "framework/backend/devices.h"
 #include "framework/backend/elf.h"
 #include "framework/backend/installation.h"
+#include "framework/backend/kernel_source.h"
 #include "framework/backend/plugin_tables.h"
 #include "framework/backend/worker_command.h"
 #include "framework/backend/worker_source.h"
@@ -28,7 +29,7 @@ protocol::LoadPlugin load_request(const std::string& plugin, const Machine& mach
   }
   if (kind.has_runner()) {
     request.settings = {fmt::format("{}={}", kind.path_variable, plugin),
-                        fmt::format("{}={}", kind.text_variable, read_file(plugin))};
+                        fmt::format("{}={}", kind.text_variable, source_with_includes(plugin))};
   }
   return request;
 }

@@ -18,6 +18,9 @@ constexpr size_t version_end = magic.size() + 2;
 constexpr size_t preamble_size = version_end + 2;
 constexpr size_t data_alignment = 64;
 
+// ml_dtypes saves bfloat16 as NumPy's opaque kind, with two bytes.
+constexpr char bf16_kind = 'V';
+
 struct Header {
   char kind = 'f';
   size_t item_size = 4;
@@ -45,8 +48,8 @@ std::string_view entry(std::string_view dictionary, std::string_view key, std::s
 
 // "'<f4'": a byte order, a kind and a size, in quotes.
 bool is_readable(std::string_view type) {
-  static constexpr std::array items = {"f2", "f4", "f8", "i1", "i2", "i4",
-                                       "i8", "u1", "u2", "u4", "u8", "b1"};
+  static constexpr std::array items = {"f2", "f4", "f8", "i1", "i2", "i4", "i8",
+                                       "u1", "u2", "u4", "u8", "b1", "V2"};
   constexpr std::string_view byte_orders = "<>|=";
   if (type.size() != 5 || !type.ends_with('\'')) return false;
   return byte_orders.find(type[1]) != std::string_view::npos &&
@@ -59,6 +62,12 @@ Header parse_header(std::string dictionary) {
   Header header;
 
   const std::string_view type = entry(dictionary, "descr", ",}");
+  if (type.ends_with("V1'") || type.ends_with("f1'")) {
+    refuse(
+        "the .npy type {} is how ml_dtypes saves types of 8 bits or fewer, and does not say "
+        "which; save the array with .astype(np.float32)",
+        excerpt(type));
+  }
   if (!is_readable(type)) {
     refuse("the .npy type {} is not a float, an integer or bool", excerpt(type));
   }
@@ -100,21 +109,63 @@ int64_t fortran_position(const Shape& shape, int64_t index) {
   return position;
 }
 
-double float_item(uint64_t bits, size_t size) {
-  if (size == 8) return std::bit_cast<double>(bits);
-  if (size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  const DTypeInfo& f16 = info_of(DType::f16);
+double float_item(const Header& header, uint64_t bits) {
+  if (header.item_size == 8) return std::bit_cast<double>(bits);
+  if (header.item_size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  const DTypeInfo& info = info_of(header.kind == bf16_kind ? DType::bf16 : DType::f16);
   const auto bytes = std::bit_cast<std::array<std::byte, 2>>(static_cast<uint16_t>(bits));
-  return f16.decode(bytes.data(), 0, f16);
+  return info.decode(bytes.data(), 0, info);
+}
+
+int64_t integer_item(const Header& header, uint64_t bits) {
+  const size_t spare_bits = header.kind == 'i' ? 64 - 8 * header.item_size : 0;
+  return static_cast<int64_t>(bits << spare_bits) >> spare_bits;
+}
+
+uint64_t item_bits(const Header& header, std::string_view data, size_t position) {
+  return unsigned_at(data.substr(position * header.item_size, header.item_size), header.big_endian);
 }
 
 void store_item(const Header& header, uint64_t bits, Tensor& tensor, int64_t index) {
-  if (header.kind == 'f') return store_checked(tensor, index, float_item(bits, header.item_size));
+  if (header.kind == 'f' || header.kind == bf16_kind) {
+    return store_checked(tensor, index, float_item(header, bits));
+  }
   if (header.kind == 'u' && bits > INT64_MAX) {
     return store_checked(tensor, index, static_cast<double>(bits));
   }
-  const size_t spare_bits = header.kind == 'i' ? 64 - 8 * header.item_size : 0;
-  store_checked(tensor, index, static_cast<int64_t>(bits << spare_bits) >> spare_bits);
+  store_checked(tensor, index, integer_item(header, bits));
+}
+
+// Whether integers may be the bit patterns of 16-bit floats. Wider ones may if all fit in 16 bits,
+// unless they are so small that as patterns they would all be next to 0.
+bool may_be_16_bit_patterns(const Header& header, std::string_view data) {
+  constexpr int64_t largest_small_number = 2048;
+  if (header.item_size <= 2) return header.item_size == 2;
+  bool has_large_number = false;
+  for (size_t position = 0; position < data.size() / header.item_size; ++position) {
+    const int64_t number = integer_item(header, item_bits(header, data, position));
+    if (number < INT16_MIN || number > UINT16_MAX) return false;
+    has_large_number = has_large_number || std::abs(number) > largest_small_number;
+  }
+  return has_large_number;
+}
+
+void refuse_if_ambiguous(const Header& header, std::string_view data, DType dtype) {
+  if (!is_float(dtype) || element_size(dtype) != 2) return;
+  if (header.kind == bf16_kind && dtype != DType::bf16) {
+    refuse(
+        "it is ambiguous whether its opaque 2-byte items are {} or bf16; save the array with "
+        ".astype(np.float32)",
+        name_of(dtype));
+  }
+  const bool holds_integers = header.kind == 'i' || header.kind == 'u';
+  if (!holds_integers || !may_be_16_bit_patterns(header, data)) return;
+  const std::string_view sign = header.kind == 'u' ? "u" : "";
+  const std::string_view view = dtype == DType::bf16 ? "'V2'" : "np.float16";
+  refuse(
+      "it is ambiguous whether its {}int{} items are numbers or the bits of {} values; save "
+      "numbers with .astype(np.float32), and bits with .astype(np.uint16).view({})",
+      sign, 8 * header.item_size, name_of(dtype), view);
 }
 
 Tensor as_f32(const Tensor& tensor) {
@@ -137,12 +188,12 @@ Tensor parse_npy(std::string_view contents, DType dtype) {
   const Header header = parse_header(std::string(contents.substr(0, header_size)));
   contents.remove_prefix(header_size);
   check_data_size(header, contents.size());
+  refuse_if_ambiguous(header, contents, dtype);
 
   Tensor tensor({dtype, header.shape});
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const int64_t position = header.fortran_order ? fortran_position(header.shape, i) : i;
-    const std::string_view item = contents.substr(position * header.item_size, header.item_size);
-    store_item(header, unsigned_at(item, header.big_endian), tensor, i);
+    store_item(header, item_bits(header, contents, position), tensor, i);
   }
   return tensor;
 }

@@ -9,7 +9,7 @@
 namespace assay {
 
 // The array in row-major order, as stored values of `dtype`. Throws InputError if the file is
-// damaged, or holds a value that `dtype` cannot store.
+// damaged, holds a value that `dtype` cannot store, or has integers that may be a float's bits.
 Tensor parse_npy(std::string_view contents, DType dtype);
 // Quantized tensors are written as their stored integers, and a dtype that the format lacks,
 // such as bf16, as f32.

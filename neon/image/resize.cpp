@@ -23,8 +23,10 @@ double source_coordinate(const Call& call, int axis, int64_t output_position) {
   };
   if (mode == "asymmetric") return unscaled(position);
   if (mode == "tf_half_pixel_for_nn") return unscaled(position + 0.5);
-  if (mode == "align_corners") return out == 1 ? 0 : position * (in - 1) / (out - 1);
-  if (mode == "pytorch_half_pixel" && out == 1) return 0;
+  const double resized_length = scale == 0 ? out : in * scale;
+  const bool is_one_pixel = static_cast<float>(resized_length) <= 1;
+  if (mode == "align_corners") return is_one_pixel ? 0 : position * (in - 1) / (resized_length - 1);
+  if (mode == "pytorch_half_pixel" && is_one_pixel) return 0;
   const double centring = mode == "half_pixel_symmetric" ? (in - unscaled(out)) / 2 : 0;
   return centring + unscaled(position + 0.5) - 0.5;
 }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "opencl/file/evaluator.h"
+#include "opencl/file/keys.h"
+#include "opencl/file/words.h"
 
 namespace assay::opencl_file {
 namespace {
@@ -21,35 +22,6 @@ constexpr std::array<std::string_view, 6> trait_names = {"strided",          "in
                                                          "nondeterministic", "symmetric_weights"};
 constexpr std::array<std::string_view, 6> argument_types = {"int",   "uint",  "long",
                                                             "ulong", "float", "local"};
-
-std::string_view trimmed(std::string_view text, std::string_view junk = " \t\r") {
-  const size_t first = text.find_first_not_of(junk);
-  return first == text.npos ? "" : text.substr(first, text.find_last_not_of(junk) + 1 - first);
-}
-
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
-// Splits at the separators that are outside parentheses.
-std::vector<std::string> items(std::string_view text, std::string_view separators = ",") {
-  std::vector<std::string> found(1);
-  int depth = 0;
-  for (const char letter : text) {
-    depth += (letter == '(') - (letter == ')');
-    if (depth == 0 && separators.find(letter) != separators.npos) {
-      found.emplace_back();
-    } else {
-      found.back() += letter;
-    }
-  }
-  for (std::string& item : found) item = std::string(trimmed(item));
-  std::erase(found, "");
-  return found;
-}
 
 template <size_t size>
 size_t index_in(const std::array<std::string_view, size>& names, std::string_view name,
@@ -95,9 +67,7 @@ std::vector<Expression> parse_sizes(std::string_view text, const std::string& pl
   return sizes;
 }
 
-// Any other line of the comment is prose.
-void apply(const std::string& key, std::string_view value, const std::string& place,
-           Header& header) {
+void apply(std::string_view key, std::string_view value, const std::string& place, Header& header) {
   plugin::Description& description = header.description;
   if (key == "op") description.op = lowered(value);
   if (key == "kernel") description.name = value;
@@ -124,6 +94,75 @@ void apply(const std::string& key, std::string_view value, const std::string& pl
       if (key == "traits") description.traits |= 1U << index_in(trait_names, item, "trait");
     }
   }
+}
+
+// A line of the opening comment that has a colon.
+struct Line {
+  std::string_view key;
+  std::string_view value;
+  std::string place;
+};
+
+bool can_apply(std::string_view key, std::string_view value) {
+  try {
+    Header scratch;
+    apply(key, value, "", scratch);
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+bool is_list_of_names(std::string_view value) {
+  const std::vector<std::string> names = items(value, ",:");
+  return std::all_of(names.begin(), names.end(), is_identifier);
+}
+
+// Whether the text is what one would write after this key, rather than prose.
+bool suits(std::string_view key, std::string_view value, const Header& header) {
+  if (value.empty()) return false;
+  if (key == "op") return header.description.op.empty() && is_identifier(value);
+  if (key == "kernel") return header.description.name.empty() && is_identifier(value);
+  if (key == "options") return value.starts_with('-');
+  if (key == "inputs" || key == "outputs") return is_list_of_names(value);
+  if (key == "traits") return is_list_of_names(value) || can_apply(key, value);
+  // To the parser a lone word is an expression, but "Requires: cl_khr_fp16" is prose.
+  if (key == "require" && is_list_of_names(value)) return false;
+  if (key == "global" && !header.global.empty()) return false;
+  if (key == "local" && !header.local.empty()) return false;
+  return can_apply(key, value);
+}
+
+// A line is prose unless its word is like a key, and the rest reads as that key's value.
+void refuse_if_mistyped(const Line& line, const Header& header) {
+  if (line.key.find_first_of(" \t") != line.key.npos) return;
+  for (const std::string_view key : keys_like(lowered(line.key))) {
+    if (!suits(key, line.value, header)) continue;
+    throw std::runtime_error(line.place + ": unknown key '" + std::string(line.key) +
+                             "'; did you mean '" + std::string(key) + "'?");
+  }
+}
+
+std::vector<Line> opening_lines(const std::string& path, std::string_view source) {
+  std::vector<Line> lines;
+  bool in_block = false;
+  for (int number = 1; !source.empty(); ++number) {
+    const size_t end = std::min(source.find('\n'), source.size());
+    std::string_view line = trimmed(source.substr(0, end));
+    source.remove_prefix(std::min(source.size(), end + 1));
+    in_block = in_block || line.starts_with("/*");
+    if (!in_block && !line.empty() && !line.starts_with("//")) break;
+    if (const size_t close = line.find("*/"); in_block && close != line.npos) {
+      line = line.substr(0, close);
+      in_block = false;
+    }
+    const size_t colon = line.find(':');
+    if (colon == line.npos) continue;
+    lines.push_back({.key = trimmed(line.substr(0, colon), "/* \t"),
+                     .value = trimmed(line.substr(colon + 1)),
+                     .place = path + ":" + std::to_string(number)});
+  }
+  return lines;
 }
 
 void check_complete(const std::string& path, const Header& header) {
@@ -153,31 +192,23 @@ void check_complete(const std::string& path, const Header& header) {
 
 }  // namespace
 
+std::string_view dtype_name(AssayDType dtype) { return dtype_names.at(dtype); }
+
 std::string_view storage_type(AssayDType dtype) { return storage_types.at(dtype); }
 
 Header parse_header(const std::string& path, std::string_view source) {
   Header header;
   header.description.target = ASSAY_TARGET_OPENCL;
-  bool in_block = false;
-  for (int number = 1; !source.empty(); ++number) {
-    const size_t end = std::min(source.find_first_of("\r\n"), source.size());
-    std::string_view line = trimmed(source.substr(0, end));
-    source.remove_prefix(std::min(source.size(), end + (source.substr(end, 2) == "\r\n" ? 2 : 1)));
-    in_block = in_block || line.starts_with("/*");
-    if (!in_block && !line.empty() && !line.starts_with("//")) break;
-    if (const size_t close = line.find("*/"); in_block && close != line.npos) {
-      line = line.substr(0, close);
-      in_block = false;
-    }
-    const size_t colon = line.find(':');
-    if (colon == line.npos) continue;
-    const std::string place = path + ":" + std::to_string(number);
+  const std::vector<Line> lines = opening_lines(path, source);
+  for (const Line& line : lines) {
     try {
-      apply(lowered(trimmed(line.substr(0, colon), "/* \t")), trimmed(line.substr(colon + 1)),
-            place, header);
+      apply(lowered(line.key), line.value, line.place, header);
     } catch (const std::runtime_error& error) {
-      throw std::runtime_error(place + ": " + error.what());
+      throw std::runtime_error(line.place + ": " + error.what());
     }
+  }
+  for (const Line& line : lines) {
+    if (!is_key(lowered(line.key))) refuse_if_mistyped(line, header);
   }
   check_complete(path, header);
   return header;

@@ -39,6 +39,7 @@ struct Header {
 // Throws std::runtime_error with the file, the line and the cause.
 Header parse_header(const std::string& path, std::string_view source);
 
+std::string_view dtype_name(AssayDType dtype);
 // The OpenCL C type in which a dtype is stored.
 std::string_view storage_type(AssayDType dtype);
 

@@ -1,14 +1,10 @@
 // The plugin that stands for a bare .cl file, whose path and text the worker puts in its
 // environment.
-#define CL_HPP_ENABLE_EXCEPTIONS
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#include <CL/opencl.hpp>
 #include <cmath>
 #include <cstdlib>
-#include <map>
 
 #include "opencl/file/evaluator.h"
+#include "opencl/file/kernel_file.h"
 
 namespace assay::opencl_file {
 namespace {
@@ -23,8 +19,6 @@ template <typename Step>
 auto with_error_codes(Step step) {
   try {
     return step();
-  } catch (const cl::BuildError& error) {
-    throw std::runtime_error("the file does not compile:\n" + error.getBuildLog().at(0).second);
   } catch (const cl::Error& error) {
     throw std::runtime_error(std::string(error.what()) + " gave the OpenCL error " +
                              std::to_string(error.err()) +
@@ -35,33 +29,6 @@ auto with_error_codes(Step step) {
 cl::CommandQueue queue_of(const Call& call) {
   return cl::CommandQueue(static_cast<cl_command_queue>(call.raw().queue), /*retainObject=*/true);
 }
-
-struct File {
-  std::string source;
-  Header header;
-  // By dtype: the program, or why it does not build.
-  std::map<AssayDType, std::pair<cl::Program, std::string>> programs = {};
-
-  const cl::Program& program(const Call& call, AssayDType dtype) {
-    const auto [entry, is_new] = programs.try_emplace(dtype);
-    auto& [built, error] = entry->second;
-    try {
-      if (is_new) {
-        with_error_codes([&, &built = built] {
-          const cl::CommandQueue queue = queue_of(call);
-          built = cl::Program(queue.getInfo<CL_QUEUE_CONTEXT>(), source);
-          const std::string options = "-DT=" + std::string(storage_type(dtype)) +
-                                      " -DDTYPE=" + std::to_string(dtype) + " " + header.options;
-          built.build({queue.getInfo<CL_QUEUE_DEVICE>()}, options.c_str());
-        });
-      }
-    } catch (const std::runtime_error& failure) {
-      error = failure.what();
-    }
-    if (!error.empty()) throw std::runtime_error(error);
-    return built;
-  }
-};
 
 // The one dtype of the tensors that the header gives none.
 AssayDType common_dtype(const Header& header, const Call& call) {
@@ -107,7 +74,7 @@ cl::Buffer sub_buffer(const Tensor& tensor) {
 
 class Launch {
  public:
-  Launch(const Call& call, File* file) : header_(file->header), queue_(queue_of(call)) {
+  Launch(const Call& call, KernelFile* file) : header_(file->header()), queue_(queue_of(call)) {
     const AssayDType dtype = common_dtype(header_, call);
     const Evaluator evaluate(header_, call);
     for (const Expression& requirement : header_.requirements) {
@@ -116,7 +83,7 @@ class Launch {
     global_ = range_of(header_.global, evaluate);
     local_ = range_of(header_.local, evaluate);
     with_error_codes([&] {
-      kernel_ = cl::Kernel(file->program(call, dtype), header_.description.name.c_str());
+      kernel_ = file->kernel(queue_, dtype);
       for (cl_uint i = 0; i < header_.arguments.size(); ++i) {
         const Argument& argument = header_.arguments[i];
         if (!argument.type.empty()) set_number(i, argument.type, evaluate(argument.value));
@@ -176,13 +143,13 @@ class Launch {
 };
 
 const AssayPlugin* load(const std::string& path, std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   // Never destroyed: the driver may be gone before static destructors run.
-  auto* file = new File{std::string(text), parse_header(path, text)};
+  auto* file = new KernelFile(path, text);
   const size_t name_start = path.rfind('/') + 1;
   auto* kernels = new plugin::Plugin(path.substr(name_start, path.rfind('.') - name_start));
-  file->header.description.alignment = sub_buffer_alignment;
-  kernels->add_class<Launch>(file->header.description, file);
+  plugin::Description description = file->header().description;
+  description.alignment = sub_buffer_alignment;
+  kernels->add_class<Launch>(description, file);
   return kernels->get();
 }
 

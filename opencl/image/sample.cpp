@@ -63,10 +63,12 @@ double coordinate_of(const Call& call, int side, double position) {
   const auto unscaled = [&](double value) {
     return scale != 0 ? value / scale : value * from / to;
   };
-  if (mode == "align_corners") return to > 1 ? position * (from - 1) / (to - 1) : 0;
+  const double length = scale != 0 ? from * scale : to;
+  const bool is_one_pixel = static_cast<float>(length) <= 1;
+  if (mode == "align_corners") return is_one_pixel ? 0 : position * (from - 1) / (length - 1);
   if (mode == "asymmetric") return unscaled(position);
   if (mode == "tf_half_pixel_for_nn") return unscaled(position + 0.5);
-  if (mode == "pytorch_half_pixel" && to == 1) return 0;
+  if (mode == "pytorch_half_pixel" && is_one_pixel) return 0;
   const double margin = mode == "half_pixel_symmetric" ? (from - unscaled(to)) / 2 : 0;
   return margin + unscaled(position + 0.5) - 0.5;
 }

@@ -48,7 +48,14 @@ function distinct(rows, field) {
 const backends = distinct(results, "backend");
 
 const isFailure = (row) => row.status !== "pass" && row.status !== "unsupported";
-const outcomeOf = (row) => (!isFailure(row) ? row.status : row.known ? "known" : "fail");
+
+function outcomeOf(row) {
+  if (isFailure(row)) return row.known ? "known" : "fail";
+  return row.status === "pass" && row.vacuous ? "vacuous" : row.status;
+}
+
+// As the page shows it: a check that could not have failed is no pass.
+const statusOf = (row) => (outcomeOf(row) === "vacuous" ? "vacuous" : row.status);
 // An emulated time says nothing of speed.
 const isTimed = (row) => row.median_ns > 0 && !row.emulated;
 const isMeasured = (row) => row.median_ns > 0 || row.instructions > 0;

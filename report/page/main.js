@@ -14,8 +14,9 @@ function showHeadline() {
 
   const counts = countOutcomes(results);
   const tiles =
-    [["passed", counts.pass + counts.vacuous], ["failed", counts.fail], ["known", counts.known],
-    ["unsupported", counts.unsupported], ["measured", results.filter(costOf).length]];
+    [["passed", counts.pass], ["failed", counts.fail], ["known", counts.known],
+    ["vacuous", counts.vacuous], ["unsupported", counts.unsupported],
+    ["measured", results.filter(costOf).length]];
   for (const [name, count] of tiles) {
     if (!count && name !== "passed" && name !== "failed") continue;
     const tile = definition(name, countText(count));
@@ -44,7 +45,7 @@ function filterOf(form) {
     if (!fields.every(([field, value]) => row[field] === value)) return false;
     if (!words.length) return true;
     const line =
-      `${row.case} ${kernelOf(row)} ${row.status ?? row.kind} ${row.name ?? ""} ${row.cpu ?? ""}`;
+      `${row.case} ${kernelOf(row)} ${statusOf(row) ?? row.kind} ${row.name ?? ""} ${row.cpu ?? ""}`;
     const lower = line.toLowerCase();
     return words.every((word) => lower.includes(word));
   };

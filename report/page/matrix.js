@@ -1,19 +1,21 @@
 // The op × dtype × backend matrix.
 function countOutcomes(rows) {
   const counts = { pass: 0, fail: 0, known: 0, unsupported: 0, vacuous: 0 };
-  for (const row of rows) {
-    const outcome = outcomeOf(row);
-    ++counts[outcome === "pass" && row.vacuous ? "vacuous" : outcome];
-  }
+  for (const row of rows) ++counts[outcomeOf(row)];
   return counts;
+}
+
+function cellKind(counts) {
+  if (counts.fail) return "fail";
+  if (counts.known) return "known";
+  if (!counts.pass) return "unsupported";
+  return counts.unsupported || counts.vacuous ? "partial" : "pass";
 }
 
 function matrixCell(rows, choose) {
   if (!rows) return element("td", { className: "none" });
   const counts = countOutcomes(rows);
-  const passing = counts.unsupported ? "partial" : "pass";
-  const kind = counts.fail ? "fail" : counts.known ? "known" : counts.pass ? passing :
-    "unsupported";
+  const kind = cellKind(counts);
   const { op, dtype, backend } = rows[0];
   const parts = Object.entries(counts).filter(([, count]) => count);
   const title =

@@ -48,12 +48,12 @@ function baselineSection() {
 
 function resultSection() {
   return sortableTable(find("#results .rows"), [
-    { title: "Status", key: (row) => row.status, cell: (row) => badge(row.status, outcomeOf(row)) },
+    { title: "Status", key: statusOf, cell: (row) => badge(statusOf(row), outcomeOf(row)) },
     caseColumn, kernelColumn,
     { title: "Error / bound", numeric: true,
       key: (row) => (row.checked ? row.error_ratio || 0 : null),
       cell: (row) => (row.checked ? numberText(row.error_ratio || 0) : "") },
-    { title: "", cell: (row) => span("detail", [row.vacuous && "vacuous", row.message, row.note,
+    { title: "", cell: (row) => span("detail", [row.message, row.note,
         row.sampled && `${countText(row.sampled)} elements sampled`].filter(Boolean).join("; ")) },
   ]);
 }

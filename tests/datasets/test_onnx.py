@@ -25,6 +25,7 @@ def test_the_oracles_match_onnxs_tests(assay):
     every_test = {test.name for folder in FOLDERS for test in folder.iterdir()}
     assert sources(results, "pass") | sources(results, "unsupported") == every_test
     reasons = {Path(result["source"]).name: result.get("message") for result in results}
+    assert "test_resize_downsample_scales_linear_align_corners" in sources(results, "pass")
     assert "alpha" in reasons["test_gemm_alpha"]
     assert "DOUBLE" in reasons["test_max_float64"]
     assert "training" in reasons["test_batchnorm_example_training_mode"]
@@ -78,6 +79,8 @@ IMAGE = floats(1, 1, 2, 2)
 HEADS = X.reshape(2, 3, 2, 2).transpose(0, 2, 1, 3)
 ATTENDED = softmax(HEADS @ HEADS.transpose(0, 1, 3, 2) / np.float32(2**0.5), -1) @ HEADS
 SCALES = np.float32([0.5, 1, 2])
+INFINITE = np.float32([-np.inf, 1, np.inf])
+FLT_MAX = np.finfo(np.float32).max
 OPSETS = {
     "softmax_11": ("Softmax", 11, [X], softmax(X, (1, 2)), {}),
     "softmax_13": ("Softmax", 13, [X], softmax(X, -1), {}),
@@ -87,6 +90,10 @@ OPSETS = {
     "add_6": ("Add", 6, [X, SCALES], X + SCALES[:, None], {"broadcast": 1, "axis": 1}),
     "clip_6": ("Clip", 6, [X], X.clip(0, 1), {"min": 0.0, "max": 1.0}),
     "clip_13": ("Clip", 13, [X, None, np.float32(1)], X.clip(None, 1), {}),
+    "clip_6_limits": ("Clip", 6, [INFINITE], INFINITE.clip(-FLT_MAX, FLT_MAX), {}),
+    "clip_13_limits": ("Clip", 13, [INFINITE, np.float32(0)], INFINITE.clip(0, FLT_MAX), {}),
+    "clip_13_f16": ("Clip", 13, [np.float16(INFINITE)], np.float16([-65504, 1, 65504]), {}),
+    "clip_13_s64": ("Clip", 13, [integers(-(2**63), 2**63 - 1)], integers(-(2**63), 2**63 - 1), {}),
     "slice_1": ("Slice", 9, [X], X[:, 1:], {"starts": [1], "ends": [99], "axes": [1]}),
     "pad_19": (
         "Pad",
@@ -301,3 +308,58 @@ def test_a_malformed_node_costs_only_itself(assay, malformed):
     lines, text = imported(assay, model_of(nodes, [info("x", [2, 2, 2])], [info("z")], weights, 17))
     assert starts(lines, ["relu f32:2x2x2"])
     assert f"1 50.0% {malformed.op_type}" in text
+
+
+def test_a_resize_on_which_onnxs_releases_disagree_is_not_mapped(assay):
+    resize = node("Resize", ["x", "", "s"], ["y"], coordinate_transformation_mode="align_corners")
+    for opset, scale, maps in [(18, 0.6, True), (19, 0.7, True), (19, 0.65, False)]:
+        nodes = [resize, node("Neg", ["y"], ["z"])]
+        weights = {"s": np.float32([1, 1, scale, scale])}
+        _, text = imported(assay, model_of(nodes, [info("x", [1, 1, 10, 10])], [info("z")], weights, opset))
+        assert ("resize f32:1x10x10x1" in text, "releases disagree" in text) == (maps, not maps)
+
+
+def sparse(name, values, indices, shape):
+    values = numpy_helper.from_array(values, name)
+    return helper.make_sparse_tensor(values, numpy_helper.from_array(np.int64(indices)), shape)
+
+
+def with_sparse(tensor, place, nodes, inputs):
+    if place == "constant":
+        nodes = [node("Constant", [], [tensor.values.name], sparse_value=tensor), *nodes]
+    model = model_of(nodes, inputs, [info("y")])
+    if place == "initializer":
+        model.graph.sparse_initializer.append(tensor)
+    return model
+
+
+@pytest.mark.parametrize("place", ["constant", "initializer"])
+def test_a_sparse_tensor_has_its_shape_and_its_values(assay, place):
+    weights = sparse("w", floats(2), [0, 2**33], [2**17, 2**17])
+    model = with_sparse(weights, place, [node("MatMul", ["x", "w"], ["y"])], [info("x", [1, 2**17])])
+    lines, _ = imported(assay, model, "--max-memory", "100GiB")
+    assert starts(lines, ["fully_connected f32:1x131072 f32:131072x131072"])
+
+    pads = sparse("pads", integers(2, 5), [1, 2], [4])
+    model = with_sparse(pads, place, [node("Pad", ["x", "pads"], ["y"])], [info("x", [3, 4])])
+    assert starts(imported(assay, model)[0], ["pad f32:3x4 before=0,2 after=5,0"])
+
+
+@pytest.mark.parametrize(
+    "indices, status, words",
+    [
+        ([2, 3], 0, "1 passed"),
+        ([[0, 2], [1, 0]], 0, "1 passed"),
+        ([2, 6], 2, "the index 6 is outside its shape, 2x3"),
+        ([[0, 3], [1, 0]], 2, "the index 3 is outside"),
+        ([2], 2, "do not fit its 2 values"),
+    ],
+)
+def test_sparse_indices_are_flat_or_coordinates(assay, indices, status, words):
+    x = floats(2, 3)
+    write_test(assay.folder / "test", "Neg", 13, [x], x + np.float32([[0, 0, 7], [9, 0, 0]]))
+    addend = sparse("w", np.float32([7, 9]), indices, [2, 3])
+    model = with_sparse(addend, "constant", [node("Add", ["in0", "w"], ["y"])], [info("in0", [2, 3])])
+    onnx.save(model, assay.folder / "test" / "model.onnx")
+    done = assay("validate", "test", "--backend", "reference", status=status)
+    assert words in done.stdout + done.stderr

@@ -57,9 +57,12 @@ def test_one_slowdown_is_found_among_many_noisy_timings(compare, runs):
 
 
 def test_too_few_samples_are_pointed_out(compare, runs):
-    output = compare([runs.timed(4, 1000, samples=3)], [runs.timed(4, 2000, samples=3)])
-    assert "too few samples" in output
-    assert "1 inconclusive" in output
+    old, new = runs.timed(4, 1000, samples=3), runs.timed(4, 2000, samples=3)
+    assert "no measurement could be judged" in compare([old], [new], status=2)
+    assert "too few samples" in compare([old], [old], status=2)
+    output = compare([old, runs.timed(5, 10)], [new, runs.timed(5, 10)])
+    assert "1 of the timings have too few samples" in output
+    assert "OK: 1 inconclusive, 1 same" in output
 
 
 @pytest.mark.parametrize(
@@ -129,3 +132,82 @@ def test_a_bad_threshold_is_refused(compare, runs, threshold):
     assert threshold in compare(
         [runs.result()], [runs.result()], f"--threshold={threshold}", status=2
     )
+
+
+def test_times_cannot_be_judged_against_counts(compare, runs):
+    counted = runs.result(4, instructions=1000, emulated=True)
+    assert "with instruction counts" in compare([runs.timed(4, 1000)], [counted], status=2)
+
+
+def test_vacuous_results_judge_nothing(compare, runs):
+    vacuous = runs.result(vacuous=True)
+    assert "only vacuous" in compare([vacuous], [vacuous, runs.result(5)], status=2)
+    assert "fixed" not in compare([runs.result(status="fail")], [vacuous], status=2)
+
+
+def test_an_incomplete_run_can_regress_but_not_pass(assay, runs):
+    old = runs.write("old.json", [runs.result()])
+    new = runs.write("new.json", [runs.result()], interrupted=True)
+    assert "the new run is incomplete" in assay("compare", old, new, status=2).stderr
+    assay("compare", new, old)
+    new = runs.write("new.json", [runs.result(status="fail")], interrupted=True)
+    assay("compare", old, new, status=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "how"),
+    [
+        ({}, {"wrong_elements": 50}, "1 -> 50 wrong elements"),
+        ({}, {"wrong_elements": 8}, "1 -> 8 wrong elements"),
+        ({}, {"wrong_elements": 50, "seed": 9}, "1 -> 50 wrong elements"),
+        ({}, {"wrong_elements": 50, "sampled": 100}, "1 -> 50 wrong elements"),
+        ({}, {"status": "crash"}, "fail -> crash"),
+        ({}, {"status": "timeout", "seed": 9}, "fail -> timeout"),
+        ({}, {"error_ratio": 1e6}, "3 -> 1e+06 times the bound"),
+        ({}, {"wrong_elements": 2, "error_ratio": 30}, None),
+        ({}, {"wrong_elements": 8, "error_ratio": 1e6, "seed": 9}, None),
+        ({}, {"wrong_elements": 8, "check_threads": 8}, None),
+        ({"sampled": 100}, {"wrong_elements": 5000, "error_ratio": 1e6}, None),
+        ({"wrong_elements": 50}, {}, None),
+        ({"status": "crash"}, {"wrong_elements": 50}, None),
+    ],
+)
+@pytest.mark.parametrize("known", ["", "accepted"])
+def test_a_failure_that_got_worse(compare, runs, old, new, how, known):
+    failure = runs.result(status="fail", wrong_elements=1, error_ratio=3, known=known)
+    output = compare([failure | old], [failure | new], status=1 if how else 0)
+    assert (how or "OK: no changes") in output
+
+
+def test_a_gained_allowance_is_shown_once(compare, runs):
+    def run(*allowances):
+        return [runs.result(size, allowances=allowances) for size in (1, 2, 3)]
+
+    output = compare(run("slack=2", "own_layout"), run("slack=10", "finite_only", "own_layout"))
+    assert "slack=2 -> slack=10, finite_only\n" in output
+    assert "OK: 1 new allowance " in output
+    assert "no changes" in compare(run("slack=10", "finite_only"), run("slack=2"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "summary"),
+    [
+        ({0: "fail", 8: "pass"}, {0: "fail", 8: "fail"}, 1, "1 new failure"),
+        ({0: "pass", 8: "fail"}, {0: "fail", 8: "fail"}, 1, "1 new failure"),
+        ({0: "pass", 8: "fail"}, {0: "pass", 4: "fail"}, 1, "1 new failure"),
+        ({0: "pass"}, {0: "pass", 8: "fail"}, 1, "1 new failure"),
+        ({8: "pass"}, {0: "fail", 8: "pass"}, 1, "1 new failure"),
+        ({0: "pass", 8: "pass"}, {0: "pass"}, 0, "no changes"),
+        ({0: "pass", 8: "pass"}, {0: "pass", 4: "pass"}, 0, "no changes"),
+        ({0: "fail", 8: "pass"}, {0: "fail"}, 0, "no changes"),
+    ],
+)
+def test_the_defaults_and_a_tuning_are_judged_apart(compare, runs, old, new, status, summary):
+    def run(statuses):
+        """By the size of a tile, which is 0 for the defaults."""
+        return [
+            runs.result(status=status, tuning={"tile": tile} if tile else {})
+            for tile, status in statuses.items()
+        ]
+
+    assert summary in compare(run(old), run(new), status=status)

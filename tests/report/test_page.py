@@ -82,7 +82,7 @@ def cases(*sizes):
 def test_a_run_with_every_field(page, assay):
     page.open(assay.source / "tests" / "report" / "format_1.json")
     assert page.texts("#verdict") == ["Passed"]
-    assert page.texts("#tiles dd") == ["2", "0", "1", "1", "2"]
+    assert page.texts("#tiles dd") == ["1", "0", "1", "1", "1", "2"]
     assert " ".join(page.texts("nav a")) == "Coverage Failures Error Timings Roofline Results Run"
     assert page.find(".cell.known").get_attribute("title") == "relu f32 on neon: 1 known, 1 vacuous"
     assert "seed=7" in page.find(".command code").text
@@ -181,3 +181,36 @@ def test_100000_results_are_all_there(page, runs):
     assert page.texts("#timings td code")[0] == "op79 f32:49999 fill=uniform"
     page.find("[name=text]").send_keys(":31415")
     page.wait_for("#timings td code", ["op55 f32:31415 fill=uniform"] * 2)
+
+
+def test_the_failures_of_a_kernel_are_one_card(page, runs):
+    failures = [runs.result(f"{size}x3", status="fail") for size in range(166, 0, -1)]
+    failures[0]["shrunk"] = "relu f32:2"
+    failures[-1]["known"] = "accepted"
+    known = runs.result(1, "add", status="fail", known="accepted")
+    page.open(runs.write("run.json", [known, *failures]))
+    assert page.texts(".failure h3") == ["neon/relu_f32165 fail, 1 known", "neon/add_f321 known"]
+    assert page.texts(".failure:first-child code") == ["relu f32:2", *cases("2x3")]
+    page.find(".failure summary").click()
+    page.wait_for(".failure details code", cases("3x3", "4x3", "5x3", "6x3", "7x3"))
+    assert page.texts(".failure .range") == ["1–5 of 165"]
+    page.browser.execute_script("arguments[0].click()", page.find(".failure .pager :last-child"))
+    assert page.texts(".failure details code")[0] == "relu f32:8x3 fill=uniform"
+
+
+def test_a_vacuous_pass_is_counted_apart(page, runs):
+    page.open(runs.write("run.json", [runs.result(1), runs.result(2, vacuous=True)]))
+    assert page.texts("#tiles div") == ["passed1", "failed0", "vacuous1"]
+    assert page.texts("#results .badge") == ["pass", "vacuous"]
+    assert page.find(".cell.partial").get_attribute("title").endswith("1 pass, 1 vacuous")
+    page.find("[name=text]").send_keys("pass")
+    page.wait_for("#results td code", cases(1))
+
+
+def test_warnings_are_on_the_first_screen_and_stay_text(page, runs, assay):
+    (assay.folder / "known.txt").write_text("<img src=x onerror=alert(1)></script> # reason")
+    page.open(runs.write("run.json", [runs.result()]), "--known", "known.txt")
+    warning = page.find("#warnings li")
+    assert warning.text.startswith("known.txt:1: known failure '<img src=x onerror=alert(1)></script>'")
+    assert warning.location["y"] < page.find("#coverage").location["y"]
+    assert page.texts("img") == []

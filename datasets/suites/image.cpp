@@ -36,6 +36,11 @@ constexpr std::string_view resize =
     "nearest_mode={rounding} fill=uniform";
 constexpr std::string_view roi_align = "roi_align {dtype}:{x} {rois}:{r}x4 s32:{r}";
 
+// Stored baselines know these lines by their output scales, which are not the fitted ones.
+constexpr std::string_view resize_to_stated_scale =
+    "resize {x} scales=1.7,0.6 mode=linear coordinate_transformation_mode=align_corners "
+    "nearest_mode={rounding} out={out} fill=uniform";
+
 void smoke(Suite& suite) {
   suite.add("resize {dtype}:1x4x5x9 sizes=7,8 mode=linear fill=uniform", dtypes());
   suite.add(std::string(roi_align) + " output_height=2 output_width=3 fill=uniform",
@@ -50,6 +55,9 @@ void add_resize(Suite& suite) {
   suite.add(resize, dtypes() * in_turn(linear * coordinate_modes() * targets(), layouts));
   suite.add(resize, dtypes() * in_turn(nearest * coordinate_modes() * nearest_modes() * targets(),
                                        layouts));
+  suite.add(resize_to_stated_scale,
+            linear * zip(axis("x", {"qasymm8@0.05,117:1x5x7x3", "qasymm8_signed@0.04,-9:1x5x7x3"}),
+                         axis("out", {"qasymm8@0.058,117", "qasymm8_signed@0.043,-12"})));
   // One row of pixels, from a length of 1.6.
   suite.add(
       "resize {dtype}:1x4x7x3 scales=0.4,0.6 mode={mode} "
@@ -111,6 +119,10 @@ void precommit(Suite& suite) {
 }
 
 void nightly(Suite& suite) {
+  suite.add(resize_to_stated_scale,
+            nearest_modes() *
+                zip(axis("x", {"qasymm8@0.05,117:2x5x7x19", "qasymm8_signed@0.04,-9:2x5x7x19"}),
+                    axis("out", {"qasymm8@0.055,115", "qasymm8_signed@0.046,-14"})));
   suite.add(resize, dtypes() * resize_modes() * coordinate_modes() * nearest_modes() * targets() *
                         axis("batch", {2}) * axis("n", {19}));
   suite.add("resize {dtype}:1x3x7x{n} sizes=5,{n} mode={mode} fill=uniform",

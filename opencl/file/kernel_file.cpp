@@ -39,6 +39,28 @@ std::set<std::string> missing_extensions(const cl::Device& device, const std::st
   return needed;
 }
 
+std::string without_warnings(const std::string& log) {
+  std::istringstream lines(log);
+  std::string rest;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("warning") == line.npos && line.find("pragma") == line.npos) rest += line + "\n";
+  }
+  return rest;
+}
+
+std::string lacking_text(const cl::Device& device, const std::set<std::string>& extensions) {
+  const std::string name = device.getInfo<CL_DEVICE_NAME>();
+  std::string text;
+  for (const std::string& extension : extensions) {
+    text.append("\nit uses the extension ")
+        .append(extension)
+        .append(", which ")
+        .append(name)
+        .append(" lacks");
+  }
+  return text;
+}
+
 [[noreturn]] void reject(const std::string& cause) {
   throw std::runtime_error("bad file: " + cause);
 }
@@ -62,7 +84,15 @@ cl::Kernel KernelFile::kernel(const cl::CommandQueue& queue, AssayDType dtype) {
     reject(path_ + " has no kernel named '" + name + "' for " + std::string(dtype_name(dtype)) +
            "; it has " + (names.empty() ? "none" : defined));
   }
-  cl::Kernel kernel(built.program, name.c_str());
+  cl::Kernel kernel;
+  try {
+    kernel = cl::Kernel(built.program, name.c_str());
+  } catch (const cl::Error& error) {
+    // Oclgrind looks for undefined functions only now, and has no log of it.
+    const cl::Device device = queue.getInfo<CL_QUEUE_DEVICE>();
+    reject(path_ + " does not link, with the OpenCL error " + std::to_string(error.err()) +
+           lacking_text(device, missing_extensions(device, source_)));
+  }
   const size_t parameters = kernel.getInfo<CL_KERNEL_NUM_ARGS>();
   if (parameters != header_.arguments.size()) {
     reject(path_ + ": " + name + " takes " + std::to_string(parameters) +
@@ -101,18 +131,15 @@ std::string KernelFile::dtypes_that_compile(const cl::CommandQueue& queue) {
 void KernelFile::reject_build(const cl::CommandQueue& queue, AssayDType dtype) {
   const cl::Device device = queue.getInfo<CL_QUEUE_DEVICE>();
   const std::string& log = build(queue, dtype).log;
-  const std::set<std::string> missing = missing_extensions(device, log);
+  const bool needs_half =
+      missing_extensions(device, without_warnings(log)).contains(std::string(half_extension));
   const std::string others = dtypes_that_compile(queue);
-  if (dtype == ASSAY_F16 && !others.empty() && missing.contains(std::string(half_extension))) {
-    throw plugin::Unsupported("f16 needs the extension cl_khr_fp16, which the device lacks");
+  if (dtype == ASSAY_F16 && !others.empty() && needs_half) {
+    throw plugin::Unsupported("missing extension: the f16 cases need cl_khr_fp16");
   }
   std::string cause = path_ + " does not compile for " + std::string(dtype_name(dtype));
   if (!others.empty()) cause += ", though it does for --dtype " + others;
-  for (const std::string& extension : missing) {
-    cause += "\nit uses the extension " + extension + ", which " +
-             device.getInfo<CL_DEVICE_NAME>() + " lacks";
-  }
-  reject(cause + "\n" + log);
+  reject(cause + lacking_text(device, missing_extensions(device, log)) + "\n" + log);
 }
 
 }  // namespace assay::opencl_file

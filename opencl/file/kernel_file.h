@@ -17,9 +17,9 @@ class KernelFile {
 
   const Header& header() const { return header_; }
 
-  // The kernel with `dtype` as T. Declines f16 if only that fails, for want of an extension. For
-  // any other fault of the file it throws std::runtime_error, with a message that starts with
-  // "bad file: ", which makes assay end the run.
+  // The kernel with `dtype` as T. If only f16 fails, for want of an extension, it declines with
+  // "missing extension: ", of which assay warns. For any other fault of the file it throws
+  // std::runtime_error with "bad file: ", at which assay ends the run.
   cl::Kernel kernel(const cl::CommandQueue& queue, AssayDType dtype);
 
  private:

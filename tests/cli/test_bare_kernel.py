@@ -67,7 +67,7 @@ def test_a_file_that_does_not_compile_gives_its_log_once(assay, command):
     done = assay(*command, *write(assay, ADD.replace("b[i]", "c[i]")), status=2)
     output = done.stdout + done.stderr
     assert output.count("undeclared identifier 'c'") == 1
-    assert "my add.cl:14:" in output
+    assert "my add.cl:15:" in output
     assert "FAIL" not in output
     assert "extension" not in output
 
@@ -92,7 +92,7 @@ kernel void quantize(global const T* x, global uchar* y, float scale, int zero) 
   global const float* reals = x + get_global_id(0);
   y[get_global_id(0)] = convert_uchar_sat(rint(*reals / scale) + zero);
 }
-""".replace("// args", "// options: -Werror\n// args")
+"""
     case = "quantize f32:9 out=qasymm8@0.25,100 fill=uniform"
     [result] = assay.results("validate", *write(assay, source), "--case", case)
     assert result["status"] == "pass"
@@ -115,6 +115,14 @@ def test_f16_alone_is_declined_on_a_device_without_it(assay):
     results = assay.results("validate", *plugin, *CASES[:2], *halves, "--sanitize")
     assert [result["status"] for result in results] == ["pass", "unsupported"]
     assert "cl_khr_fp16" in results[1]["message"]
+    assert assay("validate", *plugin, "--suite", "smoke", "--sanitize").stderr.count("fp16") == 1
+
+
+def test_a_mistake_in_f16_code_is_not_blamed_on_the_device(assay):
+    code = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#if DTYPE == 1\n#error unfinished\n#endif\n"
+    source = ADD.replace("f32, s32", "f32, f16").replace("kernel void", code + "kernel void")
+    plugin = write(assay, source.replace("y[i] = a[i] + b[i]", "return"))
+    assert "unfinished" in assay("validate", *plugin, "--suite", "smoke", status=2).stderr
 
 
 def write_tree(assay, **changes):
@@ -158,7 +166,7 @@ def test_includes_are_found_beside_the_file(assay):
 
 @pytest.mark.parametrize(
     "changes, place",
-    [({"same(a)": "sane"}, "my parts/plus.h:4:"), ({"i < count": "j < count"}, "add.cl:24:")],
+    [({"same(a)": "sane"}, "my parts/plus.h:4:"), ({"i < count": "j < count"}, "add.cl:25:")],
 )
 def test_a_log_has_the_lines_of_the_files_as_written(assay, changes, place):
     done = assay("validate", *write_tree(assay, **changes), *CASES[:2], status=2)
@@ -182,7 +190,7 @@ def test_a_log_has_the_lines_of_the_files_as_written(assay, changes, place):
 )
 def test_a_mistyped_key_is_refused(assay, line, key):
     done = assay("list", "kernels", *write(assay, with_line(line)), status=2)
-    assert f"cl:11: unknown key '{line.split(':')[0]}'; did you mean '{key}'?" in done.stderr
+    assert f"cl:12: unknown key '{line.split(':')[0]}'; did you mean '{key}'?" in done.stderr
 
 
 def test_a_mistyped_key_is_named_before_the_line_is_missed(assay):

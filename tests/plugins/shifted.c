@@ -7,9 +7,9 @@ typedef enum { SHIFT_FIRST, FUSED_SHIFT, LOG_SUM_EXP } Form;
 
 static AssayStatus prepare(const AssayKernel* kernel, const AssayCall* call, void** state) {
   const AssayTensor* x = call->inputs[0];
-  const int is_last_axis = call->params[0]->integers[0] == x->rank - 1;
+  const int is_last_axis = call->params[0]->ints[0] == x->rank - 1;
   if (!is_last_axis || call->params[1]->reals[0] != 1) return ASSAY_UNSUPPORTED;
-  *state = kernel->context;
+  *state = (void*)kernel->context;
   return x->dtype == call->outputs[0]->dtype ? ASSAY_OK : ASSAY_UNSUPPORTED;
 }
 
@@ -45,7 +45,7 @@ static AssayStatus run(void* state, const AssayCall* call) {
   return ASSAY_OK;
 }
 
-static Form forms[] = {SHIFT_FIRST, FUSED_SHIFT, LOG_SUM_EXP};
+static const Form forms[] = {SHIFT_FIRST, FUSED_SHIFT, LOG_SUM_EXP};
 
 #define KERNEL(kernel_name, kernel_op, form)                                                      \
   &(const AssayKernel) {                                                                          \

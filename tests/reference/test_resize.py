@@ -11,7 +11,7 @@ SCALES = [(0.3, 0.6), (1.7, 0.45), (0.55, 2.3)]
 
 
 def test_every_coordinate_mode_gives_onnxs_answer(assay):
-    if not hasattr(onnx_resize, "get_neighbor"):
+    if not hasattr(onnx_resize, "interpolate_1d_with_x"):
         pytest.skip("this needs the ONNX of Debian 12, whose answer assay gives")
     image = np.arange(35.0).reshape(5, 7) ** 2 % 17
     lines = []

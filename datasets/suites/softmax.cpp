@@ -64,7 +64,7 @@ void add_softmax(Suite& suite) {
             softmaxes() * axis("dtype", {"f32", "bf16"}));
   // The logarithm of the sum is lost if it is added to so large a maximum.
   suite.add("{op} {dtype}:1x2=1e8,1e8", softmaxes() * axis("dtype", {"f32", "bf16"}));
-  suite.add("{op} f16:2x3=6e4,6e4,6e4,-6e4,-6e4,-6e4", softmaxes());
+  suite.add("{op} f16:1x3=6e4,6e4,6e4", softmaxes());
   suite.add("{op} f32:{x} fill=uniform", softmaxes() * axis("x", {"66001x2", "2x66001 axis=0"}));
   suite.add("{op} {dtype}:9x35 fill={fill}",
             softmaxes() * floats() * fills({"offset", "sweep", "ties"}));

@@ -118,6 +118,17 @@ bool is_list_of_names(std::string_view value) {
   return std::all_of(names.begin(), names.end(), is_identifier);
 }
 
+// To the parser any word is an expression, but "Requires: cl_khr_fp16" is prose.
+bool is_only_unknown_words(std::string_view value, const Header& header) {
+  for (const std::string& item : items(value)) {
+    const auto defines_it = [&](const auto& definition) { return definition.first == item; };
+    const bool is_word = is_identifier(item) && item.find_first_of("0123456789") != 0;
+    if (!is_word || std::any_of(header.definitions.begin(), header.definitions.end(), defines_it))
+      return false;
+  }
+  return true;
+}
+
 // Whether the text is what one would write after this key, rather than prose.
 bool suits(std::string_view key, std::string_view value, const Header& header) {
   if (value.empty()) return false;
@@ -126,8 +137,8 @@ bool suits(std::string_view key, std::string_view value, const Header& header) {
   if (key == "options") return value.starts_with('-');
   if (key == "inputs" || key == "outputs") return is_list_of_names(value);
   if (key == "traits") return is_list_of_names(value) || can_apply(key, value);
-  // To the parser a lone word is an expression, but "Requires: cl_khr_fp16" is prose.
-  if (key == "require" && is_list_of_names(value)) return false;
+  const bool takes_expressions = key == "require" || key == "global" || key == "local";
+  if (takes_expressions && is_only_unknown_words(value, header)) return false;
   if (key == "global" && !header.global.empty()) return false;
   if (key == "local" && !header.local.empty()) return false;
   return can_apply(key, value);

@@ -39,7 +39,7 @@ bool is_key(std::string_view word) {
 std::vector<std::string_view> keys_like(std::string_view word) {
   std::vector<std::string_view> alike;
   for (const std::string_view key : keys) {
-    const size_t most_edits = key.size() < 5 ? 1 : 2;
+    const size_t most_edits = key.size() > 5 && word.starts_with(key.front()) ? 2 : 1;
     const bool is_shuffled = std::is_permutation(word.begin(), word.end(), key.begin(), key.end());
     if (edit_distance(word, key) <= most_edits || is_shuffled || extends(word, key))
       alike.push_back(key);

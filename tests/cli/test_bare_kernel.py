@@ -59,7 +59,7 @@ def test_a_mistake_is_named(assay, old, new, status, cause):
 
 
 def with_line(line):
-    return ADD.replace(" * local: 8, 4\n", f" * local: 8, 4\n * {line}\n")
+    return ADD.replace("local: 8, 4", line)
 
 
 @pytest.mark.parametrize("command", [["validate", "--suite", "smoke"], ["bench", *CASES]])
@@ -119,7 +119,8 @@ def test_f16_alone_is_declined_on_a_device_without_it(assay):
 
 
 def test_a_mistake_in_f16_code_is_not_blamed_on_the_device(assay):
-    code = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#if DTYPE == 1\n#error unfinished\n#endif\n"
+    code = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+    code += "#if DTYPE == 1\n#error unfinished\n#endif\n"
     source = ADD.replace("f32, s32", "f32, f16").replace("kernel void", code + "kernel void")
     plugin = write(assay, source.replace("y[i] = a[i] + b[i]", "return"))
     assert "unfinished" in assay("validate", *plugin, "--suite", "smoke", status=2).stderr
@@ -183,6 +184,8 @@ def test_a_log_has_the_lines_of_the_files_as_written(assay, changes, place):
         ("option: -DTILE=4", "options"),
         ("build_options: -DTILE=4", "options"),
         ("output: sum:f32", "outputs"),
+        ("local_size: 8, 4", "local"),
+        ("lcoal: width, width", "local"),
         ("slak: 2", "slack"),
         ("arguments: a, int size(a)", "args"),
         ("lets: n = 3", "let"),
@@ -190,7 +193,7 @@ def test_a_log_has_the_lines_of_the_files_as_written(assay, changes, place):
 )
 def test_a_mistyped_key_is_refused(assay, line, key):
     done = assay("list", "kernels", *write(assay, with_line(line)), status=2)
-    assert f"cl:12: unknown key '{line.split(':')[0]}'; did you mean '{key}'?" in done.stderr
+    assert f"cl:11: unknown key '{line.split(':')[0]}'; did you mean '{key}'?" in done.stderr
 
 
 def test_a_mistyped_key_is_named_before_the_line_is_missed(assay):
@@ -209,11 +212,16 @@ def test_prose_with_a_colon_stays_prose(assay):
         "Requires: OpenCL 1.2 or later",
         "Optimized: yes",
         "Local memory: 4096",
+        "Goal: speed",
+        "Locale: any",
+        "Total: 64",
         "Stack: 4 KiB at most",
         "Kernels: add",
         "Arguments:",
     ]
-    assert "my add" in assay("list", "kernels", *write(assay, with_line("\n * ".join(prose)))).stdout
+    assert (
+        "my add" in assay("list", "kernels", *write(assay, with_line("\n * ".join(prose)))).stdout
+    )
 
 
 def test_utf_16_is_refused_by_name(assay):

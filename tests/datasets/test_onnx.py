@@ -315,7 +315,9 @@ def test_a_resize_on_which_onnxs_releases_disagree_is_not_mapped(assay):
     for opset, scale, maps in [(18, 0.6, True), (19, 0.7, True), (19, 0.65, False)]:
         nodes = [resize, node("Neg", ["y"], ["z"])]
         weights = {"s": np.float32([1, 1, scale, scale])}
-        _, text = imported(assay, model_of(nodes, [info("x", [1, 1, 10, 10])], [info("z")], weights, opset))
+        _, text = imported(
+            assay, model_of(nodes, [info("x", [1, 1, 10, 10])], [info("z")], weights, opset)
+        )
         assert ("resize f32:1x10x10x1" in text, "releases disagree" in text) == (maps, not maps)
 
 
@@ -336,7 +338,9 @@ def with_sparse(tensor, place, nodes, inputs):
 @pytest.mark.parametrize("place", ["constant", "initializer"])
 def test_a_sparse_tensor_has_its_shape_and_its_values(assay, place):
     weights = sparse("w", floats(2), [0, 2**33], [2**17, 2**17])
-    model = with_sparse(weights, place, [node("MatMul", ["x", "w"], ["y"])], [info("x", [1, 2**17])])
+    model = with_sparse(
+        weights, place, [node("MatMul", ["x", "w"], ["y"])], [info("x", [1, 2**17])]
+    )
     lines, _ = imported(assay, model, "--max-memory", "100GiB")
     assert starts(lines, ["fully_connected f32:1x131072 f32:131072x131072"])
 
@@ -359,7 +363,9 @@ def test_sparse_indices_are_flat_or_coordinates(assay, indices, status, words):
     x = floats(2, 3)
     write_test(assay.folder / "test", "Neg", 13, [x], x + np.float32([[0, 0, 7], [9, 0, 0]]))
     addend = sparse("w", np.float32([7, 9]), indices, [2, 3])
-    model = with_sparse(addend, "constant", [node("Add", ["in0", "w"], ["y"])], [info("in0", [2, 3])])
+    model = with_sparse(
+        addend, "constant", [node("Add", ["in0", "w"], ["y"])], [info("in0", [2, 3])]
+    )
     onnx.save(model, assay.folder / "test" / "model.onnx")
     done = assay("validate", "test", "--backend", "reference", status=status)
     assert words in done.stdout + done.stderr

@@ -2,10 +2,14 @@
 
 
 def test_precommit_rejects_only_the_forms_that_add_to_the_maximum(assay):
-    results = assay.results("validate", "--plugin", assay.plugin("shifted"), "--shrink", 0, status=1)
+    results = assay.results(
+        "validate", "--plugin", assay.plugin("shifted"), "--shrink", 0, status=1
+    )
     failed = {result["kernel"] for result in results if result["status"] == "fail"}
     assert failed == {"log_sum_exp", "log_log_sum_exp"}
-    large = {r["kernel"]: r["status"] for r in results if "f32:1x2=100000000,100000000" in r["case"]}
+    large = {
+        r["kernel"]: r["status"] for r in results if "f32:1x2=100000000,100000000" in r["case"]
+    }
     assert large == {
         "shift_first": "pass",
         "log_shift_first": "pass",

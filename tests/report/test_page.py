@@ -211,6 +211,8 @@ def test_warnings_are_on_the_first_screen_and_stay_text(page, runs, assay):
     (assay.folder / "known.txt").write_text("<img src=x onerror=alert(1)></script> # reason")
     page.open(runs.write("run.json", [runs.result()]), "--known", "known.txt")
     warning = page.find("#warnings li")
-    assert warning.text.startswith("known.txt:1: known failure '<img src=x onerror=alert(1)></script>'")
+    assert warning.text.startswith(
+        "known.txt:1: known failure '<img src=x onerror=alert(1)></script>'"
+    )
     assert warning.location["y"] < page.find("#coverage").location["y"]
     assert page.texts("img") == []

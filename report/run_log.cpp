@@ -140,7 +140,7 @@ void RunLog::finish() {
   }
   save();
   if (!run_.context.idle_kernels.empty()) console_.remark(idle_kernels_text(run_.context));
-  for (const std::string& sentence : known_.now_passing(run_.results)) console_.remark(sentence);
+  for (const std::string& sentence : known_.stale_entries(run_.results)) console_.remark(sentence);
   // Otherwise they are the cause of the exit status, and are printed as that.
   if (standing_of(run_) == Standing::failed) {
     for (const std::string& gap : gaps(run_)) console_.remark("Incomplete: " + gap);

@@ -5,6 +5,7 @@
 
 #include "framework/support/text.h"
 #include "validation/contract.h"
+#include "validation/kernel_files.h"
 #include "validation/size_class.h"
 
 namespace assay {
@@ -97,6 +98,7 @@ Plan make_plan(CaseList cases, const PlanRequest& request) {
     if (!planned.is_empty()) plan.cases.push_back(std::move(planned));
   }
   plan.too_large_for = std::move(planner.too_large_for);
+  compile_kernel_files(plan);
   return plan;
 }
 

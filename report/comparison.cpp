@@ -189,7 +189,7 @@ Comparison compare_runs(const Results& before, const Results& after, Thresholds 
   const std::vector<ResultPair> pairs = pair_results(before, after);
   Comparison comparison;
   comparison.warnings = setting_warnings(before.context, after.context, pairs);
-  comparison.gaps = gaps(after.context);
+  comparison.gaps = gaps(after);
   std::vector<ResultPair> matched;
   for (const auto& [old, now] : pairs) {
     if (auto finding = correctness_finding(old, now))

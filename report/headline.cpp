@@ -8,12 +8,13 @@ namespace assay {
 Headline headline_of(const Report& report) {
   const Results& run = report.merged.run;
   const Standing standing = standing_of(run);
+  const std::string not_judged = report.comparison ? report.comparison->why_not_judged() : "";
   Headline headline{"Passed", tally(run.results).text(), report.merged.bad_shards};
   if (standing == Standing::failed) {
     headline.word = "Failed";
   } else if (report.comparison && report.comparison->regressed()) {
     headline.word = "Regressed";
-  } else if (standing == Standing::incomplete) {
+  } else if (standing == Standing::incomplete || !not_judged.empty()) {
     headline.word = "Incomplete";
   } else if (standing == Standing::nothing_ran) {
     headline.word = "Nothing ran";
@@ -26,6 +27,7 @@ Headline headline_of(const Report& report) {
     }
   };
   append(gaps(run));
+  if (!not_judged.empty()) append({"against the baseline, " + not_judged});
   append(report.merged.notes);
   if (report.comparison) append(report.comparison->warnings);
   return headline;

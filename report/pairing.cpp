@@ -7,11 +7,9 @@
 namespace assay {
 namespace {
 
-// The results of one identity. The defaults have an empty tuning, and so come first.
-using ByTuning = std::map<decltype(Result::tuning), const Result*>;
-using Index = std::map<std::string, ByTuning>;
+using Index = std::map<std::string, const Result*>;
 
-// Of several results with one identity and tuning, as under several seeds, the weightiest is kept.
+// Of several results with one identity, as under several seeds, the weightiest is kept.
 auto weight(const Result& result) {
   return std::tuple{is_unexpected(result), is_failure(result.status),     gave_no_answer(result),
                     result.wrong_elements, result.status == Status::pass, is_measured(result),
@@ -21,32 +19,16 @@ auto weight(const Result& result) {
 Index index_of(const Results& run) {
   Index index;
   for (const Result& result : run.results) {
-    const Result*& kept = index[identity(result)][result.tuning];
+    const Result*& kept = index[identity(result)];
     if (kept == nullptr || weight(result) > weight(*kept)) kept = &result;
   }
   return index;
 }
 
-std::string identity_on_any_device(const ByTuning& results) {
-  Result result = *results.begin()->second;
+std::string identity_on_any_device(Result result) {
   result.device.clear();
   result.cpu.clear();
   return identity(result);
-}
-
-// The old result with the same tuning, else that of the defaults, else any.
-const Result* counterpart(const Result& result, const ByTuning& old) {
-  if (old.empty()) return nullptr;
-  const auto same_tuning = old.find(result.tuning);
-  return same_tuning != old.end() ? same_tuning->second : old.begin()->second;
-}
-
-// One result that stands for all of an identity: a pass, if there is one, since that can be lost.
-const Result* representative(const ByTuning& results) {
-  for (const auto& [tuning, result] : results) {
-    if (result->status == Status::pass) return result;
-  }
-  return results.begin()->second;
 }
 
 }  // namespace
@@ -54,23 +36,22 @@ const Result* representative(const ByTuning& results) {
 std::vector<ResultPair> pair_results(const Results& before, const Results& after) {
   const Index old_index = index_of(before);
   const Index new_index = index_of(after);
-  std::multimap<std::string, ByTuning> left_over;
-  for (const auto& [key, results] : old_index) {
-    if (!new_index.contains(key)) left_over.emplace(identity_on_any_device(results), results);
+  std::multimap<std::string, const Result*> left_over;
+  for (const auto& [key, result] : old_index) {
+    if (!new_index.contains(key)) left_over.emplace(identity_on_any_device(*result), result);
   }
 
   std::vector<ResultPair> pairs;
-  for (const auto& [key, results] : new_index) {
-    ByTuning old;
+  for (const auto& [key, result] : new_index) {
+    const Result* old = nullptr;
     if (const auto same_device = old_index.find(key); same_device != old_index.end()) {
       old = same_device->second;
-    } else if (const auto elsewhere = left_over.extract(identity_on_any_device(results))) {
+    } else if (const auto elsewhere = left_over.extract(identity_on_any_device(*result))) {
       old = elsewhere.mapped();
     }
-    for (const auto& [tuning, result] : results)
-      pairs.push_back({counterpart(*result, old), result});
+    pairs.push_back({old, result});
   }
-  for (const auto& [key, results] : left_over) pairs.push_back({representative(results), nullptr});
+  for (const auto& [key, result] : left_over) pairs.push_back({result, nullptr});
   return pairs;
 }
 

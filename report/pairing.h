@@ -23,8 +23,7 @@ inline bool gave_no_answer(const Result& result) {
   return result.status == Status::crash || result.status == Status::timeout;
 }
 
-// By identity, and what is left over by all of it but the device. Each tuning of a new result has
-// a pair of its own. Tunings belong to a machine, so one that only the baseline has is left out.
+// By identity, and what is left over by all of it but the device.
 std::vector<ResultPair> pair_results(const Results& before, const Results& after);
 
 }  // namespace assay

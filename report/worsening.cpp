@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "framework/results/migration.h"
 #include "report/pairing.h"
 
 namespace assay {
@@ -46,16 +47,18 @@ double allowance_size(const std::string& allowance) {
 std::string worsening(const Result& before, const Result& after, bool same_seed) {
   if (before.status != Status::fail) return {};
   if (gave_no_answer(after)) return fmt::format("fail -> {}", name_of(after.status));
+  const int64_t wrong_before = wrong_elements_of(before);
+  const int64_t wrong_after = wrong_elements_of(after);
   // A failure such as a stray write ends the check before any element is compared.
-  const bool was_compared = before.error_ratio || before.wrong_elements > 0;
+  const bool was_compared = before.error_ratio || wrong_before > 0;
   if (after.status != Status::fail || !was_compared || checked_more(before, after)) return {};
 
   const bool is_same_run = same_seed && run_alike(before, after);
   const GrowthLimit limit = is_same_run ? on_the_same_run : on_another_run;
   const double most_wrong =
-      limit.factor * static_cast<double>(before.wrong_elements) + limit.margin;
-  if (static_cast<double>(after.wrong_elements) > most_wrong) {
-    return fmt::format("{} -> {} wrong elements", before.wrong_elements, after.wrong_elements);
+      limit.factor * static_cast<double>(wrong_before) + limit.margin;
+  if (static_cast<double>(wrong_after) > most_wrong) {
+    return fmt::format("{} -> {} wrong elements", wrong_before, wrong_after);
   }
   // On other inputs a wrong element meets another bound, which may be of any size.
   if (!is_same_run || !before.error_ratio || !after.error_ratio) return {};

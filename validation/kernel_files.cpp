@@ -1,6 +1,5 @@
 #include "validation/kernel_files.h"
 
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -13,17 +12,8 @@
 namespace assay {
 namespace {
 
-// A runner's message has one of these before a cause that lies in the file, and not in one case.
+// A runner's message has this before a cause that lies in the file, and not in one case.
 constexpr std::string_view bad_file_mark = "bad file: ";
-constexpr std::string_view missing_extension_mark = "missing extension: ";
-
-// Fuzzing makes a plan for each case.
-void warn_once(const std::string& warning) {
-  static std::mutex mutex;
-  static std::set<std::string> given;
-  const std::lock_guard lock(mutex);
-  if (given.insert(warning).second) fmt::print(stderr, "warning: {}\n", warning);
-}
 
 std::vector<DType> dtypes_of(const Signature& signature) {
   std::vector<DType> dtypes;
@@ -61,9 +51,6 @@ Attempt try_to_compile(const Task& task) {
       refuse("{}", message.substr(mark + bad_file_mark.size()));
     }
     if (!worker || !worker->usable()) return Attempt::worker_lost;
-    if (message.starts_with(missing_extension_mark)) {
-      warn_once(fmt::format("{}: {}", task.backend->plugin, message));
-    }
     attempt = Attempt::not_compiled;
   }
   workers.keep(std::move(worker));

@@ -5,6 +5,7 @@
 #include "datasets/fills.h"
 #include "framework/backend/plugin_tables.h"
 #include "framework/support/text.h"
+#include "validation/kernel_files.h"
 
 namespace assay {
 namespace {
@@ -100,6 +101,7 @@ Rerun::Rerun(const std::vector<OpenWork>& open, const Selection& selection, bool
       }
     }
   }
+  compile_kernel_files(plan_);
 }
 
 bool Rerun::is_selected(const OpenWork& work) const {

@@ -39,15 +39,6 @@ std::set<std::string> missing_extensions(const cl::Device& device, const std::st
   return needed;
 }
 
-std::string without_warnings(const std::string& log) {
-  std::istringstream lines(log);
-  std::string rest;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.find("warning") == line.npos && line.find("pragma") == line.npos) rest += line + "\n";
-  }
-  return rest;
-}
-
 std::string lacking_text(const cl::Device& device, const std::set<std::string>& extensions) {
   const std::string name = device.getInfo<CL_DEVICE_NAME>();
   std::string text;
@@ -131,12 +122,7 @@ std::string KernelFile::dtypes_that_compile(const cl::CommandQueue& queue) {
 void KernelFile::reject_build(const cl::CommandQueue& queue, AssayDType dtype) {
   const cl::Device device = queue.getInfo<CL_QUEUE_DEVICE>();
   const std::string& log = build(queue, dtype).log;
-  const bool needs_half =
-      missing_extensions(device, without_warnings(log)).contains(std::string(half_extension));
   const std::string others = dtypes_that_compile(queue);
-  if (dtype == ASSAY_F16 && !others.empty() && needs_half) {
-    throw plugin::Unsupported("missing extension: the f16 cases need cl_khr_fp16");
-  }
   std::string cause = path_ + " does not compile for " + std::string(dtype_name(dtype));
   if (!others.empty()) cause += ", though it does for --dtype " + others;
   reject(cause + lacking_text(device, missing_extensions(device, log)) + "\n" + log);

@@ -109,13 +109,13 @@ def test_a_missing_extension_is_named(assay, term, extension):
     assert f"it uses the extension {extension}" in done.stderr
 
 
-def test_f16_alone_is_declined_on_a_device_without_it(assay):
+def test_a_dtype_that_the_device_cannot_compile_must_be_left_out_by_name(assay):
     plugin = write(assay, ADD.replace("f32, s32", "f32, f16"))
     halves = ("--case", "add f16:4 f16:4 fill=uniform")
-    results = assay.results("validate", *plugin, *CASES[:2], *halves, "--sanitize")
-    assert [result["status"] for result in results] == ["pass", "unsupported"]
-    assert "cl_khr_fp16" in results[1]["message"]
-    assert assay("validate", *plugin, "--suite", "smoke", "--sanitize").stderr.count("fp16") == 1
+    selection = ("validate", *plugin, *CASES[:2], *halves, "--sanitize")
+    cause = assay(*selection, status=2).stderr
+    assert "the extension cl_khr_fp16" in cause and "it does for --dtype f32" in cause
+    assay(*selection, "--dtype", "f32")
 
 
 def test_a_mistake_in_f16_code_is_not_blamed_on_the_device(assay):

@@ -189,25 +189,11 @@ def test_a_gained_allowance_is_shown_once(compare, runs):
     assert "no changes" in compare(run("slack=10", "finite_only"), run("slack=2"))
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "status", "summary"),
-    [
-        ({0: "fail", 8: "pass"}, {0: "fail", 8: "fail"}, 1, "1 new failure"),
-        ({0: "pass", 8: "fail"}, {0: "fail", 8: "fail"}, 1, "1 new failure"),
-        ({0: "pass", 8: "fail"}, {0: "pass", 4: "fail"}, 1, "1 new failure"),
-        ({0: "pass"}, {0: "pass", 8: "fail"}, 1, "1 new failure"),
-        ({8: "pass"}, {0: "fail", 8: "pass"}, 1, "1 new failure"),
-        ({0: "pass", 8: "pass"}, {0: "pass"}, 0, "no changes"),
-        ({0: "pass", 8: "pass"}, {0: "pass", 4: "pass"}, 0, "no changes"),
-        ({0: "fail", 8: "pass"}, {0: "fail"}, 0, "no changes"),
-    ],
-)
-def test_the_defaults_and_a_tuning_are_judged_apart(compare, runs, old, new, status, summary):
-    def run(statuses):
-        """By the size of a tile, which is 0 for the defaults."""
-        return [
-            runs.result(status=status, tuning={"tile": tile} if tile else {})
-            for tile, status in statuses.items()
-        ]
+def test_another_machines_tuning_is_no_change(compare, runs):
+    assert "no changes" in compare([runs.result(tuning={"tile": 4})], [runs.result()], status=0)
 
-    assert summary in compare(run(old), run(new), status=status)
+
+def test_a_count_is_read_from_the_message_of_the_first_releases_file(compare, runs):
+    old = runs.result(status="fail", known="tail", message="in place: 1 of 64 elements is wrong; x")
+    new = runs.result(status="fail", known="tail", wrong_elements=50)
+    assert "1 -> 50 wrong elements" in compare([old], [new], status=1)

@@ -1,76 +1,132 @@
 #include "benchmark/ceiling_probes.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <numbers>
 
-#include "framework/backend/worker_client.h"
 #include "framework/support/interrupts.h"
+#include "framework/support/stopwatch.h"
+#include "framework/support/text.h"
 
 namespace assay {
-namespace {
 
-struct Probe {
-  WorkerClient& worker;
-  uint32_t kernel;
-  int threads;
-  int64_t memory_bytes = 0;  // that its runs take their turns in
-
-  // The least time of a run that does `amount` bytes or flops. A ceiling is the best that the
-  // device can do, so whatever disturbed the other runs is left out.
-  double least_ns(int64_t amount, uint32_t samples) const {
-    constexpr double timeout_seconds = 120;
-    const protocol::StartTiming request{
-        .call = {.kernel = kernel, .threads = threads, .tuning = {amount, memory_bytes}}};
-    worker.start_timing(request, /*inputs=*/{}, timeout_seconds);
-    double least = HUGE_VAL;
-    for (const protocol::Sample& sample : worker.take_samples({.count = samples})) {
-      least = std::min(least, sample.ns);
-    }
-    worker.finish_timing(/*outputs=*/{});
-    return least;
-  }
-
-  double per_second(int64_t amount, uint32_t samples) const {
-    return 1e9 * static_cast<double>(amount) / least_ns(amount, samples);
-  }
-};
-
-double bytes_per_second(Probe probe) {
-  const DeviceInfo& device = probe.worker.backend().hardware();
-  const uint64_t least_bytes = (device.kind == "gpu" ? 512 : 64) << 20;
-  probe.memory_bytes = static_cast<int64_t>(
-      std::bit_ceil(std::clamp<uint64_t>(8 * device.cache_bytes, least_bytes, 1 << 30)));
-  // Long runs hide the cost of starting many cores, and short ones slip between other programs.
-  const double in_long_runs = probe.per_second(probe.memory_bytes, /*samples=*/6);
-  if (device.kind != "cpu") return in_long_runs;
-  return std::max(in_long_runs, probe.per_second(16 << 20, /*samples=*/64));
+CeilingProbes::CeilingProbes(Backend plugin, int threads)
+    : plugin_(std::move(plugin)), worker_(plugin_) {
+  const uint64_t cores = reported_size(/*level=*/0);
+  if (cores > 0) threads_ = static_cast<int>(std::min<uint64_t>(threads, cores));
 }
 
-double flops_per_second(const Probe& probe) {
-  constexpr double long_enough_ns = 2e6;
-  constexpr int64_t most_flops = int64_t{1} << 42;
-  int64_t flops = int64_t{1} << 28;
-  while (flops < most_flops && probe.least_ns(flops, /*samples=*/3) < long_enough_ns) flops *= 2;
-  return probe.per_second(flops, /*samples=*/40);
+protocol::TimingStarted CeilingProbes::start(uint32_t kernel, int64_t amount, uint64_t footprint) {
+  constexpr double timeout_seconds = 120;
+  const std::vector<int64_t> tuning = {amount, static_cast<int64_t>(footprint)};
+  const protocol::StartTiming request{
+      .call = {.kernel = kernel, .threads = threads_, .tuning = tuning}};
+  return worker_.start_timing(request, /*inputs=*/{}, timeout_seconds);
 }
 
-}  // namespace
+std::vector<CeilingProbes::Way> CeilingProbes::ways_to(std::string_view op,
+                                                       uint64_t footprint) const {
+  std::vector<Way> ways;
+  for (uint32_t kernel = 0; kernel < plugin_.kernels.size(); ++kernel) {
+    if (plugin_.kernels[kernel].op == op) ways.push_back({kernel, footprint});
+  }
+  return ways;
+}
 
-void measure_ceilings(const Backend& probes, int threads, DeviceInfo& device) {
-  WorkerClient worker(probes);
-  for (uint32_t kernel = 0; kernel < probes.kernels.size() && !interrupted(); ++kernel) {
-    const Probe probe{worker, kernel, threads};
+uint64_t CeilingProbes::reported_size(int level) {
+  const std::vector<Way> ways = ways_to("size", /*footprint=*/0);
+  if (ways.empty()) return 0;
+  const uint64_t size = start(ways.front().kernel, level, /*footprint=*/0).workspace_bytes;
+  worker_.finish_timing(/*outputs=*/{});
+  return size;
+}
+
+// The sizes add up, since a cache need not hold copies of what the nearer ones do.
+std::vector<CacheLevel> CeilingProbes::reported_caches() {
+  constexpr int deepest_level = 4;
+  std::vector<CacheLevel> caches;
+  uint64_t total = 0;
+  for (int level = 1; level <= deepest_level; ++level) {
+    const uint64_t bytes = reported_size(level);
+    if (bytes == 0) break;
+    total += bytes;
+    caches.push_back({fmt::format("L{}", level), total});
+  }
+  return caches;
+}
+
+// Short enough to slip between other programs, and long beside the start of the threads.
+double CeilingProbes::short_run_ns() const { return 1e6 + 2.5e5 * std::min(threads_, 64); }
+
+// A ceiling is the best that the device can do, so only the quickest run counts.
+void CeilingProbes::try_way(Way& way, double run_ns) {
+  // A shorter run could fall wholly on the part of the memory that a cache has kept.
+  const double least_amount = std::max(1e6, static_cast<double>(way.footprint / times_past_cache));
+  constexpr double most_amount = 1e14;
+  const double wanted = std::clamp(way.best_rate * run_ns / 1e9, least_amount, most_amount);
+  const uint64_t reported =
+      start(way.kernel, static_cast<int64_t>(wanted), way.footprint).workspace_bytes;
+  const double amount = std::max(wanted, static_cast<double>(reported));
+  for (const protocol::Sample& sample : worker_.take_samples({.count = 3})) {
+    if (sample.ns > 0) way.best_rate = std::max(way.best_rate, 1e9 * amount / sample.ns);
+  }
+  worker_.finish_timing(/*outputs=*/{});
+  const bool was_too_short = way.best_rate * run_ns / 1e9 > 2 * amount && wanted < most_amount;
+  if (was_too_short) try_way(way, run_ns);
+}
+
+// The ways take turns, so that none has only a busy moment or a clock that is still rising.
+double CeilingProbes::best_rate(std::vector<Way> ways, double seconds) {
+  std::erase_if(ways, [&](Way& way) {
     try {
-      if (probes.kernels[kernel].op == "bytes") {
-        device.bytes_per_second = std::max(device.bytes_per_second, bytes_per_second(probe));
-      } else {
-        device.flops_per_second = std::max(device.flops_per_second, flops_per_second(probe));
-      }
-    } catch (const WorkerFault&) {
-      continue;  // this way does not suit the device
+      try_way(way, short_run_ns());
+      return false;
+    } catch (const WorkerFault& fault) {
+      if (fault.status != Status::unsupported) throw;
+      return true;
     }
+  });
+  const Stopwatch stopwatch;
+  double best = 0;
+  for (int round = 0; !ways.empty() && !interrupted(); ++round) {
+    const double before = best;
+    const double run_ns = round % 3 == 2 ? 4 * short_run_ns() : short_run_ns();
+    for (Way& way : ways) {
+      try_way(way, run_ns);
+      best = std::max(best, way.best_rate);
+    }
+    std::erase_if(ways, [&](const Way& way) { return way.best_rate < 0.75 * best; });
+    const bool is_rising = best > 1.01 * before;
+    if (stopwatch.seconds() >= seconds && !is_rising) break;
   }
+  return best;
+}
+
+double CeilingProbes::flops_per_second(std::string_view kind, double seconds) {
+  return best_rate(ways_to(kind, /*footprint=*/0), seconds);
+}
+
+double CeilingProbes::bytes_per_second(uint64_t footprint, double seconds) {
+  return best_rate(ways_to("bytes", footprint), seconds);
+}
+
+uint64_t CeilingProbes::find_cache_bytes(uint64_t past_caches) {
+  const auto reading_rate = [&](double footprint, double seconds) {
+    std::vector<Way> ways = ways_to("bytes", static_cast<uint64_t>(footprint));
+    const auto reads = [&](const Way& way) {
+      return plugin_.kernels[way.kernel].name.starts_with("read");
+    };
+    std::erase_if(ways, std::not_fn(reads));
+    return best_rate(ways, seconds);
+  };
+  const double smallest = std::max(256, 32 * threads_) << 10;
+  auto footprint = static_cast<double>(past_caches);
+  const double clearly_faster = 1.25 * reading_rate(footprint, /*seconds=*/0.2);
+  do {
+    footprint /= std::numbers::sqrt2;
+  } while (footprint > smallest && !interrupted() &&
+           reading_rate(footprint, /*seconds=*/0) < clearly_faster);
+  return static_cast<uint64_t>(footprint);
 }
 
 }  // namespace assay

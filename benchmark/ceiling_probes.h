@@ -1,11 +1,55 @@
+// Runs a plugin of ceilings/. Each of its kernels is one way to reach the ceiling that is its op,
+// which is "bytes" for every level of memory.
+//
+// tuning[0] is the bytes or operations of a run, and tuning[1] the size of the memory that runs go
+// round. A probe that must do more than it is asked reports how much as its workspace. It declines
+// a device that lacks its unit, and fails on one that may have a unit which it cannot measure.
+// The op "size" only reports a number in that way: of cores, or of bytes in cache level tuning[0].
 #pragma once
 
-#include "framework/backend/backend.h"
+#include <string_view>
+#include <vector>
+
+#include "benchmark/limit.h"
+#include "framework/backend/worker_client.h"
 
 namespace assay {
 
-// Runs a plugin of ceilings/. Each of its kernels is one way to reach a ceiling, and the best one
-// counts.
-void measure_ceilings(const Backend& probes, int threads, DeviceInfo& device);
+// Any call may throw WorkerFault.
+class CeilingProbes {
+ public:
+  // Uses no more threads than there are cores.
+  CeilingProbes(Backend plugin, int threads);
+
+  int threads() const { return threads_; }
+  // Empty where the system does not say, as for every GPU.
+  std::vector<CacheLevel> reported_caches();
+
+  // Each of these tries for at least so many seconds, and gives the best that it saw.
+  // 0 if the device does not have that kind of arithmetic.
+  double flops_per_second(std::string_view kind, double seconds);
+  double bytes_per_second(uint64_t footprint, double seconds);
+
+  // The largest footprint that is read clearly faster than one that is past every cache.
+  uint64_t find_cache_bytes(uint64_t past_caches);
+
+ private:
+  struct Way {
+    uint32_t kernel;
+    uint64_t footprint;
+    double best_rate = 0;
+  };
+
+  protocol::TimingStarted start(uint32_t kernel, int64_t amount, uint64_t footprint);
+  std::vector<Way> ways_to(std::string_view op, uint64_t footprint) const;
+  uint64_t reported_size(int level);
+  void try_way(Way& way, double run_ns);
+  double best_rate(std::vector<Way> ways, double seconds);
+  double short_run_ns() const;
+
+  Backend plugin_;
+  WorkerClient worker_;
+  int threads_ = 1;
+};
 
 }  // namespace assay

@@ -1,89 +1,77 @@
 #include "benchmark/roofline.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstdio>
+#include <set>
 
-#include "benchmark/ceiling_probes.h"
-#include "framework/support/cache.h"
-#include "framework/support/interrupts.h"
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
 
-bool has_ceilings(const DeviceInfo& device) {
-  return device.bytes_per_second > 0 && device.flops_per_second > 0;
-}
-
-bool read_ceilings(const std::string& text, DeviceInfo& device) {
-  const auto is_rate = [](double rate) { return std::isnormal(rate) && rate > 0; };
-  double bytes = 0;
-  double flops = 0;
-  if (std::sscanf(text.c_str(), "%lf %lf", &bytes, &flops) != 2) return false;
-  if (!is_rate(bytes) || !is_rate(flops)) return false;
-  device.bytes_per_second = bytes;
-  device.flops_per_second = flops;
-  return true;
-}
-
-const char* likely_cause(const DeviceInfo& device, const Result& result, bool memory_bound) {
-  const double cached_bytes = std::max(4.0 * static_cast<double>(device.cache_bytes), 0x1p27);
-  if (memory_bound && !result.cold && result.bytes < cached_bytes) {
-    return "the tensors stay in a warm cache; try --cold";
+// A kernel's own speed never becomes a ceiling: it only has the probes run again.
+Limit confirmed_limit(const Demand& demand, double kernel_ns, MeasuredCeilings& ceilings) {
+  std::set<std::string> doubted;
+  Limit limit = limit_of(demand, ceilings);
+  while (limit.ns > kernel_ns && doubted.insert(limit.ceiling).second &&
+         ceilings.measure_again(limit.ceiling)) {
+    limit = limit_of(demand, ceilings);
   }
-  if (!memory_bound && result.dtype != "f32") {
-    return "the ceiling is f32's, and this dtype has faster instructions";
-  }
-  return "the kernel does less than the op's nominal work, or the ceilings were measured on a busy "
-         "machine; try --ceilings measure";
+  return limit;
 }
 
-void place_on_roofline(const DeviceInfo& device, Result& result) {
-  if (result.median_ns <= 0 || !has_ceilings(device)) return;
-  const double memory_ns = 1e9 * result.bytes / device.bytes_per_second;
-  const double compute_ns = 1e9 * result.flops / device.flops_per_second;
-  result.roofline_share = std::max(memory_ns, compute_ns) / result.median_ns;
-  if (result.roofline_share <= 1) return;
-  const bool memory_bound = compute_ns <= result.median_ns;
-  add_note(result, fmt::format("above the limit: {}", likely_cause(device, result, memory_bound)));
+const char* likely_cause(const Limit& limit, const Task& task) {
+  if (!task.kernel_info().target.uses_device) {
+    return "the kernel may use more threads than --threads or do less than the op's usual work, or "
+           "the machine is busy";
+  }
+  if (limit.is_arithmetic) {
+    return "the kernel may do fewer operations than the op's usual algorithm, or the device is "
+           "busy";
+  }
+  return "the kernel may move fewer bytes than the op usually does, or the device is busy";
+}
+
+void place_under(MeasuredCeilings& ceilings, const Task& task, Result& result) {
+  // Every device is described by these two.
+  ceilings.rate(memory_ceiling);
+  ceilings.rate(f32_ceiling);
+  Demand demand = demand_of(*task.test_case, task.settings->cold);
+  Limit limit = confirmed_limit(demand, result.median_ns, ceilings);
+
+  // No noise explains this, so the kernel has found a faster unit, if the device has one.
+  constexpr double far_above = 1.1;
+  if (limit.is_arithmetic && limit.ns > far_above * result.median_ns) {
+    demand.units = Units::reduced_precision;
+    const Limit wider = limit_of(demand, ceilings);
+    if (wider.ceiling != limit.ceiling) {
+      add_note(result, fmt::format("faster than {} allows, so the limit is {}", limit.ceiling,
+                                   wider.ceiling));
+      limit = confirmed_limit(demand, result.median_ns, ceilings);
+    }
+  }
+  if (limit.ns <= 0) return;
+  result.limit = limit.ceiling;
+  result.roofline_share = limit.ns / result.median_ns;
+  if (result.roofline_share > 1) {
+    add_note(result, fmt::format("above the limit: {}", likely_cause(limit, task)));
+  }
 }
 
 }  // namespace
 
 void Rooflines::place(const Task& task, Result& result, ResultSink& sink) {
-  const Backend& backend = *task.backend;
-  if (source_ == CeilingSource::none || backend.is_emulated()) return;
-  const DeviceInfo& used =
-      task.kernel_info().target.uses_device ? backend.hardware() : backend.host;
-  const auto [known, is_new] = devices_.try_emplace(used.name, used);
-  DeviceInfo& device = known->second;
-  if (is_new) {
-    find_ceilings(task, device);
-    sink.describe(device);
-  }
-  place_on_roofline(device, result);
-}
-
-void Rooflines::find_ceilings(const Task& task, DeviceInfo& device) const {
-  const TargetTraits& target = task.kernel_info().target;
-  const int threads = task.settings->threads;
-  const std::string way = target.uses_device ? target.name : fmt::format("{} threads", threads);
-  const std::string key = fmt::format("{} | {} | {}", device.name, device.driver, way);
-  Cache cache("ceilings.tsv");
-  if (source_ == CeilingSource::cached && read_ceilings(std::string(cache.find(key)), device)) {
+  if (source_ == CeilingSource::none || task.backend->is_emulated() || result.median_ns <= 0)
     return;
-  }
+  const std::pair device(device_of(task).name, task.settings->threads);
+  MeasuredCeilings& ceilings = devices_.try_emplace(device, task, options_, source_).first->second;
+  const std::vector<Ceiling> known = ceilings.described().ceilings;
   try {
-    const Backend probes = start_installed_plugin(target.name + "-ceilings.so",
-                                                  task.backend->machine.architecture, options_);
-    measure_ceilings(probes, threads, device);
-    if (interrupted() || !has_ceilings(device)) return;
-    cache.store(key,
-                fmt::format("{:.4g} {:.4g}", device.bytes_per_second, device.flops_per_second));
-  } catch (const InputError& error) {
-    fmt::print(stderr, "warning: the ceilings of {}: {}\n", device.name, error.what());
+    place_under(ceilings, task, result);
+  } catch (const NoCeiling& missing) {
+    add_note(result, fmt::format("no limit: {}", missing.what()));
   }
+  ceilings.rest();
+  const DeviceInfo described = ceilings.described();
+  if (described.ceilings != known) sink.describe(described);
 }
 
 }  // namespace assay

@@ -155,8 +155,13 @@ Cost attention_cost(const Signature& signature) {
   const auto keys = static_cast<double>(v[2]);
   const double diagonal = signature.params.flag("causal") ? std::min(queries, keys) : 0;
   const double pairs = diagonal * (diagonal + 1) / 2 + (queries - diagonal) * keys;
-  return {2 * pairs * static_cast<double>(q[0] * q[1]) * static_cast<double>(q[3] + v[3]),
-          tensor_bytes(signature)};
+  // No query sees the keys past the last one's place.
+  const double unseen_share = signature.params.flag("causal") ? 1 - diagonal / keys : 0;
+  const auto key_and_value_bytes =
+      static_cast<double>(signature.inputs[1].byte_size() + signature.inputs[2].byte_size());
+  return {.flops = 2 * pairs * static_cast<double>(q[0] * q[1]) * static_cast<double>(q[3] + v[3]),
+          .bytes = tensor_bytes(signature) - std::floor(unseen_share * key_and_value_bytes),
+          .suits_matrix_units = true};
 }
 
 }  // namespace

@@ -151,8 +151,10 @@ void add_box_nms_limit_ops(Catalogue& catalogue) {
       // At worst an IoU, of about 16 operations, for each pair of boxes in a class.
       .cost =
           [](const Signature& signature) {
-            return cost_per_output(8 *
-                                   static_cast<double>(signature.inputs[0].shape[0]))(signature);
+            const auto boxes = static_cast<double>(signature.inputs[0].shape[0]);
+            Cost cost = cost_per_output(8 * boxes)(signature);
+            cost.avoidable_flops = cost.flops;  // if few scores pass the threshold
+            return cost;
           },
       .case_dtype = proposal_dtype,
       .follows_decisions = true,

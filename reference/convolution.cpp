@@ -130,6 +130,22 @@ class Convolution {
   int64_t channels_, groups_, depth_, filter_stride_, tap_stride_;
 };
 
+// A transposed convolution's window slides over y, and takes one place for each pixel of x.
+Cost convolution_cost(Kind kind, const Signature& signature) {
+  const Shape& x = signature.inputs[0].shape;
+  const Shape& w = signature.inputs[1].shape;
+  const Shape& y = signature.outputs[0].shape;
+  const bool transposed = kind == Kind::transposed;
+  const Shape& places = transposed ? x : y;
+  const auto [rows, columns] = slides(transposed ? y : x, w[1], w[2], signature.params);
+  Cost cost = layer_cost(signature, 1.0 * places[0] * places[1] * places[2]);
+  if (cost.flops == 0) return cost;
+  const double inside = share_inside(rows, places[1]) * share_inside(columns, places[2]);
+  cost.avoidable_flops = cost.flops * (1 - inside);
+  if (!transposed) cost.bytes -= unread_bytes(signature, {rows, columns});
+  return cost;
+}
+
 Op convolution(Kind kind, Op op) {
   std::vector<Param> params = window_params();
   if (kind != Kind::depthwise) {
@@ -145,10 +161,7 @@ Op convolution(Kind kind, Op op) {
   op.dtypes = float_dtypes + q8_dtypes;
   op.fills = dot_product_fills();
   op.oracle = [kind](const Call& call) { return Convolution(call, kind); };
-  op.cost = [kind](const Signature& signature) {
-    const Shape& image = (kind == Kind::transposed ? signature.inputs : signature.outputs)[0].shape;
-    return layer_cost(signature, 1.0 * image[0] * image[1] * image[2]);
-  };
+  op.cost = [kind](const Signature& signature) { return convolution_cost(kind, signature); };
   op.family = "convolution";
   op.bound = layer_bound() +
              " Where a weight that is not finite meets padding, skipping the tap and multiplying "

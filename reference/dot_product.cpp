@@ -93,7 +93,9 @@ void resolve_layer(Signature& signature, Shape output) {
 }
 
 Cost layer_cost(const Signature& signature, double positions) {
-  return {2 * positions * static_cast<double>(signature.inputs[1].size()), tensor_bytes(signature)};
+  return {.flops = 2 * positions * static_cast<double>(signature.inputs[1].size()),
+          .bytes = tensor_bytes(signature),
+          .suits_matrix_units = true};
 }
 
 Epilogue::Epilogue(const Call& call)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "framework/op/indexing.h"
 #include "reference/families.h"
@@ -57,11 +58,15 @@ Oracle gather_oracle(const Call& call) {
   };
 }
 
-// What is not gathered is not read.
+// What is not gathered is not read, and what is gathered twice is read once. Benchmarks draw
+// their indices at random.
 Cost gather_cost(const Signature& signature) {
-  const size_t written = signature.outputs[0].byte_size();
-  const size_t read = std::min(signature.inputs[0].byte_size(), written);
-  return {0, static_cast<double>(read + signature.inputs[1].byte_size() + written)};
+  const TensorType& x = signature.inputs[0];
+  const double length = std::max<double>(x.shape[signature.params.integer("axis")], 1);
+  const auto draws = static_cast<double>(signature.inputs[1].size());
+  const double share_never_drawn = std::pow(1 - 1 / length, draws);
+  const double unread = std::round(share_never_drawn * static_cast<double>(x.byte_size()));
+  return {.bytes = tensor_bytes(signature) - unread};
 }
 
 }  // namespace

@@ -77,7 +77,9 @@ void thin_operand(Tensor& operand, const Signature& signature, Fill fill, Random
 Cost matmul_cost(const Signature& signature) {
   const Matrices left(signature.inputs[0].shape, signature.params.flag("transpose_a"));
   const auto outputs = static_cast<double>(signature.outputs[0].size());
-  return {2 * outputs * static_cast<double>(left.columns), tensor_bytes(signature)};
+  return {.flops = 2 * outputs * static_cast<double>(left.columns),
+          .bytes = tensor_bytes(signature),
+          .suits_matrix_units = true};
 }
 
 void resolve_fully_connected(Signature& signature) {

@@ -1,6 +1,8 @@
 // Ops that take each output element from one of several inputs.
 #include <assay/schema.h>
 
+#include <algorithm>
+
 #include "framework/support/text.h"
 #include "reference/families.h"
 #include "reference/movement.h"
@@ -59,6 +61,15 @@ Oracle select_oracle(const Call& call) {
   };
 }
 
+// Under a condition that holds for whole rows, only one side of each is read.
+Cost select_cost(const Signature& signature) {
+  const Shape& condition = signature.inputs[0].shape;
+  const bool picks_rows = condition.empty() || condition.back() == 1;
+  const size_t larger_side =
+      std::max(signature.inputs[1].byte_size(), signature.inputs[2].byte_size());
+  return {.bytes = tensor_bytes(signature) - static_cast<double>(picks_rows ? larger_side : 0)};
+}
+
 // A pattern made for a and b could leave the condition all true.
 void draw_condition(Tensor& condition, const Signature&, Fill, Random& random) {
   for (int64_t index = 0; index < condition.size(); ++index) {
@@ -93,7 +104,7 @@ void add_merge_ops(Catalogue& catalogue) {
       .fills = movement_fills(),
       .resolve = resolve_select,
       .oracle = select_oracle,
-      .cost = cost_per_output(0),
+      .cost = select_cost,
       .case_dtype = output_dtype,
       .family = "movement",
       .bound = movement_bound,

@@ -141,7 +141,10 @@ void add_norm_division_ops(Catalogue& catalogue) {
           [](const Signature& signature) {
             const int64_t terms =
                 std::min(signature.params.integer("size"), signature.inputs[0].shape.back());
-            return cost_per_input(2 * static_cast<double>(terms) + 4)(signature);
+            Cost cost = cost_per_input(2 * static_cast<double>(terms) + 4)(signature);
+            // Neighbouring windows can share their squares and partial sums.
+            cost.avoidable_flops = cost.flops - cost_per_input(6)(signature).flops;
+            return cost;
           },
       .family = "normalization",
       .bound = "(38 + beta·(K + 10 + 9·|ln base|))·u·|y|, where base is what beta raises. That "

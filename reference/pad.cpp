@@ -56,6 +56,15 @@ void resolve_pad(Signature& signature) {
   signature.outputs = {inherited(x, shape)};
 }
 
+// What is cropped is not read.
+Cost pad_cost(const Signature& signature) {
+  TensorType kept = signature.inputs[0];
+  for (int axis = 0; axis < kept.rank(); ++axis) {
+    kept.shape[axis] = padded_axis(signature.params, axis, kept.shape[axis]).kept;
+  }
+  return {.bytes = static_cast<double>(kept.byte_size() + signature.outputs[0].byte_size())};
+}
+
 int64_t modulo(int64_t value, int64_t period) { return (value % period + period) % period; }
 
 // The position in [0, length) that a position outside it repeats.
@@ -106,7 +115,7 @@ void add_pad_op(Catalogue& catalogue) {
       .fills = movement_fills(),
       .resolve = resolve_pad,
       .oracle = pad_oracle,
-      .cost = cost_per_output(0),
+      .cost = pad_cost,
       .family = "movement",
       .bound = std::string(movement_bound) + " The constant may be rounded to f32.",
       .benchmarks = {"pad {dtype}:1x112x112x64 before=0,1,1,0 after=0,1,1,0"},

@@ -119,7 +119,13 @@ void thin_windows(Tensor& x, const Signature& signature, Fill fill, Random& rand
 
 Cost pool_cost(const Signature& signature) {
   const std::vector<int64_t>& window = signature.params.integers("window");
-  return {1.0 * signature.outputs[0].size() * window[0] * window[1], tensor_bytes(signature)};
+  const auto outputs = static_cast<double>(signature.outputs[0].size());
+  const double flops = outputs * window[0] * window[1];
+  const std::array<Slide, 2> slides = pool_slides(signature.inputs[0].shape, signature.params);
+  // Windows that overlap can share nearly all of their work.
+  return {.flops = flops,
+          .bytes = tensor_bytes(signature) - unread_bytes(signature, slides),
+          .avoidable_flops = flops - outputs};
 }
 
 }  // namespace

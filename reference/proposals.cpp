@@ -131,8 +131,11 @@ Cost generate_proposals_cost(const Signature& signature) {
   const int64_t pre_nms = signature.params.integer("pre_nms");
   const int64_t candidates = pre_nms > 0 ? std::min(pre_nms, anchors) : anchors;
   const int64_t proposals = std::min(signature.params.integer("post_nms"), candidates);
-  return {static_cast<double>(shape[0] * candidates) * (24 + 8 * static_cast<double>(proposals)),
-          tensor_bytes(signature)};
+  const double flops =
+      static_cast<double>(shape[0] * candidates) * (24 + 8 * static_cast<double>(proposals));
+  // The first few candidates may give all the proposals, and only those need their deltas.
+  const auto delta_bytes = static_cast<double>(signature.inputs[1].byte_size());
+  return {.flops = flops, .bytes = tensor_bytes(signature) - delta_bytes, .avoidable_flops = flops};
 }
 
 void pick_any_image(Tensor& indices, const Signature& signature, Fill, Random& random) {

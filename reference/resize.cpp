@@ -42,6 +42,20 @@ void resolve_resize(Signature& signature) {
   signature.outputs.push_back(linear ? fitted(x, shape) : inherited(x, shape));
 }
 
+// Shrinking steps over pixels. Enlarging can blend each pair of rows once, and nearest only copies.
+Cost resize_cost(const Signature& signature) {
+  const bool linear = signature.params.word("mode") == "linear";
+  const int64_t taps = linear ? 2 : 1;
+  const TensorType& y = signature.outputs[0];
+  TensorType read = signature.inputs[0];
+  for (const size_t axis : {1, 2})
+    read.shape[axis] = std::min(read.shape[axis], taps * y.shape[axis]);
+  const auto outputs = static_cast<double>(y.size());
+  return {.flops = (linear ? 8 : 1) * outputs,
+          .bytes = static_cast<double>(read.byte_size() + y.byte_size()),
+          .avoidable_flops = (linear ? 6 : 1) * outputs};
+}
+
 // Along one axis, the input coordinate of an output position is (position + lead) * step + shift.
 class Coordinates {
  public:
@@ -150,10 +164,7 @@ void add_resize_ops(Catalogue& catalogue) {
       .fills = {Fill::uniform, Fill::extremes, Fill::special},
       .resolve = resolve_resize,
       .oracle = resize,
-      .cost =
-          [](const Signature& signature) {
-            return cost_per_output(signature.params.word("mode") == "linear" ? 8 : 1)(signature);
-          },
+      .cost = resize_cost,
       .follows_decisions = true,
       .family = "image",
       .bound = "A coordinate is computed in f32 and is within 13u, relatively; it is exact if its "

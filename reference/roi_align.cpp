@@ -214,7 +214,13 @@ Cost roi_align_cost(const Signature& signature) {
     const int64_t ratio = signature.params.integer("sampling_ratio");
     return static_cast<double>(ratio > 0 ? ratio : x[axis] / (2 * y[axis]) + 1);
   };
-  return cost_per_output(8 * grid(1) * grid(2))(signature);
+  Cost cost = cost_per_output(8 * grid(1) * grid(2))(signature);
+  // Small regions have few pixels, and their samples' weights can be summed first.
+  const TensorType& output = signature.outputs[0];
+  const size_t image_bytes = signature.inputs[0].byte_size();
+  cost.bytes -= static_cast<double>(image_bytes - std::min(image_bytes, output.byte_size()));
+  cost.avoidable_flops = cost.flops - 2 * static_cast<double>(output.size());
+  return cost;
 }
 
 // Floats only, since a quantized image takes regions of another dtype.

@@ -3,6 +3,8 @@
 #include <assay/schema.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "framework/support/text.h"
 
@@ -43,6 +45,34 @@ int64_t place_count(const Slide& slide) {
            slide.input, slide.before + slide.after);
   }
   return slide.room() / slide.stride + 1;
+}
+
+double share_inside(const Slide& slide, int64_t places) {
+  if (places == 0) return 0;
+  // How many places have this tap before a position.
+  const auto places_before = [&](int64_t tap, int64_t position) {
+    const int64_t distance = position - slide.position(0, tap);
+    return std::clamp<int64_t>((distance + slide.stride - 1) / slide.stride, 0, places);
+  };
+  double inside = 0;
+  for (int64_t tap = 0; tap < slide.taps; ++tap) {
+    inside += static_cast<double>(places_before(tap, slide.input) - places_before(tap, 0));
+  }
+  return inside / static_cast<double>(places) / static_cast<double>(slide.taps);
+}
+
+double unread_bytes(const Signature& signature, const std::array<Slide, 2>& slides) {
+  double share_read = 1;
+  for (size_t axis = 0; axis < slides.size(); ++axis) {
+    const Slide& slide = slides[axis];
+    // Of each stride's positions, the taps reach only those that their steps can add up to.
+    const int64_t reachable = slide.stride / std::gcd(slide.stride, slide.dilation);
+    const auto per_place = static_cast<double>(std::min(slide.taps, reachable));
+    if (per_place == static_cast<double>(slide.stride)) continue;
+    const auto places = static_cast<double>(signature.outputs[0].shape[axis + 1]);
+    share_read *= std::min(1.0, places * per_place / std::max<double>(slide.input, 1));
+  }
+  return std::floor((1 - share_read) * static_cast<double>(signature.inputs[0].byte_size()));
 }
 
 }  // namespace assay

@@ -35,4 +35,9 @@ std::array<Slide, 2> slides(const Shape& x, int64_t height, int64_t width, const
 // The number of places where the window lies within the padded input. None is an error.
 int64_t place_count(const Slide& slide);
 
+// For costs: the share of the taps at so many places that are not on padding.
+double share_inside(const Slide& slide, int64_t places);
+// The bytes of x that a stride steps over, so that no output needs them.
+double unread_bytes(const Signature& signature, const std::array<Slide, 2>& slides);
+
 }  // namespace assay

@@ -1,113 +1,145 @@
-// Kernels that do nothing but move memory or multiply. tuning[0] is the bytes or flops of a run,
-// and tuning[1] the size of the memory that runs take their turns in.
+// The plugin of the host's probes, which shares each one's work out among threads.
+#include "host.h"
+
 #include <assay/plugin.h>
 #include <pthread.h>
-#include <stdlib.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { most_threads = 1024, most_kernels = 48 };
 
 typedef struct {
-  char* memory;
-  size_t amount;
-  volatile float result;
-} Share;
-typedef void* Work(void* share);
+  const Probe* probe;
+  size_t steps_per_part;
+  size_t steps_per_slice;  // 0 for arithmetic
+  // Threads take parts as they come free, so a slow or busy core holds up no other.
+  atomic_long parts_left;
+} Job;
 
-enum { most_threads = 1024 };
+typedef struct {
+  Job* job;
+  char* slice;       // its own share of the memory
+  size_t next_step;  // in the slice. It outlives a probe, so that none starts on cached bytes.
+} Thread;
 
-static void* copy(void* argument) {
-  Share* share = argument;
-  memcpy(share->memory, share->memory + share->amount / 2, share->amount / 2);
-  return NULL;
+static Thread threads[most_threads];
+static char* memory;
+static size_t memory_bytes;
+
+static size_t smaller(size_t first, size_t second) { return first < second ? first : second; }
+
+// The memory is kept for the next probe, since touching new pages takes longer than measuring.
+static bool reserve_memory(size_t bytes) {
+  if (bytes <= memory_bytes) return true;
+  if (memory != NULL) munmap(memory, memory_bytes);
+  memory = NULL;
+  memory_bytes = 0;
+  char* const pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return false;
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  memory = memset(pages, 1, bytes);
+  memory_bytes = bytes;
+  return true;
 }
 
-// The memory holds no zero, so the C library's widest loads go through all of it.
-static void* scan(void* argument) {
-  Share* share = argument;
-  share->result = memchr(share->memory, 0, share->amount) != NULL;
-  return NULL;
-}
-
-// Enough independent chains to hide the latency on every pipe, and few enough to stay in registers.
-#define MULTIPLY_ADD(name, lanes, chains)                                                   \
-  void* name(void* argument) {                                                              \
-    typedef float Vector __attribute__((vector_size(4 * lanes)));                           \
-    Share* share = argument;                                                                \
-    const Vector small = (Vector){0} + (share->result * 0 + 0x1p-20F);                      \
-    Vector sums[chains];                                                                    \
-    _Pragma("GCC unroll 32") for (int i = 0; i < chains; ++i) sums[i] = small + (float)i;   \
-    for (size_t left = share->amount / (2 * lanes * chains); left > 0; --left) {            \
-      _Pragma("GCC unroll 32") for (int i = 0; i < chains; ++i) sums[i] -= sums[i] * small; \
-    }                                                                                       \
-    Vector total = small;                                                                   \
-    _Pragma("GCC unroll 32") for (int i = 0; i < chains; ++i) total += sums[i];             \
-    for (int lane = 0; lane < lanes; ++lane) share->result += total[lane];                  \
-    return NULL;                                                                            \
+static void move_one_part(Thread* thread) {
+  const Job* const job = thread->job;
+  size_t next_step = thread->next_step % job->steps_per_slice;
+  for (size_t left = job->steps_per_part; left > 0;) {
+    const size_t steps = smaller(left, job->steps_per_slice - next_step);
+    job->probe->work(steps, thread->slice + next_step * job->probe->step_size);
+    next_step += steps;
+    if (next_step == job->steps_per_slice) next_step = 0;
+    left -= steps;
   }
-
-#if defined(__x86_64__)
-__attribute__((target("avx512f"))) static MULTIPLY_ADD(multiply_add_512, 16, 24)
-    __attribute__((target("avx2,fma"))) static MULTIPLY_ADD(
-        multiply_add_256, 8, 12) static MULTIPLY_ADD(multiply_add_128, 4, 12)
-#else
-static MULTIPLY_ADD(multiply_add_128, 4, 24)
-#endif
-
-        static void* multiply_add(void* share) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return multiply_add_512(share);
-  if (__builtin_cpu_supports("fma")) return multiply_add_256(share);
-#endif
-  return multiply_add_128(share);
+  thread->next_step = next_step;
 }
 
-typedef struct {
-  Work* work;
-  char* memory;
-  size_t next;
-} State;
+static void* do_parts(void* argument) {
+  Thread* const thread = argument;
+  Job* const job = thread->job;
+  while (atomic_fetch_sub(&job->parts_left, 1) > 0) {
+    if (job->steps_per_slice > 0) {
+      move_one_part(thread);
+    } else {
+      job->probe->work(job->steps_per_part, NULL);
+    }
+  }
+  return NULL;
+}
+
+static AssayStatus fail(const AssayCall* call, const char* message) {
+  snprintf(call->message, call->message_size, "%s", message);
+  return ASSAY_ERROR;
+}
 
 static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void** state) {
-  const size_t bytes = (size_t)call->tuning[1];
-  State* prepared = call->threads <= most_threads ? malloc(sizeof(State) + bytes) : NULL;
-  if (prepared == NULL) return ASSAY_UNSUPPORTED;
-  *prepared = (State){(Work*)self->context, memset(prepared + 1, 1, bytes), 0};
-  *state = prepared;
+  const Probe* const probe = self->context;
+  if (probe->work == NULL) return fail(call, "assay has no probe for it");
+  if (call->threads > most_threads) return fail(call, "too many threads");
+  if (!reserve_memory((size_t)call->tuning[1])) return fail(call, "out of memory");
+  *state = (void*)probe;
   return ASSAY_OK;
 }
 
 static AssayStatus run(void* state, const AssayCall* call) {
-  State* prepared = state;
-  const size_t bytes = (size_t)call->tuning[1];
-  const size_t amount = (size_t)call->tuning[0] / (size_t)call->threads;
-  Share shares[most_threads];
-  pthread_t threads[most_threads];
-  for (int i = 0; i < call->threads; ++i) {
-    shares[i] =
-        (Share){prepared->memory + (bytes > 0 ? prepared->next + i * amount : 0), amount, 0};
+  const Probe* const probe = state;
+  const size_t thread_count = (size_t)call->threads;
+  const size_t steps = (size_t)call->tuning[0] / probe->step_size + 1;
+  const size_t steps_per_part = steps / (48 * thread_count) + 1;
+  Job job = {.probe = probe,
+             .steps_per_part = steps_per_part,
+             .steps_per_slice = (size_t)call->tuning[1] / thread_count / probe->step_size,
+             .parts_left = (long)((steps + steps_per_part - 1) / steps_per_part)};
+  for (size_t i = 0; i < thread_count; ++i) {
+    threads[i].job = &job;
+    threads[i].slice = memory + i * job.steps_per_slice * probe->step_size;
   }
-  if (bytes > 0) prepared->next = (prepared->next + (size_t)call->tuning[0]) % bytes;
-  int started = 1;
-  while (started < call->threads &&
-         pthread_create(&threads[started], NULL, prepared->work, &shares[started]) == 0) {
+
+  pthread_t handles[most_threads];
+  size_t started = 1;
+  while (started < thread_count &&
+         pthread_create(&handles[started], NULL, do_parts, &threads[started]) == 0) {
     ++started;
   }
-  prepared->work(&shares[0]);
-  for (int i = 1; i < started; ++i) pthread_join(threads[i], NULL);
-  return started == call->threads ? ASSAY_OK : ASSAY_ERROR;
+  do_parts(&threads[0]);
+  for (size_t i = 1; i < started; ++i) pthread_join(handles[i], NULL);
+  return started == thread_count ? ASSAY_OK : fail(call, "cannot start its threads");
+}
+
+static AssayStatus report_size(const AssayKernel* self, const AssayCall* call, void** state) {
+  (void)self, (void)state;
+  const int level = (int)call->tuning[0];
+  *call->workspace_bytes = level == 0 ? (size_t)core_count() : cache_bytes(level, call->threads);
+  return ASSAY_OK;
+}
+
+static AssayStatus do_nothing(void* state, const AssayCall* call) {
+  (void)state, (void)call;
+  return ASSAY_OK;
 }
 
 const AssayPlugin* assay_plugin(void) {
-  static AssayKernel kernels[] = {{.name = "copy", .op = "bytes", .context = copy},
-                                  {.name = "scan", .op = "bytes", .context = scan},
-                                  {.name = "multiply_add", .op = "flops", .context = multiply_add}};
-  enum { kernel_count = sizeof kernels / sizeof kernels[0] };
-  static const AssayKernel* pointers[kernel_count];
-  for (int i = 0; i < kernel_count; ++i) {
-    kernels[i].prepare = prepare;
-    kernels[i].run = run;
-    kernels[i].release = free;
-    pointers[i] = &kernels[i];
+  static Probe probes[most_kernels];
+  static AssayKernel kernels[most_kernels] = {
+      {.name = "size", .op = "size", .prepare = report_size, .run = do_nothing}};
+  static const AssayKernel* pointers[most_kernels];
+  Probe* end = list_memory_probes(probes);
+#if defined(HAS_ARITHMETIC_PROBES)
+  end = list_arithmetic_probes(end);
+#endif
+  size_t count = 1;
+  for (const Probe* probe = probes; probe != end; ++probe) {
+    kernels[count++] = (AssayKernel){.name = probe->name,
+                                     .op = probe->ceiling,
+                                     .context = probe,
+                                     .prepare = prepare,
+                                     .run = run};
   }
-  static const AssayPlugin plugin = {ASSAY_ABI_VERSION, "host-ceilings", kernel_count, pointers};
+  for (size_t i = 0; i < count; ++i) pointers[i] = &kernels[i];
+  static AssayPlugin plugin;
+  plugin = (AssayPlugin){ASSAY_ABI_VERSION, "host-ceilings", count, pointers};
   return &plugin;
 }

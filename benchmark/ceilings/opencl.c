@@ -1,126 +1,265 @@
-// Kernels that do nothing but move memory or multiply. tuning[0] is the bytes or flops of a run,
-// and tuning[1] the size of the memory that runs take their turns in.
+// The plugin of the probes in probes.cl. ../ceiling_probes.h says how assay calls them.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <assay/plugin.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-// A GPU wants many small work-items, and a CPU few large ones with wide vectors.
-static const char* source =
-    "kernel void copy_narrow(global float4* x, uint n, uint at) { size_t i = at / 16 + "
-    "get_global_id(0);"
-    "  x[i] = x[i + get_global_size(0)]; }\n"
-    "kernel void scan_wide(global uint16* x, uint n, uint at) {"
-    "  x += at / 64 + get_global_id(0) * n; uint16 s = 0;"
-    "  for (uint i = 0; i < n; ++i) s |= x[i];"
-    "  if (any(s == 7u)) x[0] = s; }\n"
-    "#define CHAINS(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7)\n"
-    "#define START(i) Vector s##i = small + i;\n"
-    "#define STEP(i) s##i = s##i * factor + small;\n"
-    "#define ADD(i) + s##i\n"
-    "#define MULTIPLY_ADD(name, type) kernel void name(global type* x, uint n, uint at) {"
-    "  typedef type Vector; Vector small = x[0] + get_global_id(0), factor = x[1]; CHAINS(START)"
-    "  for (uint i = 0; i < n; i += 16) {"
-    "    _Pragma(\"unroll\") for (int j = 0; j < 16; ++j) { CHAINS(STEP) } }"
-    "  if (n == 1) x[0] = small CHAINS(ADD); }\n"
-    "MULTIPLY_ADD(multiply_add_1, float)\n"
-    "MULTIPLY_ADD(multiply_add_8, float8)\n"
-    "MULTIPLY_ADD(multiply_add_16, float16)\n";
-
-// A run does items * n * unit bytes or flops. Where `items` is 0, it follows from n being 1.
-typedef struct {
-  size_t items;
-  size_t unit;
-  size_t group;
-  cl_device_type devices;
-} Plan;
+static const char source[] = {
+#include "probes.cl.inc"
+    0};
 
 typedef struct {
-  cl_kernel kernel;
-  cl_mem buffer;
-  size_t items;
-  size_t group;
-  cl_uint next;
-} State;
+  cl_context context;
+  cl_device_id id;
+  cl_uint compute_units;
+  bool has_fp16;
+  cl_uint nvidia;  // the compute capability, such as 90; 0 for other makers
+} Device;
 
-static cl_program program_for(cl_context context, cl_device_id device) {
-  static cl_program program;
-  if (program != NULL) return program;
-  program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-  clBuildProgram(program, 1, &device, "-cl-mad-enable -w", NULL, NULL);
+// The parts of probes.cl. `no_program` stands for a unit that has no probe.
+typedef enum { no_program, bytes, f32_fma, f16_fma, lanes, mma, wgmma, program_count } Program;
+static const char* const defines[program_count] = {"",      "BYTES", "FMA=32", "FMA=16",
+                                                   "LANES", "MMA",   "WGMMA"};
+
+typedef struct {
+  const char* name;
+  const char* ceiling;
+  Program program;
+  bool (*suits)(const Device* device);
+  size_t step_size;  // the bytes or operations of one step of one work-item
+} Probe;
+
+static bool always(const Device* device) { return device != NULL; }
+static bool has_fp16(const Device* device) { return device->has_fp16; }
+static bool has_f16_lanes(const Device* device) { return device->nvidia >= 60; }
+static bool has_dp4a(const Device* device) { return device->nvidia >= 61; }
+static bool has_mma(const Device* device) { return device->nvidia >= 80; }
+static bool has_wgmma(const Device* device) { return device->nvidia == 90; }
+// OpenCL cannot say whether a device has matrix units or dot products.
+static bool is_unknown(const Device* device) { return device->nvidia == 0; }
+static bool has_other_tensor_cores(const Device* device) {
+  const cl_uint generation = device->nvidia / 10;
+  const bool is_covered = generation == 8 || generation == 9 || generation == 12;
+  return is_unknown(device) || (generation >= 7 && !is_covered);
+}
+
+#define LANE_STEP(products) ((size_t)2 * 256 * (products))
+#define MMA_STEP(depth) ((size_t)2 * 32 * 16 * 8 * (depth) / 32)
+#define WGMMA_STEP(depth) ((size_t)2 * 16 * 64 * 128 * (depth) / 128)
+
+static const Probe probes[] = {
+    {"read_4", "bytes", bytes, always, 64},
+    {"read_8", "bytes", bytes, always, 128},
+    {"write_4", "bytes", bytes, always, 64},
+    {"copy_1", "bytes", bytes, always, 32},
+    {"copy_4", "bytes", bytes, always, 128},
+    {"add_1", "bytes", bytes, always, 48},
+    {"f32_fma", "f32", f32_fma, always, LANE_STEP(1)},
+    {"f16_fma", "f16", f16_fma, has_fp16, LANE_STEP(2)},
+    {"f16_lanes", "f16", lanes, has_f16_lanes, LANE_STEP(2)},
+    {"bf16_lanes", "bf16", lanes, has_mma, LANE_STEP(2)},
+    {"int8_lanes", "int8", lanes, has_dp4a, LANE_STEP(4)},
+    {"tf32_mma", "tf32 matrix", mma, has_mma, MMA_STEP(8)},
+    {"f16_mma", "f16 matrix", mma, has_mma, MMA_STEP(16)},
+    {"f16_narrow_mma", "f16 matrix", mma, has_mma, MMA_STEP(16)},
+    {"bf16_mma", "bf16 matrix", mma, has_mma, MMA_STEP(16)},
+    {"int8_mma", "int8 matrix", mma, has_mma, MMA_STEP(32)},
+    {"tf32_wgmma", "tf32 matrix", wgmma, has_wgmma, WGMMA_STEP(8)},
+    {"f16_wgmma", "f16 matrix", wgmma, has_wgmma, WGMMA_STEP(16)},
+    {"bf16_wgmma", "bf16 matrix", wgmma, has_wgmma, WGMMA_STEP(16)},
+    {"int8_wgmma", "int8 matrix", wgmma, has_wgmma, WGMMA_STEP(32)},
+    {"int8_other", "int8", no_program, is_unknown, 0},
+    {"tf32_other_matrix", "tf32 matrix", no_program, has_other_tensor_cores, 0},
+    {"f16_other_matrix", "f16 matrix", no_program, has_other_tensor_cores, 0},
+    {"bf16_other_matrix", "bf16 matrix", no_program, has_other_tensor_cores, 0},
+    {"int8_other_matrix", "int8 matrix", no_program, has_other_tensor_cores, 0},
+};
+
+static Device device_of(cl_command_queue queue) {
+  Device device = {0};
+  clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &device.context, NULL);
+  clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device.id, NULL);
+  clGetDeviceInfo(device.id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint), &device.compute_units,
+                  NULL);
+  static char extensions[1 << 14];
+  clGetDeviceInfo(device.id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
+  device.has_fp16 = strstr(extensions, "cl_khr_fp16") != NULL;
+  if (strstr(extensions, "cl_nv_device_attribute_query") == NULL) return device;
+  cl_uint major = 0;
+  cl_uint minor = 0;
+  clGetDeviceInfo(device.id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+  clGetDeviceInfo(device.id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, sizeof minor, &minor, NULL);
+  device.nvidia = 10 * major + minor;
+  return device;
+}
+
+static AssayStatus fail(const AssayCall* call, const char* message) {
+  snprintf(call->message, call->message_size, "%s", message);
+  return ASSAY_ERROR;
+}
+
+// NVIDIA's binaries are PTX text, which the driver assembles for the target that it names.
+static cl_program for_hopper(const Device* device, cl_program portable) {
+  size_t size = 0;
+  clGetProgramInfo(portable, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+  char* ptx = calloc(size + 2, 1);
+  if (ptx == NULL) return NULL;
+  clGetProgramInfo(portable, CL_PROGRAM_BINARIES, sizeof ptx, (void*)&ptx, NULL);
+  static const char target[] = ".target sm_90";
+  static const char marker[] = "//sm_90a ";
+  char* const found = strstr(ptx, target);
+  if (found != NULL && found[strlen(target)] != 'a') {
+    char* const rest = found + strlen(target);
+    memmove(rest + 1, rest, size - (size_t)(rest - ptx));
+    *rest = 'a';
+    ++size;
+  }
+  for (char* at = strstr(ptx, marker); at != NULL; at = strstr(at, marker)) {
+    memset(at, ' ', strlen(marker));
+  }
+  const unsigned char* binary = (const unsigned char*)ptx;
+  cl_program program =
+      clCreateProgramWithBinary(device->context, 1, &device->id, &size, &binary, NULL, NULL);
+  free(ptx);
   return program;
 }
 
-static void release(void* state) {
-  State* prepared = state;
-  if (prepared->kernel != NULL) clReleaseKernel(prepared->kernel);
-  if (prepared->buffer != NULL) clReleaseMemObject(prepared->buffer);
-  free(prepared);
+// Leaves the compiler's log as the call's message if it fails.
+static bool build(cl_program program, const Device* device, const char* options,
+                  const AssayCall* call) {
+  if (clBuildProgram(program, 1, &device->id, options, NULL, NULL) == CL_SUCCESS) return true;
+  static char log[1 << 16];
+  clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, sizeof log - 1, log, NULL);
+  snprintf(call->message, call->message_size, "it does not build: %.300s", log);
+  return false;
+}
+
+static cl_program program_for(Program which, const Device* device, const AssayCall* call) {
+  static cl_program built[program_count];
+  if (built[which] != NULL) return built[which];
+  char options[64];
+  snprintf(options, sizeof options, "-w -D%s -DNVIDIA=%u", defines[which], device->nvidia);
+  const char* text = source;
+  cl_program program = clCreateProgramWithSource(device->context, 1, &text, NULL, NULL);
+  if (!build(program, device, options, call)) return NULL;
+  if (which == wgmma) {
+    program = for_hopper(device, program);
+    if (!build(program, device, options, call)) return NULL;
+  }
+  return built[which] = program;
+}
+
+// The buffer is kept for the next probe. Its bits are a small number in every float format.
+static cl_mem buffer_of(size_t size, const Device* device, cl_command_queue queue) {
+  static cl_mem buffer;
+  static size_t buffer_size;
+  if (size <= buffer_size) return buffer;
+  if (buffer != NULL) clReleaseMemObject(buffer);
+  buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, NULL);
+  const cl_uint bits = 0x2c552c55;
+  const cl_int status =
+      clEnqueueFillBuffer(queue, buffer, &bits, sizeof bits, 0, size / 4 * 4, 0, NULL, NULL);
+  buffer_size = status == CL_SUCCESS ? size : 0;
+  return buffer_size > 0 ? buffer : NULL;
+}
+
+typedef struct {
+  cl_kernel kernel;
+  size_t groups;
+  size_t group_size;
+  cl_uint blocks;  // in the memory that it moves; 0 for arithmetic
+} Launch;
+
+static size_t divide_up(size_t whole, size_t part) { return (whole + part - 1) / part; }
+
+// The memory to use, within what the device allows in one buffer.
+static size_t footprint_of(const AssayCall* call, const Device* device) {
+  const size_t for_arithmetic = 8192;
+  const cl_ulong wanted = (cl_ulong)call->tuning[1];
+  cl_ulong largest = 0;
+  clGetDeviceInfo(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest, &largest, NULL);
+  if (wanted == 0) return for_arithmetic;
+  return (size_t)(wanted < largest ? wanted : largest);
+}
+
+static Launch plan_launch(cl_kernel kernel, const Probe* probe, const Device* device,
+                          const AssayCall* call) {
+  size_t group_size = 0;
+  clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof group_size,
+                           &group_size, NULL);
+  if (group_size == 0 || group_size > 256) group_size = 256;
+  const size_t group_step_size = group_size * probe->step_size;
+  const size_t group_steps = divide_up((size_t)call->tuning[0], group_step_size);
+  Launch launch = {.kernel = kernel, .group_size = group_size};
+  if (probe->program == bytes) {
+    launch.groups = group_steps;
+    launch.blocks = (cl_uint)(footprint_of(call, device) / group_step_size);
+    clSetKernelArg(kernel, 1, sizeof launch.blocks, &launch.blocks);
+    return launch;
+  }
+  // However many groups a compute unit holds at once, it likely divides this.
+  const size_t groups_per_unit = 24;
+  launch.groups = groups_per_unit * device->compute_units;
+  const cl_uint steps = (cl_uint)divide_up(group_steps, launch.groups);
+  clSetKernelArg(kernel, 1, sizeof steps, &steps);
+  *call->workspace_bytes = steps * launch.groups * group_step_size;
+  return launch;
 }
 
 static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void** state) {
-  const Plan* plan = self->context;
-  cl_context context;
-  cl_device_id device;
-  cl_device_type type;
-  clGetCommandQueueInfo(call->queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
-  clGetCommandQueueInfo(call->queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
-  clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-  State* prepared = type & plan->devices ? calloc(1, sizeof(State)) : NULL;
-  if (prepared == NULL) return ASSAY_UNSUPPORTED;
-
-  const size_t amount = (size_t)call->tuning[0];
-  const size_t bytes = call->tuning[1] > 0 ? (size_t)call->tuning[1] : 1024;
-  prepared->items = plan->items != 0 ? plan->items : amount / plan->unit;
-  prepared->group = plan->group;
-  const cl_uint n = (cl_uint)(amount / plan->unit / prepared->items);
-  const cl_float half_of_one = 0.5F;
-  prepared->kernel = clCreateKernel(program_for(context, device), self->name, NULL);
-  prepared->buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
-  if (prepared->kernel == NULL || prepared->buffer == NULL ||
-      clEnqueueFillBuffer(call->queue, prepared->buffer, &half_of_one, sizeof half_of_one, 0, bytes,
-                          0, NULL, NULL) != CL_SUCCESS) {
-    release(prepared);
-    return ASSAY_UNSUPPORTED;
-  }
-  clSetKernelArg(prepared->kernel, 0, sizeof(cl_mem), &prepared->buffer);
-  clSetKernelArg(prepared->kernel, 1, sizeof n, &n);
-  *state = prepared;
+  const Probe* const probe = self->context;
+  const Device device = device_of(call->queue);
+  if (!probe->suits(&device)) return ASSAY_UNSUPPORTED;
+  if (probe->program == no_program) return fail(call, "assay has no probe for it");
+  cl_program program = program_for(probe->program, &device, call);
+  if (program == NULL) return ASSAY_ERROR;
+  cl_mem buffer = buffer_of(footprint_of(call, &device), &device, call->queue);
+  if (buffer == NULL) return fail(call, "out of memory");
+  const bool is_fma = probe->program == f32_fma || probe->program == f16_fma;
+  cl_kernel kernel = clCreateKernel(program, is_fma ? "multiply_add" : probe->name, NULL);
+  if (kernel == NULL) return fail(call, "cannot create its kernel");
+  clSetKernelArg(kernel, 0, sizeof(cl_mem), (const void*)&buffer);
+  static Launch launch;
+  launch = plan_launch(kernel, probe, &device, call);
+  *state = &launch;
   return ASSAY_OK;
 }
 
 static AssayStatus run(void* state, const AssayCall* call) {
-  State* prepared = state;
-  clSetKernelArg(prepared->kernel, 2, sizeof prepared->next, &prepared->next);
-  if (call->tuning[1] > 0)
-    prepared->next = (cl_uint)((prepared->next + call->tuning[0]) % call->tuning[1]);
-  const cl_int status =
-      clEnqueueNDRangeKernel(call->queue, prepared->kernel, 1, NULL, &prepared->items,
-                             prepared->group != 0 ? &prepared->group : NULL, 0, NULL, NULL);
-  return status == CL_SUCCESS ? ASSAY_OK : ASSAY_ERROR;
+  const Launch* const launch = state;
+  if (launch->blocks > 0) {
+    // Each run goes on where the last one stopped, so that it does not start on cached bytes.
+    static size_t blocks_done;
+    const cl_uint first_block = (cl_uint)(blocks_done % launch->blocks);
+    clSetKernelArg(launch->kernel, 2, sizeof first_block, &first_block);
+    blocks_done += launch->groups;
+  }
+  const size_t items = launch->groups * launch->group_size;
+  const cl_int status = clEnqueueNDRangeKernel(call->queue, launch->kernel, 1, NULL, &items,
+                                               &launch->group_size, 0, NULL, NULL);
+  return status == CL_SUCCESS ? ASSAY_OK : fail(call, "cannot launch its kernel");
 }
 
+static void release(void* state) { clReleaseKernel(((Launch*)state)->kernel); }
+
 const AssayPlugin* assay_plugin(void) {
-  static const Plan plans[] = {{0, 32, 256, CL_DEVICE_TYPE_ALL},
-                               {1024, 64, 1, CL_DEVICE_TYPE_CPU},
-                               {1 << 20, 16, 256, ~(cl_device_type)CL_DEVICE_TYPE_CPU},
-                               {1024, 16 * 8, 1, CL_DEVICE_TYPE_CPU},
-                               {1024, 16 * 16, 1, CL_DEVICE_TYPE_CPU}};
-  static AssayKernel kernels[] = {{.name = "copy_narrow", .op = "bytes"},
-                                  {.name = "scan_wide", .op = "bytes"},
-                                  {.name = "multiply_add_1", .op = "flops"},
-                                  {.name = "multiply_add_8", .op = "flops"},
-                                  {.name = "multiply_add_16", .op = "flops"}};
-  enum { kernel_count = sizeof kernels / sizeof kernels[0] };
-  static const AssayKernel* pointers[kernel_count];
-  for (int i = 0; i < kernel_count; ++i) {
-    kernels[i].target = ASSAY_TARGET_OPENCL;
-    kernels[i].context = &plans[i];
-    kernels[i].prepare = prepare;
-    kernels[i].run = run;
-    kernels[i].release = release;
+  enum { count = sizeof probes / sizeof probes[0] };
+  static AssayKernel kernels[count];
+  static const AssayKernel* pointers[count];
+  for (int i = 0; i < count; ++i) {
+    kernels[i] = (AssayKernel){.name = probes[i].name,
+                               .op = probes[i].ceiling,
+                               .target = ASSAY_TARGET_OPENCL,
+                               .context = &probes[i],
+                               .prepare = prepare,
+                               .run = run,
+                               .release = release};
     pointers[i] = &kernels[i];
   }
-  static const AssayPlugin plugin = {ASSAY_ABI_VERSION, "opencl-ceilings", kernel_count, pointers};
+  static const AssayPlugin plugin = {ASSAY_ABI_VERSION, "opencl-ceilings", count, pointers};
   return &plugin;
 }

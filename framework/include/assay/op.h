@@ -66,6 +66,10 @@ struct Cost {
   double flops = 0;
   // The least traffic to memory: inputs read once and outputs written once.
   double bytes = 0;
+  // Those of `flops` that a kernel may skip, such as taps on padding. No limit counts them.
+  double avoidable_flops = 0;
+  // Whether `flops` are sums of products, which tensor cores and the like can do.
+  bool suits_matrix_units = false;
 };
 
 // The bytes of every input and output.

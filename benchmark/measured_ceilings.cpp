@@ -1,0 +1,202 @@
+#include "benchmark/measured_ceilings.h"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <cstdio>
+#include <ctime>
+
+#include "framework/support/cache.h"
+#include "framework/support/interrupts.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+constexpr const char* cache_file = "ceilings.tsv";
+// Where the system reports no caches they count as one, whose size is measured.
+constexpr const char* unreported_cache = "cache";
+constexpr const char* unreported_cache_size = "cache size";
+
+constexpr double usual_seconds = 0.25;
+constexpr double patient_seconds = 0.75;
+
+struct KeptFigure {
+  double figure = 0;
+  bool is_recent = false;
+};
+
+// A line's value is the figure, or "absent", and the time when it was last measured.
+KeptFigure read_figure(const std::string& text) {
+  constexpr double seconds_in_a_day = 24 * 3600;
+  double figure = 0;
+  double time = 0;
+  const bool is_absent = std::sscanf(text.c_str(), "absent at %lf", &time) == 1;
+  const bool is_figure = std::sscanf(text.c_str(), "%lf at %lf", &figure, &time) == 2;
+  if (!is_absent && !(is_figure && figure >= 1 && figure < 1e18)) return {};
+  const double age = static_cast<double>(std::time(nullptr)) - time;
+  return {.figure = figure, .is_recent = std::abs(age) < seconds_in_a_day};
+}
+
+std::string figure_text(double figure) {
+  const std::string value = figure > 0 ? fmt::format("{}", figure) : "absent";
+  return fmt::format("{} at {}", value, std::time(nullptr));
+}
+
+}  // namespace
+
+const DeviceInfo& device_of(const Task& task) {
+  return task.kernel_info().target.uses_device ? task.backend->hardware() : task.backend->host;
+}
+
+MeasuredCeilings::MeasuredCeilings(const Task& task, BackendOptions options, CeilingSource source)
+    : device_(device_of(task)),
+      is_host_processor_(device_.kind == "cpu"),
+      target_(is_host_processor_ ? "host" : task.kernel_info().target.name),
+      architecture_(task.backend->machine.architecture),
+      threads_(task.kernel_info().target.uses_device ? INT_MAX : task.settings->threads),
+      options_(std::move(options)),
+      source_(source) {}
+
+CeilingProbes& MeasuredCeilings::probes() {
+  if (probes_) return *probes_;
+  Backend plugin = start_installed_plugin(target_ + "-ceilings.so", architecture_, options_);
+  probes_ = std::make_unique<CeilingProbes>(std::move(plugin), threads_);
+  threads_ = probes_->threads();
+  return *probes_;
+}
+
+// It also settles the number of threads.
+const std::vector<CacheLevel>& MeasuredCeilings::reported_caches() {
+  if (reported_caches_) return *reported_caches_;
+  reported_caches_.emplace();
+  try {
+    if (is_host_processor_) reported_caches_ = probes().reported_caches();
+  } catch (const std::runtime_error&) {
+    rest();  // the first measurement will fail too, and say why
+  }
+  return *reported_caches_;
+}
+
+std::vector<CacheLevel> MeasuredCeilings::caches() {
+  caches_ = reported_caches();
+  if (caches_.empty()) {
+    caches_ = {{unreported_cache, static_cast<uint64_t>(figure(unreported_cache_size))}};
+  }
+  return caches_;
+}
+
+double MeasuredCeilings::rate(const std::string& name) {
+  const double measured = figure(name);
+  const bool is_essential =
+      name == f32_ceiling || name == memory_ceiling || footprint_in_cache(name).has_value();
+  if (measured == 0 && is_essential)
+    throw NoCeiling(fmt::format("assay has no probe for {}", name));
+  return measured;
+}
+
+double MeasuredCeilings::figure(const std::string& name) {
+  if (const auto known = figures_.find(name); known != figures_.end()) return known->second;
+  KeptFigure kept;
+  if (source_ == CeilingSource::cached) {
+    kept = read_figure(std::string(Cache(cache_file).find(key_for(name))));
+  }
+  if (kept.is_recent) return figures_[name] = kept.figure;
+  // The machine may have been busy last time, or may be now.
+  keep(name, std::max(kept.figure, measure(name, usual_seconds)));
+  return figures_[name];
+}
+
+bool MeasuredCeilings::measure_again(const std::string& name) {
+  constexpr int most_times = 3;
+  if (++times_doubted_[name] > most_times) return false;
+  std::vector<std::string> names = {name};
+  if (name == memory_ceiling && reported_caches().empty())
+    names.emplace_back(unreported_cache_size);
+  for (const std::string& each : names) {
+    keep(each, std::max(figure(each), measure(each, patient_seconds)));
+  }
+  return true;
+}
+
+uint64_t MeasuredCeilings::footprint_past_caches() {
+  if (reported_caches().empty()) return 512 << 20;
+  // A system may keep a last, shared cache to itself.
+  constexpr uint64_t least_bytes = 64 << 20;
+  return std::clamp<uint64_t>(times_past_cache * reported_caches().back().bytes, least_bytes,
+                              1 << 30);
+}
+
+// A level is fastest just past the one before it. Nothing if the name is no cache's.
+std::optional<uint64_t> MeasuredCeilings::footprint_in_cache(const std::string& name) {
+  if (name == unreported_cache) {
+    const uint64_t within_any_l1 = uint64_t{16 << 10} * threads_;
+    return is_host_processor_ ? within_any_l1 : caches().front().bytes / 4;
+  }
+  uint64_t nearer_bytes = 0;
+  for (const CacheLevel& level : reported_caches()) {
+    const uint64_t halfway = (nearer_bytes + level.bytes) / 2;
+    if (level.name == name) {
+      return nearer_bytes == 0 ? halfway : std::min(halfway, times_past_cache * nearer_bytes);
+    }
+    nearer_bytes = level.bytes;
+  }
+  return std::nullopt;
+}
+
+double MeasuredCeilings::measure(const std::string& name, double seconds) {
+  if (const auto failure = failures_.find(name); failure != failures_.end()) {
+    throw NoCeiling(failure->second);
+  }
+  const std::optional<uint64_t> footprint =
+      name == memory_ceiling ? footprint_past_caches() : footprint_in_cache(name);
+  try {
+    if (footprint) return probes().bytes_per_second(*footprint, seconds);
+    if (name != unreported_cache_size) return probes().flops_per_second(name, seconds);
+    return static_cast<double>(probes().find_cache_bytes(footprint_past_caches()));
+  } catch (const std::runtime_error& error) {
+    failures_[name] = fmt::format("cannot measure {} on {}: {}", name, device_.name, error.what());
+    throw NoCeiling(failures_[name]);
+  }
+}
+
+std::string MeasuredCeilings::key_for(const std::string& name) {
+  reported_caches();
+  const std::string way = is_host_processor_ ? fmt::format("{} threads", threads_) : target_;
+  return fmt::format("{} | {} | {} | {}", device_.name, device_.driver, way, name);
+}
+
+void MeasuredCeilings::keep(const std::string& name, double figure) {
+  if (interrupted()) throw NoCeiling("the run was interrupted");
+  figures_[name] = std::round(figure);
+  if (!can_store_) return;
+  try {
+    Cache(cache_file).store(key_for(name), figure_text(figures_[name]));
+  } catch (const InputError& error) {
+    can_store_ = false;
+    fmt::print(stderr, "warning: the ceilings of {} are not kept: {}\n", device_.name,
+               error.what());
+  }
+}
+
+DeviceInfo MeasuredCeilings::described() const {
+  DeviceInfo device = device_;
+  std::map<std::string, double> rest = figures_;
+  rest.erase(unreported_cache_size);
+  std::vector<CacheLevel> levels = caches_;
+  levels.push_back({.name = memory_ceiling});
+  for (const CacheLevel& level : levels) {
+    const auto entry = rest.extract(level.name);
+    if (entry.empty()) continue;
+    device.ceilings.push_back(
+        {.name = level.name, .bytes_per_second = entry.mapped(), .working_set = level.bytes});
+    if (level.name == memory_ceiling) device.bytes_per_second = entry.mapped();
+  }
+  for (const auto& [name, rate] : rest) {
+    if (rate > 0) device.ceilings.push_back({.name = name, .flops_per_second = rate});
+    if (name == f32_ceiling) device.flops_per_second = rate;
+  }
+  return device;
+}
+
+}  // namespace assay

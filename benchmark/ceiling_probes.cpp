@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "framework/support/interrupts.h"
+#include "framework/support/statistics.h"
 #include "framework/support/stopwatch.h"
 #include "framework/support/text.h"
 
@@ -16,11 +17,11 @@ CeilingProbes::CeilingProbes(Backend plugin, int threads)
   if (cores > 0) threads_ = static_cast<int>(std::min<uint64_t>(threads, cores));
 }
 
-protocol::TimingStarted CeilingProbes::start(uint32_t kernel, int64_t amount, uint64_t footprint) {
+protocol::TimingStarted CeilingProbes::start(const Way& way, int64_t amount, int threads) {
   constexpr double timeout_seconds = 120;
-  const std::vector<int64_t> tuning = {amount, static_cast<int64_t>(footprint)};
+  const std::vector<int64_t> tuning = {amount, static_cast<int64_t>(way.footprint)};
   const protocol::StartTiming request{
-      .call = {.kernel = kernel, .threads = threads_, .tuning = tuning}};
+      .call = {.kernel = way.kernel, .threads = threads, .tuning = tuning}};
   return worker_.start_timing(request, /*inputs=*/{}, timeout_seconds);
 }
 
@@ -36,7 +37,7 @@ std::vector<CeilingProbes::Way> CeilingProbes::ways_to(std::string_view op,
 uint64_t CeilingProbes::reported_size(int level) {
   const std::vector<Way> ways = ways_to("size", /*footprint=*/0);
   if (ways.empty()) return 0;
-  const uint64_t size = start(ways.front().kernel, level, /*footprint=*/0).workspace_bytes;
+  const uint64_t size = start(ways.front(), level, threads_).workspace_bytes;
   worker_.finish_timing(/*outputs=*/{});
   return size;
 }
@@ -59,54 +60,60 @@ std::vector<CacheLevel> CeilingProbes::reported_caches() {
 double CeilingProbes::short_run_ns() const { return 1e6 + 2.5e5 * std::min(threads_, 64); }
 
 // A ceiling is the best that the device can do, so only the quickest run counts.
-void CeilingProbes::try_way(Way& way, double run_ns) {
+void CeilingProbes::try_way(Way& way, double run_ns, int threads) {
   // A shorter run could fall wholly on the part of the memory that a cache has kept.
-  const double least_amount = std::max(1e6, static_cast<double>(way.footprint / times_past_cache));
+  const double least_amount = std::max(1e6, static_cast<double>(way.footprint) / times_past_cache);
   constexpr double most_amount = 1e14;
   const double wanted = std::clamp(way.best_rate * run_ns / 1e9, least_amount, most_amount);
-  const uint64_t reported =
-      start(way.kernel, static_cast<int64_t>(wanted), way.footprint).workspace_bytes;
+  const uint64_t reported = start(way, static_cast<int64_t>(wanted), threads).workspace_bytes;
   const double amount = std::max(wanted, static_cast<double>(reported));
   for (const protocol::Sample& sample : worker_.take_samples({.count = 3})) {
-    if (sample.ns > 0) way.best_rate = std::max(way.best_rate, 1e9 * amount / sample.ns);
+    way.rates.push_back(1e9 * amount / std::max(sample.ns, 1.0));
+    way.best_rate = std::max(way.best_rate, way.rates.back());
   }
   worker_.finish_timing(/*outputs=*/{});
   const bool was_too_short = way.best_rate * run_ns / 1e9 > 2 * amount && wanted < most_amount;
-  if (was_too_short) try_way(way, run_ns);
+  if (was_too_short) try_way(way, run_ns, threads);
+}
+
+// False if the way does not suit the device. On a busy machine a thread may take longer to start
+// than a small run takes, so the size of a run is first found without any.
+bool CeilingProbes::calibrate(Way& way) {
+  try {
+    try_way(way, short_run_ns(), /*threads=*/1);
+  } catch (const WorkerFault& fault) {
+    if (fault.status != Status::unsupported) throw;
+    return false;
+  }
+  way.rates.clear();
+  return true;
 }
 
 // The ways take turns, so that none has only a busy moment or a clock that is still rising.
-double CeilingProbes::best_rate(std::vector<Way> ways, double seconds) {
-  std::erase_if(ways, [&](Way& way) {
-    try {
-      try_way(way, short_run_ns());
-      return false;
-    } catch (const WorkerFault& fault) {
-      if (fault.status != Status::unsupported) throw;
-      return true;
-    }
-  });
+Figure CeilingProbes::best_rate(std::vector<Way> ways, double seconds) {
+  std::erase_if(ways, [&](Way& way) { return !calibrate(way); });
   const Stopwatch stopwatch;
-  double best = 0;
+  Figure figure;
   for (int round = 0; !ways.empty() && !interrupted(); ++round) {
-    const double before = best;
     const double run_ns = round % 3 == 2 ? 4 * short_run_ns() : short_run_ns();
-    for (Way& way : ways) {
-      try_way(way, run_ns);
-      best = std::max(best, way.best_rate);
-    }
-    std::erase_if(ways, [&](const Way& way) { return way.best_rate < 0.75 * best; });
-    const bool is_rising = best > 1.01 * before;
-    if (stopwatch.seconds() >= seconds && !is_rising) break;
+    for (Way& way : ways) try_way(way, run_ns, threads_);
+
+    const Way& best = *std::ranges::max_element(ways, {}, &Way::best_rate);
+    const bool is_rising = best.best_rate > 1.01 * figure.value;
+    figure = {.value = best.best_rate, .was_disturbed = median(best.rates) < 0.8 * best.best_rate};
+    const double enough_seconds = figure.was_disturbed ? 2 * seconds : seconds;
+    if (stopwatch.seconds() >= enough_seconds && !is_rising) break;
+    if (figure.was_disturbed) continue;
+    std::erase_if(ways, [&](const Way& way) { return way.best_rate < 0.75 * figure.value; });
   }
-  return best;
+  return figure;
 }
 
-double CeilingProbes::flops_per_second(std::string_view kind, double seconds) {
+Figure CeilingProbes::flops_per_second(std::string_view kind, double seconds) {
   return best_rate(ways_to(kind, /*footprint=*/0), seconds);
 }
 
-double CeilingProbes::bytes_per_second(uint64_t footprint, double seconds) {
+Figure CeilingProbes::bytes_per_second(uint64_t footprint, double seconds) {
   return best_rate(ways_to("bytes", footprint), seconds);
 }
 
@@ -117,7 +124,7 @@ uint64_t CeilingProbes::find_cache_bytes(uint64_t past_caches) {
       return plugin_.kernels[way.kernel].name.starts_with("read");
     };
     std::erase_if(ways, std::not_fn(reads));
-    return best_rate(ways, seconds);
+    return best_rate(ways, seconds).value;
   };
   const double smallest = std::max(256, 32 * threads_) << 10;
   auto footprint = static_cast<double>(past_caches);

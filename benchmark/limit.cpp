@@ -28,11 +28,14 @@ Limit warm_memory_limit(const Demand& demand, Ceilings& ceilings) {
   std::vector<CacheLevel> levels = ceilings.caches();
   levels.push_back({.name = memory_ceiling});
   Limit slowest;
+  double rate = 0;
   for (size_t level = levels.size(); level-- > 0;) {
     const double nearer = level == 0 ? 0 : resident_bytes(demand.bytes, levels[level - 1].bytes);
     const double supplied = demand.bytes - nearer;
     if (supplied == 0) continue;
-    const double ns = 1e9 * supplied / ceilings.rate(levels[level].name);
+    // All that comes from further away passes through this level.
+    rate = std::max(rate, ceilings.rate(levels[level].name));
+    const double ns = 1e9 * supplied / rate;
     if (ns > slowest.ns) slowest = {ns, levels[level].name};
     if (nearer == 0) break;  // the nearer levels carry no more, and are faster
   }

@@ -21,26 +21,30 @@ constexpr const char* unreported_cache_size = "cache size";
 constexpr double usual_seconds = 0.25;
 constexpr double patient_seconds = 0.75;
 
+constexpr std::time_t seconds_in_a_day = 86400;
+
 struct KeptFigure {
-  double figure = 0;
-  bool is_recent = false;
+  double value = 0;
+  bool is_due = true;  // to be measured again
 };
 
-// A line's value is the figure, or "absent", and the time when it was last measured.
+// A line's value is the figure, or "absent", and the time until which it is trusted.
 KeptFigure read_figure(const std::string& text) {
-  constexpr double seconds_in_a_day = 24 * 3600;
-  double figure = 0;
-  double time = 0;
-  const bool is_absent = std::sscanf(text.c_str(), "absent at %lf", &time) == 1;
-  const bool is_figure = std::sscanf(text.c_str(), "%lf at %lf", &figure, &time) == 2;
-  if (!is_absent && !(is_figure && figure >= 1 && figure < 1e18)) return {};
-  const double age = static_cast<double>(std::time(nullptr)) - time;
-  return {.figure = figure, .is_recent = std::abs(age) < seconds_in_a_day};
+  double value = 0;
+  double until = 0;
+  const bool is_absent = std::sscanf(text.c_str(), "absent until %lf", &until) == 1;
+  const bool is_number = std::sscanf(text.c_str(), "%lf until %lf", &value, &until) == 2;
+  const bool is_plausible = is_number && value >= 1 && value < 1e18;
+  if (!is_absent && !is_plausible) return {};
+  const double seconds_left = until - static_cast<double>(std::time(nullptr));
+  const bool is_trusted = seconds_left > 0 && seconds_left <= seconds_in_a_day;
+  return {.value = value, .is_due = !is_trusted};
 }
 
-std::string figure_text(double figure) {
-  const std::string value = figure > 0 ? fmt::format("{}", figure) : "absent";
-  return fmt::format("{} at {}", value, std::time(nullptr));
+std::string figure_text(const Figure& figure) {
+  const std::string value = figure.value > 0 ? fmt::format("{}", figure.value) : "absent";
+  const std::time_t trusted_seconds = figure.was_disturbed ? 600 : seconds_in_a_day;
+  return fmt::format("{} until {}", value, std::time(nullptr) + trusted_seconds);
 }
 
 }  // namespace
@@ -101,9 +105,8 @@ double MeasuredCeilings::figure(const std::string& name) {
   if (source_ == CeilingSource::cached) {
     kept = read_figure(std::string(Cache(cache_file).find(key_for(name))));
   }
-  if (kept.is_recent) return figures_[name] = kept.figure;
-  // The machine may have been busy last time, or may be now.
-  keep(name, std::max(kept.figure, measure(name, usual_seconds)));
+  if (!kept.is_due) return figures_[name] = kept.value;
+  keep(name, measure(name, usual_seconds), kept.value);
   return figures_[name];
 }
 
@@ -114,7 +117,7 @@ bool MeasuredCeilings::measure_again(const std::string& name) {
   if (name == memory_ceiling && reported_caches().empty())
     names.emplace_back(unreported_cache_size);
   for (const std::string& each : names) {
-    keep(each, std::max(figure(each), measure(each, patient_seconds)));
+    keep(each, measure(each, patient_seconds), figure(each));
   }
   return true;
 }
@@ -131,7 +134,7 @@ uint64_t MeasuredCeilings::footprint_past_caches() {
 std::optional<uint64_t> MeasuredCeilings::footprint_in_cache(const std::string& name) {
   if (name == unreported_cache) {
     const uint64_t within_any_l1 = uint64_t{16 << 10} * threads_;
-    return is_host_processor_ ? within_any_l1 : caches().front().bytes / 4;
+    return is_host_processor_ ? within_any_l1 : caches().front().bytes / 2;
   }
   uint64_t nearer_bytes = 0;
   for (const CacheLevel& level : reported_caches()) {
@@ -144,7 +147,7 @@ std::optional<uint64_t> MeasuredCeilings::footprint_in_cache(const std::string& 
   return std::nullopt;
 }
 
-double MeasuredCeilings::measure(const std::string& name, double seconds) {
+Figure MeasuredCeilings::measure(const std::string& name, double seconds) {
   if (const auto failure = failures_.find(name); failure != failures_.end()) {
     throw NoCeiling(failure->second);
   }
@@ -153,7 +156,7 @@ double MeasuredCeilings::measure(const std::string& name, double seconds) {
   try {
     if (footprint) return probes().bytes_per_second(*footprint, seconds);
     if (name != unreported_cache_size) return probes().flops_per_second(name, seconds);
-    return static_cast<double>(probes().find_cache_bytes(footprint_past_caches()));
+    return {static_cast<double>(probes().find_cache_bytes(footprint_past_caches()))};
   } catch (const std::runtime_error& error) {
     failures_[name] = fmt::format("cannot measure {} on {}: {}", name, device_.name, error.what());
     throw NoCeiling(failures_[name]);
@@ -166,12 +169,13 @@ std::string MeasuredCeilings::key_for(const std::string& name) {
   return fmt::format("{} | {} | {} | {}", device_.name, device_.driver, way, name);
 }
 
-void MeasuredCeilings::keep(const std::string& name, double figure) {
+void MeasuredCeilings::keep(const std::string& name, Figure measured, double earlier) {
   if (interrupted()) throw NoCeiling("the run was interrupted");
-  figures_[name] = std::round(figure);
+  measured.value = std::round(std::max(measured.value, earlier));
+  figures_[name] = measured.value;
   if (!can_store_) return;
   try {
-    Cache(cache_file).store(key_for(name), figure_text(figures_[name]));
+    Cache(cache_file).store(key_for(name), figure_text(measured));
   } catch (const InputError& error) {
     can_store_ = false;
     fmt::print(stderr, "warning: the ceilings of {} are not kept: {}\n", device_.name,

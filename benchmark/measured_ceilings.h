@@ -39,11 +39,12 @@ class MeasuredCeilings : public Ceilings {
   const std::vector<CacheLevel>& reported_caches();
   // A figure is a rate, or the size of a cache that the system does not report.
   double figure(const std::string& name);
-  double measure(const std::string& name, double seconds);
+  Figure measure(const std::string& name, double seconds);
   uint64_t footprint_past_caches();
   std::optional<uint64_t> footprint_in_cache(const std::string& name);
   std::string key_for(const std::string& name);
-  void keep(const std::string& name, double figure);
+  // Keeps the better of a new figure and an earlier one.
+  void keep(const std::string& name, Figure measured, double earlier);
 
   DeviceInfo device_;
   // A device that is the host's own processor gets the host's probes, on all of its cores.

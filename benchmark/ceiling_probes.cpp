@@ -113,18 +113,17 @@ Figure CeilingProbes::flops_per_second(std::string_view kind, double seconds) {
   return best_rate(ways_to(kind, /*footprint=*/0), seconds);
 }
 
-Figure CeilingProbes::bytes_per_second(uint64_t footprint, double seconds) {
-  return best_rate(ways_to("bytes", footprint), seconds);
+Figure CeilingProbes::bytes_per_second(const Traffic& traffic, uint64_t footprint, double seconds) {
+  std::vector<Way> ways;
+  for (const std::string_view kind : traffic) {
+    std::ranges::copy(ways_to(kind, footprint), std::back_inserter(ways));
+  }
+  return best_rate(ways, seconds);
 }
 
 uint64_t CeilingProbes::find_cache_bytes(uint64_t past_caches) {
   const auto reading_rate = [&](double footprint, double seconds) {
-    std::vector<Way> ways = ways_to("bytes", static_cast<uint64_t>(footprint));
-    const auto reads = [&](const Way& way) {
-      return plugin_.kernels[way.kernel].name.starts_with("read");
-    };
-    std::erase_if(ways, std::not_fn(reads));
-    return best_rate(ways, seconds).value;
+    return bytes_per_second({"reads"}, static_cast<uint64_t>(footprint), seconds).value;
   };
   const double smallest = std::max(256, 32 * threads_) << 10;
   auto footprint = static_cast<double>(past_caches);

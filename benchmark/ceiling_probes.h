@@ -1,10 +1,9 @@
 // Runs a plugin of ceilings/. Each of its kernels is one way to reach the ceiling that is its op,
-// which is "bytes" for every level of memory.
+// which for every level of memory is a kind of traffic: "reads", "copies" or "writes".
 //
 // tuning[0] is the bytes or operations of a run, and tuning[1] the size of the memory that runs go
 // round. A probe that must do more than it is asked reports how much as its workspace. It declines
 // a device that lacks its unit, and fails on one that may have a unit which it cannot measure.
-// The names of those that only read memory start with "read".
 // The op "size" only reports a number in that way: of cores, or of bytes in cache level tuning[0].
 #pragma once
 
@@ -21,6 +20,8 @@ struct Figure {
   bool was_disturbed = false;  // most runs were far slower than the best, as on a busy machine
 };
 
+using Traffic = std::vector<std::string_view>;  // the kinds to try
+
 // Any call may throw WorkerFault.
 class CeilingProbes {
  public:
@@ -34,7 +35,7 @@ class CeilingProbes {
   // Each of these tries for at least so many seconds, and gives the best that it saw.
   // 0 if the device does not have that kind of arithmetic.
   Figure flops_per_second(std::string_view kind, double seconds);
-  Figure bytes_per_second(uint64_t footprint, double seconds);
+  Figure bytes_per_second(const Traffic& traffic, uint64_t footprint, double seconds);
 
   // The largest footprint that is read clearly faster than one that is past every cache.
   uint64_t find_cache_bytes(uint64_t past_caches);

@@ -15,28 +15,38 @@ double resident_bytes(double working_set, uint64_t cache_bytes) {
   return std::clamp(tapered, 0.0, std::min(capacity, working_set));
 }
 
+// Some memory is written faster than it is read, which helps only a case that mostly writes.
+std::string main_memory_ceiling(const Demand& demand, Ceilings& ceilings) {
+  const bool mostly_writes = demand.written_bytes > 0.52 * demand.bytes;
+  if (!mostly_writes) return memory_ceiling;
+  const bool writes_faster = ceilings.rate(memory_writes_ceiling) > ceilings.rate(memory_ceiling);
+  return writes_faster ? memory_writes_ceiling : memory_ceiling;
+}
+
 Limit cold_memory_limit(const Demand& demand, Ceilings& ceilings) {
   const std::vector<CacheLevel> caches = ceilings.caches();
   const uint64_t cache_bytes = caches.empty() ? 0 : caches.back().bytes;
   // What is written need not have left the cache when the run ends.
   const double kept = std::min(demand.written_bytes, resident_bytes(demand.bytes, cache_bytes));
-  return {1e9 * (demand.bytes - kept) / ceilings.rate(memory_ceiling), memory_ceiling};
+  const std::string ceiling = main_memory_ceiling(demand, ceilings);
+  return {1e9 * (demand.bytes - kept) / ceilings.rate(ceiling), ceiling};
 }
 
 // Each level must supply whatever the nearer ones cannot hold, and the slowest to do so decides.
 Limit warm_memory_limit(const Demand& demand, Ceilings& ceilings) {
-  std::vector<CacheLevel> levels = ceilings.caches();
-  levels.push_back({.name = memory_ceiling});
+  const std::vector<CacheLevel> caches = ceilings.caches();
   Limit slowest;
   double rate = 0;
-  for (size_t level = levels.size(); level-- > 0;) {
-    const double nearer = level == 0 ? 0 : resident_bytes(demand.bytes, levels[level - 1].bytes);
+  for (size_t level = caches.size() + 1; level-- > 0;) {
+    const double nearer = level == 0 ? 0 : resident_bytes(demand.bytes, caches[level - 1].bytes);
     const double supplied = demand.bytes - nearer;
     if (supplied == 0) continue;
+    const bool is_cache = level < caches.size();
+    const std::string name = is_cache ? caches[level].name : main_memory_ceiling(demand, ceilings);
     // All that comes from further away passes through this level.
-    rate = std::max(rate, ceilings.rate(levels[level].name));
+    rate = std::max(rate, ceilings.rate(name));
     const double ns = 1e9 * supplied / rate;
-    if (ns > slowest.ns) slowest = {ns, levels[level].name};
+    if (ns > slowest.ns) slowest = {ns, name};
     if (nearer == 0) break;  // the nearer levels carry no more, and are faster
   }
   return slowest;
@@ -48,21 +58,19 @@ std::string arithmetic_of(DType dtype) {
   throw NoCeiling(fmt::format("assay has no probe for arithmetic in {}", name_of(dtype)));
 }
 
-// Any kernel may widen its operands to f32.
-std::vector<std::string> ceilings_within_reach(const Demand& demand) {
+std::string fastest_within_reach(const Demand& demand, Ceilings& ceilings) {
   const std::string own = arithmetic_of(demand.dtype);
-  std::vector<std::string> names = {f32_ceiling, own};
-  if (demand.units >= Units::matrix) names.push_back(own + " matrix");
-  if (demand.units >= Units::reduced_precision && own == f32_ceiling) {
-    names.emplace_back("tf32 matrix");
-  }
-  return names;
+  const std::string matrix = own + " matrix";
+  const std::string tf32 = "tf32 matrix";
+  const bool may_use_tf32 = demand.units >= Units::reduced_precision && own == f32_ceiling;
+  if (may_use_tf32 && ceilings.rate(tf32) > 0) return tf32;
+  if (demand.units >= Units::matrix && ceilings.rate(matrix) > 0) return matrix;
+  // Any kernel may widen its operands to f32.
+  return ceilings.rate(own) > ceilings.rate(f32_ceiling) ? own : f32_ceiling;
 }
 
 Limit arithmetic_limit(const Demand& demand, Ceilings& ceilings) {
-  const std::vector<std::string> names = ceilings_within_reach(demand);
-  const std::string& fastest =
-      *std::ranges::max_element(names, {}, [&](const auto& name) { return ceilings.rate(name); });
+  const std::string fastest = fastest_within_reach(demand, ceilings);
   return {
       .ns = 1e9 * demand.flops / ceilings.rate(fastest), .ceiling = fastest, .is_arithmetic = true};
 }

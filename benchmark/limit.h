@@ -11,6 +11,7 @@
 namespace assay {
 
 inline constexpr const char* memory_ceiling = "memory";
+inline constexpr const char* memory_writes_ceiling = "memory writes";
 inline constexpr const char* f32_ceiling = "f32";
 
 // A cache is taken to hold nothing of a working set of this many times its size.

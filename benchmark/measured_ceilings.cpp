@@ -111,11 +111,15 @@ double MeasuredCeilings::figure(const std::string& name) {
 }
 
 bool MeasuredCeilings::measure_again(const std::string& name) {
-  constexpr int most_times = 3;
-  if (++times_doubted_[name] > most_times) return false;
+  constexpr int times_at_once = 3;
+  constexpr double pause_seconds = 20;
+  Doubts& doubts = doubts_[name];
+  if (doubts.count >= times_at_once && doubts.since_last.seconds() < pause_seconds) return false;
+  doubts = {.count = doubts.count + 1};
   std::vector<std::string> names = {name};
-  if (name == memory_ceiling && reported_caches().empty())
-    names.emplace_back(unreported_cache_size);
+  // The cache may be larger than it seemed.
+  const bool is_memory = name == memory_ceiling || name == memory_writes_ceiling;
+  if (is_memory && reported_caches().empty()) names.emplace_back(unreported_cache_size);
   for (const std::string& each : names) {
     keep(each, measure(each, patient_seconds), figure(each));
   }
@@ -147,16 +151,28 @@ std::optional<uint64_t> MeasuredCeilings::footprint_in_cache(const std::string& 
   return std::nullopt;
 }
 
+Figure MeasuredCeilings::run_probes(const std::string& name, double seconds) {
+  if (name == unreported_cache_size) {
+    return {static_cast<double>(probes().find_cache_bytes(footprint_past_caches()))};
+  }
+  if (name == memory_ceiling) {
+    return probes().bytes_per_second({"reads", "copies"}, footprint_past_caches(), seconds);
+  }
+  if (name == memory_writes_ceiling) {
+    return probes().bytes_per_second({"writes"}, footprint_past_caches(), seconds);
+  }
+  if (const std::optional<uint64_t> footprint = footprint_in_cache(name)) {
+    return probes().bytes_per_second({"reads", "copies", "writes"}, *footprint, seconds);
+  }
+  return probes().flops_per_second(name, seconds);
+}
+
 Figure MeasuredCeilings::measure(const std::string& name, double seconds) {
   if (const auto failure = failures_.find(name); failure != failures_.end()) {
     throw NoCeiling(failure->second);
   }
-  const std::optional<uint64_t> footprint =
-      name == memory_ceiling ? footprint_past_caches() : footprint_in_cache(name);
   try {
-    if (footprint) return probes().bytes_per_second(*footprint, seconds);
-    if (name != unreported_cache_size) return probes().flops_per_second(name, seconds);
-    return {static_cast<double>(probes().find_cache_bytes(footprint_past_caches()))};
+    return run_probes(name, seconds);
   } catch (const std::runtime_error& error) {
     failures_[name] = fmt::format("cannot measure {} on {}: {}", name, device_.name, error.what());
     throw NoCeiling(failures_[name]);
@@ -189,6 +205,7 @@ DeviceInfo MeasuredCeilings::described() const {
   rest.erase(unreported_cache_size);
   std::vector<CacheLevel> levels = caches_;
   levels.push_back({.name = memory_ceiling});
+  levels.push_back({.name = memory_writes_ceiling});
   for (const CacheLevel& level : levels) {
     const auto entry = rest.extract(level.name);
     if (entry.empty()) continue;

@@ -8,6 +8,7 @@
 
 #include "benchmark/ceiling_probes.h"
 #include "benchmark/limit.h"
+#include "framework/support/stopwatch.h"
 #include "validation/task.h"
 
 namespace assay {
@@ -26,7 +27,7 @@ class MeasuredCeilings : public Ceilings {
   double rate(const std::string& name) override;
 
   // For a ceiling that a kernel has beaten: measures it for longer, and keeps the better figure.
-  // False once that has been done so often in this run that the ceiling is not in doubt.
+  // False if that has been done a few times already, and only a moment ago.
   bool measure_again(const std::string& name);
   // Ends the probes' worker, which holds much memory, until it is needed again.
   void rest() { probes_.reset(); }
@@ -35,11 +36,17 @@ class MeasuredCeilings : public Ceilings {
   DeviceInfo described() const;
 
  private:
+  struct Doubts {
+    int count = 0;
+    Stopwatch since_last;
+  };
+
   CeilingProbes& probes();
   const std::vector<CacheLevel>& reported_caches();
   // A figure is a rate, or the size of a cache that the system does not report.
   double figure(const std::string& name);
   Figure measure(const std::string& name, double seconds);
+  Figure run_probes(const std::string& name, double seconds);
   uint64_t footprint_past_caches();
   std::optional<uint64_t> footprint_in_cache(const std::string& name);
   std::string key_for(const std::string& name);
@@ -60,7 +67,7 @@ class MeasuredCeilings : public Ceilings {
   std::vector<CacheLevel> caches_;
   std::map<std::string, double> figures_;
   std::map<std::string, std::string> failures_;  // why each could not be measured
-  std::map<std::string, int> times_doubted_;
+  std::map<std::string, Doubts> doubts_;
   bool can_store_ = true;
 };
 

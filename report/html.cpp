@@ -119,11 +119,18 @@ std::string context_json(const RunContext& context) {
   facts.put("seed", std::to_string(context.seed));  // a double would round it
   facts.end_row();
   Table devices;
+  Table ceilings;
   for (const DeviceInfo& device : context.devices) {
     put_plain_fields(devices, device);
     devices.end_row();
+    for (const Ceiling& ceiling : device.ceilings) {
+      ceilings.put("device", device.name);
+      put_plain_fields(ceilings, ceiling);
+      ceilings.end_row();
+    }
   }
-  return fmt::format(R"("context":{},"devices":{})", facts.json(), devices.json());
+  return fmt::format(R"("context":{},"devices":{},"ceilings":{})", facts.json(), devices.json(),
+                     ceilings.json());
 }
 
 std::string comparison_json(const Comparison& comparison) {

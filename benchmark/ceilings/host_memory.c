@@ -30,25 +30,25 @@ enum { step_bytes = 12 * 4 * 64 };
     }                                                                                        \
   }
 
-#define PROBES_OF_WIDTH(bits, attributes, streaming_store)                          \
-  STREAMS(read_##bits, attributes, (bits) / 8, 1, 0, PLAIN_STORE)                   \
-  STREAMS(read_four_##bits, attributes, (bits) / 8, 4, 0, PLAIN_STORE)              \
-  STREAMS(write_##bits, attributes, (bits) / 8, 0, 1, PLAIN_STORE)                  \
-  STREAMS(copy_##bits, attributes, (bits) / 8, 1, 1, PLAIN_STORE)                   \
-  STREAMS(add_##bits, attributes, (bits) / 8, 2, 1, PLAIN_STORE)                    \
-  STREAMS(streaming_copy_##bits, attributes, (bits) / 8, 1, 1, streaming_store)     \
-  STREAMS(streaming_add_##bits, attributes, (bits) / 8, 2, 1, streaming_store)      \
-  STREAMS(streaming_write_##bits, attributes, (bits) / 8, 0, 1, streaming_store)    \
-  static Probe* list_##bits(Probe* list) {                                          \
-    *list++ = (Probe){"read", "bytes", read_##bits, step_bytes};                    \
-    *list++ = (Probe){"read_four", "bytes", read_four_##bits, step_bytes};          \
-    *list++ = (Probe){"write", "bytes", write_##bits, step_bytes};                  \
-    *list++ = (Probe){"copy", "bytes", copy_##bits, step_bytes};                    \
-    *list++ = (Probe){"add", "bytes", add_##bits, step_bytes};                      \
-    *list++ = (Probe){"stream_copy", "bytes", streaming_copy_##bits, step_bytes};   \
-    *list++ = (Probe){"stream_add", "bytes", streaming_add_##bits, step_bytes};     \
-    *list++ = (Probe){"stream_write", "bytes", streaming_write_##bits, step_bytes}; \
-    return list;                                                                    \
+#define PROBES_OF_WIDTH(bits, attributes, streaming_store)                           \
+  STREAMS(read_##bits, attributes, (bits) / 8, 1, 0, PLAIN_STORE)                    \
+  STREAMS(read_four_##bits, attributes, (bits) / 8, 4, 0, PLAIN_STORE)               \
+  STREAMS(write_##bits, attributes, (bits) / 8, 0, 1, PLAIN_STORE)                   \
+  STREAMS(copy_##bits, attributes, (bits) / 8, 1, 1, PLAIN_STORE)                    \
+  STREAMS(add_##bits, attributes, (bits) / 8, 2, 1, PLAIN_STORE)                     \
+  STREAMS(streaming_copy_##bits, attributes, (bits) / 8, 1, 1, streaming_store)      \
+  STREAMS(streaming_add_##bits, attributes, (bits) / 8, 2, 1, streaming_store)       \
+  STREAMS(streaming_write_##bits, attributes, (bits) / 8, 0, 1, streaming_store)     \
+  static Probe* list_##bits(Probe* list) {                                           \
+    *list++ = (Probe){"read", "reads", read_##bits, step_bytes};                     \
+    *list++ = (Probe){"read_four", "reads", read_four_##bits, step_bytes};           \
+    *list++ = (Probe){"write", "writes", write_##bits, step_bytes};                  \
+    *list++ = (Probe){"copy", "copies", copy_##bits, step_bytes};                    \
+    *list++ = (Probe){"add", "copies", add_##bits, step_bytes};                      \
+    *list++ = (Probe){"stream_copy", "copies", streaming_copy_##bits, step_bytes};   \
+    *list++ = (Probe){"stream_add", "copies", streaming_add_##bits, step_bytes};     \
+    *list++ = (Probe){"stream_write", "writes", streaming_write_##bits, step_bytes}; \
+    return list;                                                                     \
   }
 
 // A streaming store does not first read the line that it overwrites.
@@ -69,8 +69,8 @@ static void library_copy(size_t steps, char* memory) {
 static void library_fill(size_t steps, char* memory) { memset(memory, 1, steps * step_bytes); }
 
 Probe* list_memory_probes(Probe* list) {
-  *list++ = (Probe){"memcpy", "bytes", library_copy, step_bytes};
-  *list++ = (Probe){"memset", "bytes", library_fill, step_bytes};
+  *list++ = (Probe){"memcpy", "copies", library_copy, step_bytes};
+  *list++ = (Probe){"memset", "writes", library_fill, step_bytes};
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f")) return list_512(list);
   if (__builtin_cpu_supports("avx")) return list_256(list);

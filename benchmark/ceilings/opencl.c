@@ -52,12 +52,12 @@ static bool has_other_tensor_cores(const Device* device) {
 #define WGMMA_STEP(depth) ((size_t)2 * 16 * 64 * 128 * (depth) / 128)
 
 static const Probe probes[] = {
-    {"read_4", "bytes", bytes, always, 64},
-    {"read_8", "bytes", bytes, always, 128},
-    {"write_4", "bytes", bytes, always, 64},
-    {"copy_1", "bytes", bytes, always, 32},
-    {"copy_4", "bytes", bytes, always, 128},
-    {"add_1", "bytes", bytes, always, 48},
+    {"read_4", "reads", bytes, always, 64},
+    {"read_8", "reads", bytes, always, 128},
+    {"write_4", "writes", bytes, always, 64},
+    {"copy_1", "copies", bytes, always, 32},
+    {"copy_4", "copies", bytes, always, 128},
+    {"add_1", "copies", bytes, always, 48},
     {"f32_fma", "f32", f32_fma, always, LANE_STEP(1)},
     {"f16_fma", "f16", f16_fma, has_fp16, LANE_STEP(2)},
     {"f16_lanes", "f16", lanes, has_f16_lanes, LANE_STEP(2)},

@@ -112,16 +112,39 @@ function rooflinePoints(rows) {
   return [...points.values()];
 }
 
-function roof(device, index, { min, max }) {
-  const [bandwidth, peak] = [device.bytes_per_second / 1e9, device.flops_per_second / 1e9];
-  const ridge = Math.max(min, Math.min(max, peak / bandwidth));
-  const ceilings = `${numberText(bandwidth)} GB/s, ${numberText(peak)} GFLOP/s`;
+function roofLine(label, points, index, borderWidth) {
   return {
-    label: `${device.name.slice(0, 40)}: ${ceilings}`,
-    data: [min, ridge, max].map((x) => ({ x, y: Math.min(peak, x * bandwidth) })),
-    showLine: true, pointRadius: 0, pointHitRadius: 0, pointStyle: "line", borderWidth: 1.5,
+    label, data: points, borderWidth,
+    showLine: true, pointRadius: 0, pointHitRadius: 0, pointStyle: "line",
     borderColor: themeColor("muted"), borderDash: [[], [6, 4], [2, 3]][index % 3],
   };
+}
+
+const ceilingsOf = (device) =>
+  rowsOf(report.ceilings).filter((ceiling) => ceiling.device === device.name);
+
+// The best of a device's rates of one kind, in billions a second.
+const highest = (device, field) =>
+  Math.max(...[device, ...ceilingsOf(device)].map((each) => each[field] || 0)) / 1e9;
+
+// The roof of memory and f32, and a thinner line for each other ceiling.
+function roofs(device, index, { min, max }) {
+  const ridge = (peak, bandwidth) => Math.max(min, Math.min(max, peak / bandwidth));
+  const under = (peak, bandwidth, xs) => xs.map((x) => ({ x, y: Math.min(peak, x * bandwidth) }));
+  const [bandwidth, peak] = [device.bytes_per_second / 1e9, device.flops_per_second / 1e9];
+  const label =
+    `${device.name.slice(0, 40)}: ${numberText(bandwidth)} GB/s, ${numberText(peak)} GFLOP/s`;
+  const main = under(peak, bandwidth, [min, ridge(peak, bandwidth), max]);
+
+  const others = ceilingsOf(device).filter(({ name }) => name !== "memory" && name !== "f32");
+  return [roofLine(label, main, index, 1.5), ...others.map((ceiling) => {
+    const slope = ceiling.bytes_per_second / 1e9 || highest(device, "bytes_per_second");
+    const level = ceiling.flops_per_second / 1e9 || highest(device, "flops_per_second");
+    const [rate, ends] = ceiling.bytes_per_second
+      ? [`${numberText(slope)} GB/s`, [min, ridge(level, slope)]]
+      : [`${numberText(level)} GFLOP/s`, [ridge(level, slope), max]];
+    return roofLine(`${ceiling.name}: ${rate}`, under(level, slope, ends), index, 0.75);
+  })];
 }
 
 function rooflineSection() {
@@ -133,12 +156,14 @@ function rooflineSection() {
         { backgroundColor: `${backendColor(backend)}80`, pointRadius: 4 }));
     const points = datasets.flatMap((dataset) => dataset.data);
     const x = decadeAxis("FLOP per byte", ...extent([1, ...points.map((point) => point.x)]));
-    const peaks = measured.map((device) => device.flops_per_second / 1e9);
+    const peaks = measured.map((device) => highest(device, "flops_per_second"));
     const y = decadeAxis("GFLOP/s", ...extent([1, ...peaks, ...points.map((point) => point.y)]));
+    const share = (row) =>
+      row.limit ? `, ${Math.round(100 * row.roofline_share)}% of ${row.limit}` : "";
     const label = ({ raw: { row, y } }) =>
-      row ? [`${kernelOf(row)}: ${numberText(y)} GFLOP/s`, row.case] : "";
+      row ? [`${kernelOf(row)}: ${numberText(y)} GFLOP/s${share(row)}`, row.case] : "";
     plot("roofline-chart", "scatter",
-      { datasets: [...datasets, ...measured.map((device, index) => roof(device, index, x))] },
+      { datasets: [...datasets, ...measured.flatMap((device, index) => roofs(device, index, x))] },
       { scales: { x, y }, plugins: { tooltip: { callbacks: { label } } } });
   };
 }

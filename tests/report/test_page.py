@@ -93,6 +93,19 @@ def test_a_run_with_every_field(page, assay):
     assert page.plotted("histogram-chart") == [[0, 0, 0, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0, 0, 1]]
 
 
+def test_the_roofline_has_a_line_for_each_ceiling(page, runs):
+    ceilings = [
+        {"name": "L2", "bytes_per_second": 4e10, "working_set": 1 << 20},
+        {"name": "memory", "bytes_per_second": 1e10},
+        {"name": "f32", "flops_per_second": 1e11},
+        {"name": "f16 matrix", "flops_per_second": 8e11},
+    ]
+    device = {"name": "GPU", "bytes_per_second": 1e10, "flops_per_second": 1e11}
+    result = runs.timed(1, 1000, flops=5e5, bytes=5e3, roofline_share=0.625, limit="f16 matrix")
+    page.open(runs.write("run.json", [result], devices=[{**device, "ceilings": ceilings}]))
+    assert page.plotted("roofline-chart") == [[500], [10, 100, 100], [40, 800], [800, 800]]
+
+
 def test_timings_sort_by_value_and_show_speedups(page, runs):
     results = [runs.timed(1, 900), runs.timed(2, 20000), runs.timed(3, 3000)]
     page.open(runs.write("run.json", [*results, runs.timed(2, 5000, backend="opencl")]))

@@ -142,9 +142,10 @@ std::optional<uint64_t> MeasuredCeilings::footprint_in_cache(const std::string& 
   }
   uint64_t nearer_bytes = 0;
   for (const CacheLevel& level : reported_caches()) {
-    const uint64_t halfway = (nearer_bytes + level.bytes) / 2;
     if (level.name == name) {
-      return nearer_bytes == 0 ? halfway : std::min(halfway, times_past_cache * nearer_bytes);
+      if (nearer_bytes == 0) return level.bytes * 3 / 4;
+      const uint64_t halfway = (nearer_bytes + level.bytes) / 2;
+      return std::min(halfway, times_past_cache * nearer_bytes);
     }
     nearer_bytes = level.bytes;
   }

@@ -75,11 +75,18 @@ static AssayStatus fail(const AssayCall* call, const char* message) {
   return ASSAY_ERROR;
 }
 
+// Whole steps, and at least one unless the probe needs no memory.
+static size_t slice_steps(const Probe* probe, const AssayCall* call) {
+  const size_t steps = (size_t)(call->tuning[1] / call->threads) / probe->step_size;
+  return steps == 0 && call->tuning[1] > 0 ? 1 : steps;
+}
+
 static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void** state) {
   const Probe* const probe = self->context;
   if (probe->work == NULL) return fail(call, "assay has no probe for it");
   if (call->threads > most_threads) return fail(call, "too many threads");
-  if (!reserve_memory((size_t)call->tuning[1])) return fail(call, "out of memory");
+  const size_t slice_bytes = slice_steps(probe, call) * probe->step_size;
+  if (!reserve_memory((size_t)call->threads * slice_bytes)) return fail(call, "out of memory");
   *state = (void*)probe;
   return ASSAY_OK;
 }
@@ -91,7 +98,7 @@ static AssayStatus run(void* state, const AssayCall* call) {
   const size_t steps_per_part = steps / (48 * thread_count) + 1;
   Job job = {.probe = probe,
              .steps_per_part = steps_per_part,
-             .steps_per_slice = (size_t)call->tuning[1] / thread_count / probe->step_size,
+             .steps_per_slice = slice_steps(probe, call),
              .parts_left = (long)((steps + steps_per_part - 1) / steps_per_part)};
   for (size_t i = 0; i < thread_count; ++i) {
     threads[i].job = &job;

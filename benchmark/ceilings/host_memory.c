@@ -8,26 +8,34 @@
 #include <immintrin.h>
 #endif
 
-// A step divides into one to four streams of four of the widest vectors.
-enum { step_bytes = 12 * 4 * 64 };
+// A step divides into one to four streams. Three of them start at the same place in their pages, or
+// loads would wait for recent stores whose addresses end in the same bits.
+enum { step_bytes = 3 * 4096 };
 
-#define UNROLL _Pragma("GCC unroll 4")
+#define UNROLL _Pragma("GCC unroll 8")
 #define PLAIN_STORE(address, value) (*(volatile Vector*)(address) = (value))
 
-// Reads the first `reads` streams and writes the others. No zero is ever written, as some
-// processors take a short cut for those.
-#define STREAMS(name, attributes, vector_bytes, reads, writes, store)                        \
-  attributes static void name(size_t steps, char* memory) {                                  \
-    typedef long long Vector __attribute__((vector_size(vector_bytes)));                     \
-    const size_t length = steps * step_bytes / sizeof(Vector) / ((reads) + (writes));        \
-    const Vector ones = (Vector){0} + 0x0101010101010101;                                    \
-    for (Vector* at = (Vector*)memory, * const end = at + length; at != end; at += 4) {      \
-      UNROLL for (int stream = 0; stream < (reads); ++stream) {                              \
-        UNROLL for (int i = 0; i < 4; ++i)(void)((volatile Vector*)at)[stream * length + i]; \
-      }                                                                                      \
-      if ((writes) == 0) continue;                                                           \
-      UNROLL for (int i = 0; i < 4; ++i) store(&at[(reads) * length + i], ones);             \
-    }                                                                                        \
+// Reads the first `reads` streams and writes the last, if `writes` is 1. No zero is ever written,
+// as some processors take a short cut for those. The empty asm keeps each stream's address in a
+// register of its own, which the compiler would otherwise work out anew for every access.
+#define STREAMS(name, attributes, vector_bytes, reads, writes, store)               \
+  attributes static void name(size_t steps, char* memory) {                         \
+    typedef long long Vector __attribute__((vector_size(vector_bytes)));            \
+    enum { streams = (reads) + (writes) };                                          \
+    const size_t length = steps * (step_bytes / sizeof(Vector) / streams);          \
+    const Vector ones = (Vector){0} + 0x0101010101010101;                           \
+    Vector* at[streams];                                                            \
+    UNROLL for (int s = 0; s < streams; ++s) at[s] = (Vector*)memory + s * length;  \
+    for (size_t left = length / 8; left > 0; --left) {                              \
+      UNROLL for (int i = 0; i < 8; ++i) {                                          \
+        UNROLL for (int s = 0; s < (reads); ++s)(void)((volatile Vector*)at[s])[i]; \
+        if (writes) store(&at[streams - 1][i], ones);                               \
+      }                                                                             \
+      UNROLL for (int s = 0; s < streams; ++s) {                                    \
+        at[s] += 8;                                                                 \
+        __asm__("" : "+r"(at[s]));                                                  \
+      }                                                                             \
+    }                                                                               \
   }
 
 #define PROBES_OF_WIDTH(bits, attributes, streaming_store)                           \

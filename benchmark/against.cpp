@@ -24,6 +24,17 @@ std::string figures_of(const PairedTiming& timing) {
                      duration_text(median(timing.after_ns)));
 }
 
+double untimed_ns(const Measurement& measured) {
+  return median(measured.load_samples_ns) + median(measured.store_samples_ns);
+}
+
+// A gain that load and store have lost again may be work that was moved out of the timed span.
+bool gain_went_untimed(const PairedTiming& timing) {
+  const double gain_ns = median(timing.before_ns) - median(timing.after_ns);
+  const double loss_ns = untimed_ns(timing.after) - untimed_ns(timing.before);
+  return gain_ns > 0 && loss_ns > gain_ns / 2;
+}
+
 struct TimedResult {
   const PairedTiming* timing;
   const Result* result;
@@ -35,9 +46,23 @@ void add_speed_findings(std::span<const TimedResult> compared, double threshold,
   for (const TimedResult& each : compared) effects.push_back(each.timing->effect());
   judge(effects, threshold);
   for (size_t i = 0; i < effects.size(); ++i) {
-    comparison.findings.push_back(
-        speed_finding(effects[i], *compared[i].result, figures_of(*compared[i].timing)));
+    const PairedTiming& timing = *compared[i].timing;
+    Finding finding = speed_finding(effects[i], *compared[i].result, figures_of(timing));
+    if (finding.kind == FindingKind::faster && gain_went_untimed(timing)) {
+      finding.kind = FindingKind::inconclusive;
+      finding.detail += fmt::format("; but load and store, which are not timed: {} -> {}",
+                                    duration_text(untimed_ns(timing.before)),
+                                    duration_text(untimed_ns(timing.after)));
+    }
+    comparison.findings.push_back(std::move(finding));
   }
+}
+
+Finding vacuous_finding(const PairedTiming& timing, const Result& result) {
+  if (timing.before.has_figures()) {
+    return {FindingKind::lost_coverage, &result, "its check is now vacuous, so it has no time"};
+  }
+  return {FindingKind::inconclusive, &result, "a check is vacuous, so there is nothing to compare"};
 }
 
 }  // namespace
@@ -47,7 +72,7 @@ void BenchRun::measure_again(Benchmark& benchmark, double threshold) {
   PairedTiming again = time_in_rounds(tuned(*benchmark.pair.baseline), tuned(*benchmark.pair.task),
                                       workload_of(*benchmark.group), threshold);
   if (interrupted()) return;
-  if (again.both_passed()) again.after = benchmark.timing->after;
+  if (again.has_figures()) again.after = benchmark.timing->after;
   benchmark.timing = std::move(again);
   record(benchmark);
 }
@@ -70,6 +95,8 @@ Comparison BenchRun::compare(const Thresholds& thresholds) {
       if (const auto finding = correctness_finding(&before, &result)) {
         comparison.findings.push_back(*finding);
       }
+    } else if (!timing.has_figures()) {
+      comparison.findings.push_back(vacuous_finding(timing, result));
     } else if (!timing.has_times()) {
       counted.push_back({&timing, &result});
     } else if (emulated) {

@@ -51,7 +51,7 @@ void require_choice(std::string_view name, std::string_view value, std::vector<s
 }  // namespace
 
 BenchmarkFlags use_benchmark_flags(std::span<const std::string> flags) {
-  BenchmarkFlags asked;
+  BenchmarkFlags asked{.given = {flags.begin(), flags.end()}};
   // Google Benchmark keeps a pointer to the program's name.
   static char program[] = "assay";
   std::vector<char*> arguments = {program};
@@ -88,7 +88,8 @@ void run_benchmarks(BenchRun& run, const BenchmarkFlags& flags) {
   SilentReporter silent;
   std::unique_ptr<OwnDisplay> display;
   if (flags.own_display) display = std::make_unique<OwnDisplay>();
-  if (run.size() > 0) benchmark::RunSpecifiedBenchmarks(display ? nullptr : &silent);
+  benchmark::BenchmarkReporter& shown = display ? *benchmark::CreateDefaultDisplayReporter() : silent;
+  if (run.size() > 0) run_and_report(shown, benchmark_file(flags.given));
   benchmark::ClearRegisteredBenchmarks();
 }
 

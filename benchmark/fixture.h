@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "benchmark/bench_run.h"
 
@@ -10,6 +11,7 @@ namespace assay {
 
 // What the --benchmark_* flags ask for that concerns assay's own output and sampling.
 struct BenchmarkFlags {
+  std::vector<std::string> given;
   bool own_display = false;  // Google Benchmark prints, in place of assay's table
   bool list_only = false;
   bool filtered = false;

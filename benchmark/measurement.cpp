@@ -7,8 +7,9 @@ namespace assay {
 
 Measurement combined(const Measurement& earlier, Measurement later) {
   if (!earlier.passed()) return earlier;
-  if (!later.passed()) return later;
-  for (const auto list : {&Measurement::samples_ns, &Measurement::wall_samples_ns}) {
+  if (!later.has_figures()) return later;
+  if (!earlier.has_figures()) return earlier;
+  for (const auto list : {&Measurement::samples_ns, &Measurement::wall_samples_ns, &Measurement::load_samples_ns, &Measurement::store_samples_ns}) {
     (later.*list).insert((later.*list).begin(), (earlier.*list).begin(), (earlier.*list).end());
   }
   later.started = earlier.started;
@@ -17,7 +18,7 @@ Measurement combined(const Measurement& earlier, Measurement later) {
 
 Result measured_result(const Task& task, const Case& fitted, const Measurement& measured) {
   Result result = task_result(task.with_tuning(measured.tuning), fitted, measured.verdict);
-  if (!measured.passed()) return result;
+  if (!measured.has_figures()) return result;
   const Cost cost = case_cost(fitted);
   result.flops = cost.flops;
   result.bytes = cost.bytes;
@@ -29,6 +30,8 @@ Result measured_result(const Task& task, const Case& fitted, const Measurement& 
   result.device_bytes = measured.started.device_bytes;
   if (measured.samples_ns.empty()) return result;
   result.prepare_ns = measured.started.prepare_ns;
+  result.load_ns = median(measured.load_samples_ns);
+  result.store_ns = median(measured.store_samples_ns);
   if (task.kernel_info().target.uses_device) result.wall_ns = median(measured.wall_samples_ns);
   return result;
 }

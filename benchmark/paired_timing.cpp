@@ -69,7 +69,7 @@ PairedTiming time_in_turns(const TunedKernel& before, const TunedKernel& after, 
   if (timing.before_ns.empty()) old_session.take(1);
   timing.before = old_session.finish();
   timing.after = new_session.finish();
-  return timing.both_passed() ? timing : PairedTiming{timing.before, timing.after};
+  return timing.has_figures() ? timing : PairedTiming{timing.before, timing.after};
 }
 
 PairedTiming time_in_rounds(const TunedKernel& before, const TunedKernel& after, Workload& workload,

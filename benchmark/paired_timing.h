@@ -11,11 +11,12 @@ namespace assay {
 struct PairedTiming {
   Measurement before;
   Measurement after;
-  // Times, pair by pair. Empty if the two were counted, or if either did not pass.
+  // Times, pair by pair. Empty if the two were counted, or if either has no figures.
   std::vector<double> before_ns = {};
   std::vector<double> after_ns = {};
 
   bool both_passed() const { return before.passed() && after.passed(); }
+  bool has_figures() const { return before.has_figures() && after.has_figures(); }
   bool has_times() const { return !before_ns.empty(); }
   // Of the times, or exactly of the instruction counts.
   Effect effect() const;

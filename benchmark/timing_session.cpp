@@ -6,6 +6,7 @@
 #include "framework/backend/call_spec.h"
 #include "framework/support/stopwatch.h"
 #include "framework/support/text.h"
+#include "validation/size_class.h"
 
 namespace assay {
 namespace {
@@ -51,15 +52,27 @@ size_t batch_size(double sample_ns, const SamplingOptions& options, bool cold, s
   return static_cast<size_t>(std::clamp(3e7 / sample_ns, 1.0, most));
 }
 
+// Of a nondeterministic kernel, whose every output needs a judgement of its own.
+uint32_t most_outputs_to_judge(SizeClass size) {
+  if (size <= SizeClass::cheap) return 32;
+  return size <= SizeClass::small ? 4 : 2;
+}
+
 }  // namespace
+
+void TimingSession::drop_figures(Verdict verdict) {
+  measurement_ = {.verdict = std::move(verdict), .tuning = measurement_.tuning};
+}
 
 template <typename Step>
 void TimingSession::attempt(Step step) {
   if (!going()) return;
   try {
     step();
+  } catch (const BackendLost& lost) {
+    drop_figures({.status = lost.status, .message = lost.what(), .backend_lost = true});
   } catch (const WorkerFault& fault) {
-    measurement_ = {.verdict = {fault.status, fault.what()}, .tuning = measurement_.tuning};
+    drop_figures({fault.status, fault.what()});
   }
 }
 
@@ -77,14 +90,20 @@ void TimingSession::start(Tuning tuning) {
   const Backend& backend = *task_.backend;
   const TaskSettings& settings = *task_.settings;
   const Case& fitted = workload_.fitted();
-  protocol::StartTiming request{.call = call_spec(fitted, task_.kernel, settings.threads, tuning)};
+  const InputPools& pools = workload_.pools(contract());
+  const SizeClass size = size_class(fitted);
+  protocol::StartTiming request{.call = call_spec(fitted, task_.kernel, settings.threads, tuning),
+                                .pools = pools.descriptions(),
+                                .seed = settings.seed,
+                                .most_checked_outputs = most_outputs_to_judge(size),
+                                .wants_quickest = size <= SizeClass::cheap};
   if (settings.cold && !counts()) request.cold_bytes = bytes_past_cache(backend.hardware());
   double timeout_seconds = timeout_for(task_.kernel_info(), settings.timeout_seconds);
   if (backend.is_emulated()) timeout_seconds += std::floor(4 * emulated_seconds(fitted));
 
   measurement_ = {.tuning = std::move(tuning)};
   attempt([&] {
-    measurement_.started = worker_.start_timing(request, expectation().inputs(), timeout_seconds);
+    measurement_.started = worker_.start_timing(request, pools.bytes(), timeout_seconds);
   });
 }
 
@@ -119,6 +138,8 @@ std::span<const double> TimingSession::take(size_t count) {
     for (const protocol::Sample& sample : worker_.take_samples(request)) {
       measurement_.samples_ns.push_back(sample.ns);
       measurement_.wall_samples_ns.push_back(sample.wall_ns);
+      measurement_.load_samples_ns.push_back(sample.load_ns);
+      measurement_.store_samples_ns.push_back(sample.store_ns);
     }
   });
   if (!going()) return {};
@@ -136,10 +157,9 @@ void TimingSession::count_events() {
 
 Measurement TimingSession::finish() {
   attempt([&] {
-    const std::vector<Tensor> outputs = worker_.finish_timing(workload_.fitted().signature.outputs);
-    measurement_.verdict = expectation().judge(outputs);
-    measurement_.verdict.evidence.reset();
-    if (!going()) measurement_ = {.verdict = measurement_.verdict, .tuning = measurement_.tuning};
+    TimedOutputs outputs = worker_.finish_timing(workload_.fitted().signature.outputs);
+    measurement_.verdict = workload_.judge(contract(), std::move(outputs));
+    if (!measurement_.has_figures()) drop_figures(measurement_.verdict);
   });
   return measurement_;
 }

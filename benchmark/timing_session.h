@@ -17,7 +17,7 @@ struct TunedKernel {
   bool falls_back = true;  // to its defaults, if it declines the task's tuning
 };
 
-// A kernel on a case, from prepare to the check of its last output. Once it has failed, further
+// A kernel on a case, from prepare to the judgement of its outputs. Once it has failed, further
 // calls do nothing.
 class TimingSession {
  public:
@@ -34,13 +34,14 @@ class TimingSession {
   // Gives the new samples, in nanoseconds; none if the kernel has failed.
   std::span<const double> take(size_t count);
   void count_events();
-  // Checks the output of the last sample.
+  // Judges the runs that were checked. A failure or a vacuous pass has no figures.
   Measurement finish();
 
  private:
   void start(Tuning tuning);
   uint32_t most_runs_per_sample() const;
-  Expectation& expectation() { return workload_.expectation(contract_of(task_.kernel_info())); }
+  Contract contract() const { return contract_of(task_.kernel_info()); }
+  void drop_figures(Verdict verdict);
   template <typename Step>
   void attempt(Step step);
 

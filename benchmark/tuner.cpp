@@ -15,7 +15,7 @@ namespace {
 
 // The least sample, since interference only adds time and the samples are few.
 double cost_of(const Measurement& measured) {
-  if (!measured.passed()) return HUGE_VAL;
+  if (!measured.has_figures()) return HUGE_VAL;
   if (measured.samples_ns.empty()) return static_cast<double>(measured.instructions);
   return std::ranges::min(measured.samples_ns);
 }
@@ -62,7 +62,7 @@ std::optional<double> Tuner::gain_in_a_rematch(const Task& task, Workload& workl
   const PairedTiming timing =
       time_in_turns(defaults, candidate(task), workload, {.if_quick = 30, .if_slow = 10});
   worker_.replace_worker();  // it may have been pinned
-  if (!timing.both_passed() || timing.effect().interval.high > worthwhile_ratio) return {};
+  if (!timing.has_figures() || timing.effect().interval.high > worthwhile_ratio) return {};
   return 1 / timing.effect().ratio;
 }
 
@@ -85,9 +85,10 @@ TuneOutcome Tuner::tune(const Task& task, Workload& workload) {
   const auto in_time = [&] {
     // A kernel whose defaults decline the case is not meant for it.
     const bool suits_the_case = outcome.defaults.status != Status::unsupported;
-    return suits_the_case && stopwatch.seconds() < seconds_ && !interrupted();
+    return suits_the_case && !outcome.defaults.vacuous && stopwatch.seconds() < seconds_ && !interrupted();
   };
   const std::vector<Tuning> ranking = search_tunings(task.kernel_info(), cost, in_time);
+  if (outcome.defaults.vacuous) return outcome;
 
   const bool defaults_pass = outcome.defaults.status == Status::pass;
   if (defaults_pass) outcome.winner = measurements[defaults];

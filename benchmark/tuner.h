@@ -13,7 +13,7 @@ struct Rejection {
 };
 
 struct TuneOutcome {
-  std::optional<Measurement> winner;  // none if no tuning passes
+  std::optional<Measurement> winner;  // none if no tuning passes, or if the check is vacuous
   std::optional<double> gain;         // the defaults' cost over the winner's, if they pass and lose
   int tried = 0;
   int declined = 0;

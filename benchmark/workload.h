@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
+#include "benchmark/input_pools.h"
 #include "datasets/fills.h"
+#include "framework/backend/worker_client.h"
 #include "validation/expectation.h"
 
 namespace assay {
@@ -17,18 +20,27 @@ class Workload {
 
   const Case& fitted() const { return fitted_; }
 
-  // Valid until it is asked for under another contract.
-  Expectation& expectation(const Contract& contract) {
-    if (!expectation_ || contract != contract_) expectation_.emplace(fitted_, contract, seed_);
-    contract_ = contract;
-    return *expectation_;
-  }
+  // Valid until the workload is used under another contract.
+  const InputPools& pools(const Contract& contract);
+  // The first failure among a timing's outputs, or else the worst pass.
+  Verdict judge(const Contract& contract, TimedOutputs outputs);
 
  private:
+  struct Judged {
+    std::vector<Tensor> outputs;
+    Verdict verdict;
+  };
+
+  void use(const Contract& contract);
+  Verdict judge_checked(std::vector<Tensor> outputs);
+  Verdict judge_quickest(const TimedOutputs& outputs) const;
+
   Case fitted_;
   uint64_t seed_;
   Contract contract_;
   std::optional<Expectation> expectation_;
+  std::optional<InputPools> pools_;
+  std::optional<Judged> last_passed_;  // the same bytes need no oracle again
 };
 
 }  // namespace assay

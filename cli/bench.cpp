@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "benchmark/fixture.h"
 #include "benchmark/timed_selection.h"
 #include "cli/options.h"
@@ -31,6 +33,13 @@ int gate_status(const Comparison& comparison, const RunLog& log) {
     refuse("emulated times cannot be compared; use --instrument instructions");
   }
   if (comparison.matched == 0) refuse("the two builds have no kernel and case in common");
+  const auto is_judged = [](const Finding& finding) {
+    return finding.ratio > 0 || finding.kind == FindingKind::fixed;
+  };
+  if (std::ranges::none_of(comparison.findings, is_judged)) {
+    refuse("nothing could be judged: {}", comparison.text());
+  }
+  if (log.exit_status() != exit_ok) return log.exit_status();
   fmt::print("OK: {}\n", comparison.text());
   return exit_ok;
 }

@@ -66,7 +66,10 @@ class Footnotes {
     }
     if (result.sampled > 0) marks += mark("checked on a sample of the output, with its edges");
     if (std::ranges::count(result.allowances, "own_layout") > 0) {
-      marks += mark("the copies into and out of its own layout are not measured");
+      marks += mark("load and store, the copies into and out of its own layout, are not in this");
+    }
+    if (result.load_ns + result.store_ns > 2 * result.median_ns) {
+      marks += mark("load and store take far longer than the run");
     }
     if (!result.tuning.empty()) marks += mark("tuned: " + tuning_text(result.tuning));
     if (!result.note.empty()) marks += mark(result.note);
@@ -109,7 +112,7 @@ std::string case_text(const Result& result, const Result* previous) {
 
 void print_timings(const std::vector<Result>& results) {
   Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "instructions",
-                "cycles", "wall", "prepare", "memory", "notes", "case"}};
+                "cycles", "wall", "load", "store", "prepare", "memory", "notes", "case"}};
   Footnotes footnotes;
   const Result* previous = nullptr;
   for (const Result& result : results) {
@@ -124,6 +127,8 @@ void print_timings(const std::vector<Result>& results) {
         optional_count_text(result.instructions),
         optional_count_text(result.cycles),
         time_text(result.wall_ns),
+        time_text(result.load_ns),
+        time_text(result.store_ns),
         time_text(result.prepare_ns),
         memory_text(std::max(result.device_bytes, result.workspace_bytes)),
         footnotes.marks_for(result),
@@ -144,6 +149,17 @@ void print_left_out(const std::vector<Result>& results) {
     if (result.omission != Omission::too_slow_to_emulate) continue;
     fmt::print("{}  {}\n  {}\n", one_line(on_core(result.backend, result)),
                one_line(result.case_line), result.message);
+    any = true;
+  }
+  if (any) fmt::print("\n");
+}
+
+void print_vacuous(const std::vector<Result>& results) {
+  bool any = false;
+  for (const Result& result : results) {
+    if (result.status != Status::pass || !result.vacuous) continue;
+    fmt::print("{}  {}\n  not timed: the check is vacuous, as a useless output would pass it\n",
+               one_line(on_core(kernel_label(result), result)), one_line(result.case_line));
     any = true;
   }
   if (any) fmt::print("\n");
@@ -230,6 +246,7 @@ void print_totals(const std::vector<Result>& results) {
 void print_bench_summary(const std::vector<Result>& results) {
   print_timings(results);
   print_left_out(results);
+  print_vacuous(results);
   print_totals(results);
 }
 

@@ -41,7 +41,8 @@ foreach(source IN LISTS plugins)
 endforeach()
 
 # Tests build these for themselves, in variants. The target is for the linter.
-add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benchmark/paced/plugin.c)
+add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benchmark/paced/plugin.c
+  benchmark/paced/opencl.c)
 target_link_libraries(paced_sources PRIVATE assay::plugin)
 
 # The tests that use assay as a user does need Debian's Python, for its packages.

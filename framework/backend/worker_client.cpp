@@ -85,14 +85,18 @@ Outcome WorkerClient::run_each_afresh(const Job& job) const {
 }
 
 protocol::TimingStarted WorkerClient::start_timing(const protocol::StartTiming& request,
-                                                   std::span<const Tensor> inputs,
+                                                   std::span<const std::span<const std::byte>> inputs,
                                                    double timeout_seconds) {
-  if (!worker_) worker_ = backend_.workers->take();
+  try {
+    if (!worker_) worker_ = backend_.workers->take();
+  } catch (const WorkerFault& fault) {
+    throw BackendLost(fault);
+  }
   timeout_seconds_ = timeout_seconds;
   protocol::TimingStarted started;
   exchange([&] {
     worker_->send(request);
-    for (const Tensor& input : inputs) worker_->send_data(input.bytes());
+    for (const std::span<const std::byte> pool : inputs) worker_->send_data(pool);
     started = worker_->receive<protocol::TimingStarted>();
   });
   return started;
@@ -108,14 +112,20 @@ std::vector<protocol::Sample> WorkerClient::take_samples(const protocol::TakeSam
   return samples;
 }
 
-std::vector<Tensor> WorkerClient::finish_timing(std::span<const TensorType> outputs) {
-  std::vector<Tensor> tensors;
+TimedOutputs WorkerClient::finish_timing(std::span<const TensorType> outputs) {
+  TimedOutputs timed;
   exchange([&] {
     worker_->send(protocol::FinishTiming{});
-    tensors = receive_tensors(*worker_, outputs);
+    const auto finished = worker_->receive<protocol::TimingFinished>();
+    if (finished.checked_runs == 0 && !outputs.empty()) throw protocol::Garbage("no checked run");
+    for (uint32_t run = 0; run < finished.checked_runs; ++run) {
+      timed.checked.push_back(receive_tensors(*worker_, outputs));
+    }
+    if (finished.has_quickest) timed.quickest = receive_tensors(*worker_, outputs);
+    timed.quickest_offsets = finished.quickest_offsets;
     worker_->receive_ok();
   });
-  return tensors;
+  return timed;
 }
 
 void WorkerClient::replace_worker() { worker_.reset(); }

@@ -40,6 +40,19 @@ struct Outcome {
   bool backend_lost = false;
 };
 
+// What a timing leaves to be judged.
+struct TimedOutputs {
+  std::vector<std::vector<Tensor>> checked;  // of runs on the case's own inputs; no two are alike
+  // Of the quickest sample, or none if that needs no judgement.
+  std::vector<Tensor> quickest;
+  std::vector<uint64_t> quickest_offsets;  // of its inputs in their pools
+};
+
+// From start_timing: no worker can be started any more.
+struct BackendLost : WorkerFault {
+  explicit BackendLost(const WorkerFault& cause) : WorkerFault(cause) {}
+};
+
 // Starts its worker when first needed, and again after a crash or a hang. For one thread at a time.
 class WorkerClient {
  public:
@@ -52,12 +65,13 @@ class WorkerClient {
   Outcome run(const Job& job);
 
   // These three time one kernel. Each throws WorkerFault, after which that timing is over.
-  // Prepares the kernel and makes the first run. The timeout holds for all three.
+  // Prepares the kernel and makes the first run. `inputs` are the bytes of the request's pools.
+  // The timeout holds for all three.
   protocol::TimingStarted start_timing(const protocol::StartTiming& request,
-                                       std::span<const Tensor> inputs, double timeout_seconds);
+                                       std::span<const std::span<const std::byte>> inputs,
+ double timeout_seconds);
   std::vector<protocol::Sample> take_samples(const protocol::TakeSamples& request);
-  // The outputs of the last run that was timed.
-  std::vector<Tensor> finish_timing(std::span<const TensorType> outputs);
+  TimedOutputs finish_timing(std::span<const TensorType> outputs);
 
   // The next job or timing gets a new process, with its own addresses and pages.
   void replace_worker();

@@ -48,14 +48,23 @@ auto fields(CallSpec& it) {
   return std::tie(it.kernel, it.inputs, it.outputs, it.params, it.threads, it.tuning);
 }
 auto fields(RunChecked& it) { return std::tie(it.call, it.data_sets, it.sessions); }
-auto fields(StartTiming& it) { return std::tie(it.call, it.cold_bytes); }
+auto fields(InputPool& it) { return std::tie(it.bytes, it.step); }
+auto fields(StartTiming& it) {
+  return std::tie(it.call, it.cold_bytes, it.pools, it.seed, it.most_checked_outputs,
+                  it.wants_quickest);
+}
 auto fields(TimingStarted& it) {
   return std::tie(it.prepare_ns, it.first_run_ns, it.workspace_bytes, it.device_bytes);
 }
 auto fields(TakeSamples& it) { return std::tie(it.count, it.runs, it.count_events); }
-auto fields(Sample& it) { return std::tie(it.ns, it.wall_ns, it.instructions, it.cycles); }
+auto fields(Sample& it) {
+  return std::tie(it.ns, it.wall_ns, it.instructions, it.cycles, it.load_ns, it.store_ns);
+}
 auto fields(Samples& it) { return std::tie(it.samples); }
 auto fields(FinishTiming&) { return std::tie(); }
+auto fields(TimingFinished& it) {
+  return std::tie(it.checked_runs, it.has_quickest, it.quickest_offsets);
+}
 
 // Flags and enums travel as one byte, which must not pass the last value.
 constexpr int last_value(bool) { return 1; }
@@ -161,5 +170,7 @@ template std::string encode(const Samples&);
 template Samples decode(std::string_view);
 template std::string encode(const FinishTiming&);
 template FinishTiming decode(std::string_view);
+template std::string encode(const TimingFinished&);
+template TimingFinished decode(std::string_view);
 
 }  // namespace assay::protocol

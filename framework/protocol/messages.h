@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 3;
+inline constexpr uint32_t version = 4;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -36,6 +36,7 @@ enum class Kind : uint32_t {
   take_samples,
   samples,
   finish_timing,
+  timing_finished,
 };
 
 // The version comes first and stays there, so that any two releases can tell that they differ.
@@ -156,11 +157,23 @@ struct RunChecked {
   std::vector<Session> sessions;
 };
 
-// Followed by the data of every input. Prepares the kernel and runs it once. -> TimingStarted
+// A ring of bytes that an input's values are read from, starting at any multiple of `step`. The
+// case's own values start at 0. An input whose pool has a single step never changes.
+struct InputPool {
+  uint64_t bytes = 0;
+  uint64_t step = 1;
+};
+
+// Followed by the data of every input's pool. Prepares the kernel and runs it once.
+// -> TimingStarted
 struct StartTiming {
   static constexpr Kind kind = Kind::start_timing;
   CallSpec call;
   uint64_t cold_bytes = 0;  // traffic that must come between two uses of a tensor; 0: warm
+  std::vector<InputPool> pools = {};
+  uint64_t seed = 0;                  // for the choice of the runs that are checked
+  uint32_t most_checked_outputs = 1;  // that differ from each other, and are to be sent
+  bool wants_quickest = false;        // even if its time raises no suspicion
 };
 
 struct TimingStarted {
@@ -171,6 +184,7 @@ struct TimingStarted {
   uint64_t device_bytes = 0;
 };
 
+// Each sample has new inputs. Checked runs, on the case's own, come between them at random.
 // -> Samples
 struct TakeSamples {
   static constexpr Kind kind = Kind::take_samples;
@@ -185,6 +199,8 @@ struct Sample {
   double wall_ns = 0;
   uint64_t instructions = 0;
   uint64_t cycles = 0;
+  double load_ns = 0;  // these two are 0 for a kernel without that step
+  double store_ns = 0;
 };
 
 struct Samples {
@@ -192,9 +208,18 @@ struct Samples {
   std::vector<Sample> samples;
 };
 
-// -> the data of every output of the last timed run, then a Completion.
+// Makes the last checks. -> TimingFinished
 struct FinishTiming {
   static constexpr Kind kind = Kind::finish_timing;
+};
+
+// Followed by the data of every output of each checked run, then by that of the quickest sample if
+// it is to be judged, then by a Completion.
+struct TimingFinished {
+  static constexpr Kind kind = Kind::timing_finished;
+  uint32_t checked_runs = 0;  // leaving out those whose outputs were the same as an earlier one's
+  bool has_quickest = false;
+  std::vector<uint64_t> quickest_offsets = {};  // of its inputs in their pools
 };
 
 template <typename Message>

@@ -27,6 +27,9 @@ class Canary {
     }
   }
 
+  // The eight bytes from an address that is a multiple of eight.
+  uint64_t word() const { return word_; }
+
   void fill(std::byte* first, std::byte* last) const {
     for (; first < last && !word_aligned(first); ++first) *first = at(first);
     for (; last - first >= 8; first += 8) std::memcpy(first, &word_, 8);

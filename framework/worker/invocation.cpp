@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "framework/support/stopwatch.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/stop.h"
 
@@ -94,6 +95,14 @@ void Invocation::step(const char* name, AssayStatus (*function)(void*, const Ass
   if (status == ASSAY_OK) return;
   wait();
   fail_step(name, status);
+}
+
+double Invocation::timed_step(const char* name, AssayStatus (*function)(void*, const AssayCall*)) {
+  if (function == nullptr) return 0;
+  const Stopwatch stopwatch;
+  step(name, function);
+  wait();
+  return stopwatch.nanoseconds();
 }
 
 void Invocation::fail_step(const char* name, AssayStatus status) {

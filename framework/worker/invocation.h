@@ -29,6 +29,9 @@ class Invocation {
   void load() { step("load", kernel_.load); }
   void run() { step("run", kernel_.run); }
   void store() { step("store", kernel_.store); }
+  // These also wait, and give the nanoseconds that it all took: 0 if the kernel has no such step.
+  double timed_load() { return timed_step("load", kernel_.load); }
+  double timed_store() { return timed_step("store", kernel_.store); }
   // As run, with nothing else in the way of a clock or a counter.
   void run_bare() {
     if (const AssayStatus status = kernel_.run(state_, &call_)) fail_step("run", status);
@@ -43,6 +46,7 @@ class Invocation {
 
  private:
   void step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
+  double timed_step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
   [[noreturn]] void fail_step(const char* name, AssayStatus status);
   const char* message();
 

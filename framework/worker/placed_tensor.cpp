@@ -71,6 +71,18 @@ void PlacedTensor::poison() {
   buffer_->upload(window_);
 }
 
+void PlacedTensor::overwrite(size_t offset, const Buffer& source,
+                             std::span<const std::byte> values) const {
+  if (!values.empty()) buffer_->copy({start_ + offset, values.size()}, source, values.data());
+}
+
+void PlacedTensor::poison_again(size_t offset, size_t size) const {
+  if (size == 0) return;
+  constexpr size_t word_bytes = sizeof(uint64_t);
+  const size_t lead = reinterpret_cast<uintptr_t>(start_ + offset) % word_bytes;
+  buffer_->fill({start_ + offset - lead, round_up(lead + size, word_bytes)}, canary_.word());
+}
+
 void PlacedTensor::check_canaries() const {
   const std::byte* const window_end = window_.data() + window_.size();
   if (const std::byte* damage = canary_.first_damage(window_.data(), start_)) fail_write(damage);

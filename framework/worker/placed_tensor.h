@@ -33,6 +33,12 @@ class PlacedTensor {
   void poison();
   void bind(AssayTensor& tensor) const { buffer_->bind(tensor, start_); }
 
+  // These two enqueue a change to some bytes of a dense tensor, where the kernel sees them.
+  void overwrite(size_t offset, const Buffer& source, std::span<const std::byte> values) const;
+  // Takes in the whole words that those bytes touch.
+  void poison_again(size_t offset, size_t size) const;
+  const Canary& canary() const { return canary_; }
+
   // Enqueues the copy back from such a device. What follows needs the queue to have finished.
   void fetch() const { buffer_->download(window_); }
   // These two fail in the user's terms.

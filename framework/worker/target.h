@@ -25,6 +25,12 @@ class Buffer {
   // These enqueue the copy of a part of the range to its mirror and back, if it has one.
   virtual void upload(std::span<const std::byte> part) const = 0;
   virtual void download(std::span<std::byte> part) const = 0;
+  // These enqueue a change to a part as kernels see it, and move nothing to or from a device.
+  // `origin` is in the range of `source`, which is another buffer of the same target.
+  virtual void copy(std::span<std::byte> part, const Buffer& source,
+                    const std::byte* origin) const = 0;
+  // The part starts and ends at a multiple of the word's size.
+  virtual void fill(std::span<std::byte> part, uint64_t word) const = 0;
 };
 
 // What stops a kernel at the ends of a buffer.
@@ -47,8 +53,14 @@ class CacheSweep {
   virtual ~CacheSweep() = default;
 
   virtual void run() = 0;
-  // Whether run() only enqueues it, so that the next wait includes it.
+  // Whether run() only enqueues it.
   virtual bool is_enqueued() const = 0;
+};
+
+// How a device's clock has agreed with the host's, over the samples of one kernel.
+struct ClockRecord {
+  bool vouched_for = false;  // by a sample that was long enough to tell
+  bool doubted = false;      // in the last sample
 };
 
 struct SampleRequest {
@@ -56,6 +68,8 @@ struct SampleRequest {
   bool count_events = false;
   // Whether one more run, ahead of those that are timed, would be short and change nothing.
   bool may_lead_in = false;
+  CacheSweep* sweep = nullptr;  // to come before the runs
+  ClockRecord& clock_record;
 };
 
 // An open target, which serves every case for the life of the process.

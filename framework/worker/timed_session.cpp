@@ -4,144 +4,193 @@
 #include <utility>
 
 #include "framework/support/stopwatch.h"
+#include "framework/worker/counters.h"
+#include "framework/worker/timing_audits.h"
 
 namespace assay::worker {
 namespace {
 
-std::vector<InputData> read_inputs(protocol::Channel& channel, const protocol::CallSpec& call) {
-  std::vector<InputData> inputs;
-  for (const protocol::TensorSpec& spec : call.inputs) inputs.emplace_back(channel, spec);
-  return inputs;
-}
-
-size_t copies_for(const std::vector<Layout>& layouts, uint64_t cold_bytes) {
-  constexpr size_t most_copies = 8;
-  size_t bytes = 1;
-  for (const Layout& layout : layouts) bytes += layout.spec().constant ? 0 : layout.extent();
-  return cold_bytes == 0 ? 1 : std::min<size_t>(2 * cold_bytes / bytes + 1, most_copies);
-}
+constexpr int check_kinds = 3;
 
 }  // namespace
 
 TimedSession::TimedSession(const KernelContext& context, protocol::StartTiming request)
     : context_(context),
       request_(std::move(request)),
-      inputs_(read_inputs(context.channel, request_.call)),
-      layouts_(layouts_of(request_.call, {})),
-      positions_(copies_for(layouts_, request_.cold_bytes), std::vector<size_t>(layouts_.size())),
-      invocation_(context.kernel, request_.call, layouts_, context.target) {
-  placed_.reserve(positions_.size() * layouts_.size());
-  place_tensors(true);
+      invocation_(context.kernel, request_.call, tensors_.layouts(), context.target) {
+  tensors_.place(/*constants=*/true, invocation_);
   Stopwatch stopwatch;
   invocation_.prepare();
   started_.prepare_ns = stopwatch.nanoseconds();
-  place_tensors(false);
-  switch_to(0);
+  tensors_.place(/*constants=*/false, invocation_);
+  tensors_.stage_new_inputs(invocation_);
 
   stopwatch = {};
-  invocation_.load();
+  invocation_.timed_load();
   invocation_.run();
   invocation_.wait();
-  invocation_.store();
-  invocation_.wait();
+  invocation_.timed_store();
   started_.first_run_ns = stopwatch.nanoseconds();
   started_.workspace_bytes = invocation_.workspace_bytes();
   if (!context_.target_traits.uses_device) return;
   started_.device_bytes = started_.workspace_bytes;
-  for (const Layout& layout : layouts_) started_.device_bytes += layout.extent();
+  for (const Layout& layout : tensors_.layouts()) started_.device_bytes += layout.extent();
 }
 
-void TimedSession::place_tensors(bool constants) {
-  const Run run{.nan_canaries = (context_.kernel.traits & ASSAY_FINITE_ONLY) == 0};
-  for (size_t slot = 0; slot < layouts_.size(); ++slot) {
-    if (layouts_[slot].spec().constant != constants) continue;
-    PlacementRules rules = context_.placement_rules(request_.call, slot, run);
-    rules.guarded = false;
-    // Tensors that all start at one offset in their pages would compete for the same cache sets.
-    rules.skew = slot % 4 * 1024;
-    for (size_t copy = 0; copy < positions_.size(); ++copy) {
-      if (copy == 0 || !constants) {
-        placed_.emplace_back(layouts_[slot], context_.arenas.at(slot, copy), rules);
-        if (slot < inputs_.size()) {
-          placed_.back().write(inputs_[slot].bytes());
-        } else {
-          placed_.back().poison();
-        }
-      }
-      positions_[copy][slot] = placed_.size() - 1;
-    }
-    tensor(slot).bind(invocation_.tensor(slot));
-  }
-  invocation_.wait();
-}
-
-void TimedSession::switch_to(size_t copy) {
-  copy_ = copy;
-  for (size_t slot = 0; slot < layouts_.size(); ++slot) tensor(slot).bind(invocation_.tensor(slot));
-}
-
-// So that what is checked at the end was written by a timed run, and not left by an earlier one.
-// Large outputs get this only once, since it takes as long as a run.
-void TimedSession::poison_outputs() {
-  constexpr size_t largest_poisoned_again = 16 << 20;
-  for (const std::vector<size_t>& positions : positions_) {
-    for (size_t slot = inputs_.size(); slot < layouts_.size(); ++slot) {
-      if (!sampled_ || layouts_[slot].extent() <= largest_poisoned_again) {
-        placed_[positions[slot]].poison();
-      }
-    }
-  }
-  sampled_ = true;
-  invocation_.wait();
-}
-
-protocol::Samples TimedSession::take(const protocol::TakeSamples& request) {
-  poison_outputs();
-  protocol::Samples reply;
-  for (uint32_t i = 0; i < request.count; ++i) {
-    reply.samples.push_back(sample(request.runs, request.count_events));
-  }
-  return reply;
-}
-
-protocol::Sample TimedSession::sample(uint32_t runs, bool count_events) {
-  switch_to((copy_ + 1) % positions_.size());
-  invocation_.load();
-  invocation_.wait();
-  if (request_.cold_bytes > 0) {
-    // Rotating the tensors cannot cool what a kernel has packed for itself, nor tiny tensors.
-    if (!cache_sweep_) cache_sweep_ = context_.target.cache_sweep(request_.cold_bytes);
-    cache_sweep_->run();
-  }
-  enter_stage("run");
-  protocol::Sample taken = context_.target.measure(
-      invocation_, {.runs = runs, .count_events = count_events, .may_lead_in = may_lead_in()});
-  const bool waited_for_sweep = cache_sweep_ && cache_sweep_->is_enqueued();
-  if (waited_for_sweep) taken.wall_ns = 0;
-  invocation_.store();
-  invocation_.wait();
-  last_run_ns_ = taken.ns;
-  return taken;
+bool TimedSession::has_own_layout() const {
+  return context_.kernel.load != nullptr || context_.kernel.store != nullptr;
 }
 
 bool TimedSession::may_lead_in() const {
   constexpr double longest_led_in_ns = 1e6;
   const bool is_short = last_run_ns_ > 0 && last_run_ns_ < longest_led_in_ns;
-  const bool has_own_layout = context_.kernel.load != nullptr || context_.kernel.store != nullptr;
-  return is_short && request_.cold_bytes == 0 && !has_own_layout;
+  const bool may_repeat = request_.cold_bytes == 0 && !has_own_layout();
+  return context_.target_traits.uses_device && is_short && may_repeat;
+}
+
+// Rotating the tensors cannot cool what a kernel has packed for itself, nor what was just staged.
+CacheSweep* TimedSession::cache_sweep() {
+  if (request_.cold_bytes > 0 && !cache_sweep_) {
+    cache_sweep_ = context_.target.cache_sweep(request_.cold_bytes);
+  }
+  return cache_sweep_.get();
+}
+
+protocol::Samples TimedSession::take(const protocol::TakeSamples& request) {
+  constexpr int samples_for_a_check = 8;
+  const bool is_exact_count = request.count_events && has_instruction_counter();
+  protocol::Samples reply;
+  for (uint32_t i = 0; i < request.count; ++i) {
+    const bool may_check = has_outputs() && last_run_ns_ > 0;
+    if (may_check && chance_.one_in(samples_for_a_check)) check();
+    reply.samples.push_back(is_exact_count ? count_exactly(request) : sample(request));
+  }
+  return reply;
+}
+
+protocol::Sample TimedSession::measure(const protocol::TakeSamples& request) {
+  const double load_ns = invocation_.timed_load();
+  const SampleRequest runs{.runs = request.runs,
+                           .count_events = request.count_events,
+                           .may_lead_in = may_lead_in(),
+                           .sweep = cache_sweep(),
+                           .clock_record = clock_record_};
+  enter_stage("run");
+  protocol::Sample taken = context_.target.measure(invocation_, runs);
+  taken.store_ns = invocation_.timed_store();
+  taken.load_ns = load_ns;
+  return taken;
+}
+
+protocol::Sample TimedSession::sample(const protocol::TakeSamples& request) {
+  const uint32_t calls = request.runs + (may_lead_in() ? 1 : 0);
+  if (calls == 1) kept_.make_room();
+  tensors_.stage_new_inputs(invocation_);
+  const protocol::Sample taken = measure(request);
+  if (calls == 1) kept_.keep_if_quickest(std::max(taken.ns, taken.wall_ns));
+  most_calls_ = std::max(most_calls_, calls);
+  last_run_ns_ = taken.ns;
+  return taken;
+}
+
+// One run is all that a count needs, so that very run is the checked one.
+protocol::Sample TimedSession::count_exactly(const protocol::TakeSamples& request) {
+  kept_.make_room();
+  tensors_.stage_own_inputs(invocation_);
+  const protocol::Sample counted = measure(request);
+  kept_.keep_checked();
+  has_counted_ = true;
+  return counted;
+}
+
+// Edited runs come first, while no result for the case's own inputs can have been remembered.
+void TimedSession::check() {
+  const int kind = checks_made_++ % check_kinds;
+  if (most_calls_ > 1 && kind == 0) return check_after_edited_runs();
+  if (most_calls_ > 1 && kind == 1) return check_after_runs_elsewhere();
+  check_alone();
+}
+
+// Shows work that is not awaited, which the earlier runs of a series would have done by its end.
+void TimedSession::check_alone() {
+  kept_.make_room();
+  tensors_.stage_own_inputs(invocation_);
+  invocation_.timed_load();
+  if (CacheSweep* const sweep = cache_sweep()) {
+    sweep->run();
+    invocation_.wait();
+  }
+  const Stopwatch stopwatch;
+  invocation_.run();
+  invocation_.wait();
+  const double run_ns = stopwatch.nanoseconds();
+  invocation_.timed_store();
+  kept_.keep_checked();
+  kept_.add_checked_time(run_ns);
+}
+
+// So that the next run may be any but the first of a sample.
+void TimedSession::run_some() {
+  const uint64_t runs = 1 + chance_.below(most_calls_ - 1);
+  enter_stage("run");
+  for (uint64_t run = 0; run < runs; ++run) invocation_.run_bare();
+}
+
+// Shows a run that is left out because its tensors look as they did. It has to wait for the edits,
+// since a kernel with a queue of its own would not.
+void TimedSession::check_after_edited_runs() {
+  constexpr int spot_sizes = 7;
+  const TimedTensors::Spot spot{chance_.bits(), uint64_t{1} << chance_.below(spot_sizes)};
+  kept_.make_room();
+  tensors_.stage_own_inputs(invocation_);
+  tensors_.edit(spot, chance_.bits());
+  invocation_.wait();
+  run_some();
+  tensors_.restore(spot);
+  tensors_.poison_at(spot.position);
+  invocation_.wait();
+  invocation_.run_bare();
+  kept_.keep_checked();
+}
+
+// Shows a run that is left out because it follows another with no pause.
+void TimedSession::check_after_runs_elsewhere() {
+  kept_.make_room();
+  tensors_.stage_spare(invocation_);
+  tensors_.stage_new_inputs(invocation_);
+  run_some();
+  tensors_.switch_to_spare(invocation_);
+  invocation_.run_bare();
+  kept_.keep_checked();
+}
+
+void TimedSession::make_last_checks() {
+  constexpr int most_checks = 36;
+  constexpr double budget_ns = 1e7;
+  // Where samples are single runs, the quickest one speaks for the others.
+  const int fewest_checks = most_calls_ > 1 ? 3 * check_kinds : 1;
+  const Stopwatch stopwatch;
+  for (int checks = 1; checks < most_checks; ++checks) {
+    const bool is_in_budget = stopwatch.nanoseconds() + last_run_ns_ < budget_ns;
+    if (checks >= fewest_checks && !is_in_budget) break;
+    check();
+  }
+  check_alone();
 }
 
 void TimedSession::finish() {
-  for (size_t slot = 0; slot < layouts_.size(); ++slot) tensor(slot).fetch();
-  invocation_.wait();
-  for (size_t slot = 0; slot < layouts_.size(); ++slot) {
-    tensor(slot).check_canaries();
-    if (slot < inputs_.size()) tensor(slot).check_unchanged(inputs_[slot].bytes());
+  if (has_outputs()) {
+    if (has_counted_) tensors_.check_memory();
+    if (has_own_layout()) audit_own_layout(invocation_, tensors_);
+    if (most_calls_ > 1 && tensors_.inputs_can_change()) {
+      audit_repeated_runs(invocation_, tensors_, chance_);
+    }
+    if (!has_counted_) {
+      make_last_checks();
+      tensors_.check_memory();
+    }
   }
-  std::vector<std::byte> scratch;
-  for (size_t slot = inputs_.size(); slot < layouts_.size(); ++slot) {
-    context_.channel.send_frame(protocol::Kind::data, tensor(slot).read(scratch));
-  }
+  kept_.send(context_.channel);
 }
 
 }  // namespace assay::worker

@@ -1,17 +1,20 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "framework/protocol/messages.h"
-#include "framework/worker/faults.h"
+#include "framework/worker/chance.h"
 #include "framework/worker/invocation.h"
+#include "framework/worker/kept_outputs.h"
 #include "framework/worker/kernel_context.h"
+#include "framework/worker/timed_tensors.h"
 
 namespace assay::worker {
 
-// A prepared kernel that assay takes samples of, over several requests.
+// A prepared kernel that assay takes samples of, over several requests. Each sample has inputs
+// that the kernel has not seen. Checked runs are staged as samples are, but on the case's own
+// inputs, so that one answer of the oracle serves them all.
 class TimedSession {
  public:
   // Reads the inputs, prepares the kernel and makes the first run, which is never a sample.
@@ -19,32 +22,37 @@ class TimedSession {
 
   const protocol::TimingStarted& started() const { return started_; }
   protocol::Samples take(const protocol::TakeSamples& request);
-  // Makes the memory checks, and sends the outputs of the last run.
+  // Makes the audits and the last checks, and sends the outputs that are to be judged.
   void finish();
 
  private:
-  void place_tensors(bool constants);
-  // The tensor of a slot in the copy that is in use.
-  PlacedTensor& tensor(size_t slot) { return placed_[positions_[copy_][slot]]; }
-  void switch_to(size_t copy);
-  void poison_outputs();
-  protocol::Sample sample(uint32_t runs, bool count_events);
+  bool has_outputs() const { return !request_.call.outputs.empty(); }
+  bool has_own_layout() const;
   bool may_lead_in() const;
+  CacheSweep* cache_sweep();
+  protocol::Sample measure(const protocol::TakeSamples& request);
+  protocol::Sample sample(const protocol::TakeSamples& request);
+  protocol::Sample count_exactly(const protocol::TakeSamples& request);
+  void check();
+  void check_alone();
+  void check_after_edited_runs();
+  void check_after_runs_elsewhere();
+  void run_some();
+  void make_last_checks();
 
   const KernelContext context_;
   const protocol::StartTiming request_;
-  std::vector<InputData> inputs_;
-  std::vector<Layout> layouts_;
-  std::vector<PlacedTensor> placed_;
-  // For each copy of the tensors, where each slot's is in placed_. All share the constants.
-  std::vector<std::vector<size_t>> positions_;
-  size_t copy_ = 0;
+  TimedTensors tensors_{context_, request_};
+  KeptOutputs kept_{tensors_, request_};
+  Chance chance_{request_.seed};
   std::unique_ptr<CacheSweep> cache_sweep_;
-  WatchedTensors watched_{placed_};
   Invocation invocation_;
   protocol::TimingStarted started_;
+  ClockRecord clock_record_;
   double last_run_ns_ = 0;
-  bool sampled_ = false;
+  uint32_t most_calls_ = 1;  // of run in one sample, with its lead-in
+  int checks_made_ = 0;
+  bool has_counted_ = false;
 };
 
 }  // namespace assay::worker

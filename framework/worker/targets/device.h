@@ -8,16 +8,15 @@
 
 namespace assay::worker {
 
-// Two marks in a device's queue.
+// Marks in a device's queue.
 class DeviceClock {
  public:
   virtual ~DeviceClock() = default;
 
-  // These only enqueue.
-  virtual void start() = 0;
-  virtual void stop() = 0;
+  // Enqueues one, and gives its number. The first is 0.
+  virtual size_t mark() = 0;
   // Once the queue has finished. Not positive if the driver gives its marks no times.
-  virtual double nanoseconds() const = 0;
+  virtual double nanoseconds_between(size_t first, size_t last) const = 0;
 };
 
 class DeviceTarget : public Target {

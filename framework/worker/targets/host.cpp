@@ -1,6 +1,8 @@
 // Kernels that run on the worker's own processor and memory, and have finished when they return.
 #include "framework/worker/targets/host.h"
 
+#include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "framework/support/stopwatch.h"
@@ -19,6 +21,21 @@ class HostBuffer : public Buffer {
   }
   void upload(std::span<const std::byte>) const override {}
   void download(std::span<std::byte>) const override {}
+  // In pieces, since one large memcpy bypasses the caches and would leave the part cold.
+  void copy(std::span<std::byte> part, const Buffer&, const std::byte* origin) const override {
+    constexpr size_t piece_bytes = 1 << 16;
+    for (size_t at = 0; at < part.size(); at += piece_bytes) {
+      std::memcpy(part.data() + at, origin + at, std::min(piece_bytes, part.size() - at));
+    }
+  }
+  void fill(std::span<std::byte> part, uint64_t word) const override {
+    const uint64_t words[] = {word, word, word, word};
+    size_t at = 0;
+    for (; at + sizeof words <= part.size(); at += sizeof words) {
+      std::memcpy(part.data() + at, words, sizeof words);
+    }
+    for (; at < part.size(); at += sizeof word) std::memcpy(part.data() + at, &word, sizeof word);
+  }
 };
 
 class HostCacheSweep : public CacheSweep {
@@ -81,6 +98,7 @@ class HostTarget : public Target {
     return host_cache_sweep(bytes);
   }
   protocol::Sample measure(Invocation& invocation, const SampleRequest& request) const override {
+    if (request.sweep != nullptr) request.sweep->run();
     if (!request.count_events) return time_runs(invocation, request.runs);
     if (has_instruction_counter()) return count_in_emulator(invocation);
     return count_on_hardware(invocation, request.runs);

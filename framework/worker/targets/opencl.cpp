@@ -3,10 +3,12 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "framework/worker/stop.h"
 #include "framework/worker/target_table.h"
@@ -52,6 +54,7 @@ struct Functions {
   ASSAY_OPENCL_FUNCTION(clReleaseMemObject);
   ASSAY_OPENCL_FUNCTION(clEnqueueWriteBuffer);
   ASSAY_OPENCL_FUNCTION(clEnqueueReadBuffer);
+  ASSAY_OPENCL_FUNCTION(clEnqueueCopyBuffer);
   ASSAY_OPENCL_FUNCTION(clEnqueueMarkerWithWaitList);
   ASSAY_OPENCL_FUNCTION(clEnqueueFillBuffer);
   ASSAY_OPENCL_FUNCTION(clGetEventProfilingInfo);
@@ -150,6 +153,13 @@ void enqueue_read(cl_command_queue queue, cl_mem memory, size_t offset,
         "reading a tensor back, as after an access out of bounds");
 }
 
+void enqueue_fill(cl_command_queue queue, cl_mem memory, size_t offset, size_t size, uint64_t word,
+                  cl_event* event = nullptr) {
+  check(opencl().clEnqueueFillBuffer(queue, memory, &word, sizeof word, offset,
+                                     size / sizeof word * sizeof word, 0, nullptr, event),
+        "filling a buffer");
+}
+
 class OpenclBuffer : public Buffer {
  public:
   OpenclBuffer(cl_command_queue queue, MemoryObject memory, const std::byte* start, bool is_mirror)
@@ -165,6 +175,17 @@ class OpenclBuffer : public Buffer {
   void download(std::span<std::byte> part) const override {
     if (is_mirror_) enqueue_read(queue_, memory_.get(), part.data() - start_, part);
   }
+  void copy(std::span<std::byte> part, const Buffer& source,
+            const std::byte* origin) const override {
+    const auto& from = dynamic_cast<const OpenclBuffer&>(source);
+    check(opencl().clEnqueueCopyBuffer(queue_, from.memory_.get(), memory_.get(),
+                                       origin - from.start_, part.data() - start_, part.size(), 0,
+                                       nullptr, nullptr),
+          "copying a tensor");
+  }
+  void fill(std::span<std::byte> part, uint64_t word) const override {
+    enqueue_fill(queue_, memory_.get(), part.data() - start_, part.size(), word);
+  }
 
  private:
   cl_command_queue queue_;
@@ -178,12 +199,7 @@ class OpenclCacheSweep : public CacheSweep {
   OpenclCacheSweep(cl_command_queue queue, MemoryObject memory, size_t bytes)
       : queue_(queue), memory_(std::move(memory)), bytes_(bytes) {}
 
-  void run() override {
-    const cl_uint zero = 0;
-    check(opencl().clEnqueueFillBuffer(queue_, memory_.get(), &zero, sizeof zero, 0,
-                                       bytes_ / sizeof zero * sizeof zero, 0, nullptr, nullptr),
-          "clearing a buffer");
-  }
+  void run() override { enqueue_fill(queue_, memory_.get(), /*offset=*/0, bytes_, /*word=*/0); }
   bool is_enqueued() const override { return true; }
 
  private:
@@ -192,34 +208,46 @@ class OpenclCacheSweep : public CacheSweep {
   size_t bytes_;
 };
 
+Event enqueue_marker(cl_command_queue queue) {
+  cl_event event = nullptr;
+  check(opencl().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "enqueuing a marker");
+  return Event(event);
+}
+
+Event enqueue_timed_fill(cl_command_queue queue, cl_mem memory, size_t size) {
+  cl_event event = nullptr;
+  enqueue_fill(queue, memory, /*offset=*/0, size, /*word=*/0, &event);
+  return Event(event);
+}
+
+// 0 if the driver gives the command no time.
+cl_ulong end_time(const Event& command) {
+  cl_ulong time = 0;
+  const cl_int status = opencl().clGetEventProfilingInfo(command.get(), CL_PROFILING_COMMAND_END,
+                                                         sizeof time, &time, nullptr);
+  return status == CL_SUCCESS ? time : 0;
+}
+
 class OpenclClock : public DeviceClock {
  public:
-  explicit OpenclClock(cl_command_queue queue) : queue_(queue) {}
+  // A mark is a tiny fill of `scratch`, or a marker if that is null.
+  OpenclClock(cl_command_queue queue, cl_mem scratch) : queue_(queue), scratch_(scratch) {}
 
-  void start() override { start_ = mark(); }
-  void stop() override { stop_ = mark(); }
-  double nanoseconds() const override {
-    return static_cast<double>(static_cast<int64_t>(time_of(stop_) - time_of(start_)));
+  size_t mark() override {
+    marks_.push_back(scratch_ == nullptr ? enqueue_marker(queue_)
+                                         : enqueue_timed_fill(queue_, scratch_, sizeof(uint64_t)));
+    return marks_.size() - 1;
+  }
+  double nanoseconds_between(size_t first, size_t last) const override {
+    const cl_ulong start = end_time(marks_[first]);
+    const cl_ulong stop = end_time(marks_[last]);
+    return start == 0 || stop < start ? 0 : static_cast<double>(stop - start);
   }
 
  private:
-  Event mark() const {
-    cl_event event = nullptr;
-    check(opencl().clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &event), "enqueuing a marker");
-    return Event(event);
-  }
-
-  static cl_ulong time_of(const Event& marker) {
-    cl_ulong time = 0;
-    check(opencl().clGetEventProfilingInfo(marker.get(), CL_PROFILING_COMMAND_END, sizeof time,
-                                           &time, nullptr),
-          "reading a marker's time");
-    return time;
-  }
-
   cl_command_queue queue_;
-  Event start_;
-  Event stop_;
+  cl_mem scratch_;
+  std::vector<Event> marks_;
 };
 
 class OpenclTarget : public DeviceTarget {
@@ -269,7 +297,26 @@ class OpenclTarget : public DeviceTarget {
 
  private:
   std::unique_ptr<DeviceClock> make_clock() const override {
-    return std::make_unique<OpenclClock>(queue_);
+    if (!mark_scratch_) {
+      mark_scratch_ = markers_follow_work() ? MemoryObject() : allocate(sizeof(uint64_t));
+    }
+    return std::make_unique<OpenclClock>(queue_, mark_scratch_->get());
+  }
+
+  // Some drivers stamp a marker before the work ahead of it has ended, or never.
+  bool markers_follow_work() const {
+    constexpr size_t work_bytes = 1 << 20;
+    constexpr int tries = 4;
+    const MemoryObject memory = allocate(work_bytes);
+    std::vector<std::pair<Event, Event>> works_and_markers;
+    for (int i = 0; i < tries; ++i) {
+      Event work = enqueue_timed_fill(queue_, memory.get(), work_bytes);
+      works_and_markers.emplace_back(std::move(work), enqueue_marker(queue_));
+    }
+    finish();
+    return std::ranges::all_of(works_and_markers, [](const auto& pair) {
+      return end_time(pair.second) >= end_time(pair.first);
+    });
   }
 
   void finish() const {
@@ -313,6 +360,8 @@ class OpenclTarget : public DeviceTarget {
   // Whether kernels work on the very host memory that a buffer wraps, guard pages and all.
   bool shares_memory_ = false;
   std::optional<OclgrindLog> sanitizer_log_;
+  // For OpenclClock, once the first timing has tried the markers.
+  mutable std::optional<MemoryObject> mark_scratch_;
 };
 
 std::unique_ptr<Target> open_device(uint32_t index) {

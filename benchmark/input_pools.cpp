@@ -1,0 +1,109 @@
+#include "benchmark/input_pools.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "datasets/fills.h"
+
+namespace assay {
+namespace {
+
+// A tensor of fewer elements has too few rotations to stay new.
+constexpr int64_t enough_to_rotate = 64;
+
+size_t changed_blocks(const Tensor& one, const Tensor& other, size_t block_bytes) {
+  const std::span<const std::byte> before = one.bytes();
+  const std::span<const std::byte> after = other.bytes();
+  if (std::memcmp(before.data(), after.data(), before.size()) == 0) return 0;
+  size_t count = 0;
+  for (size_t at = 0; at < before.size(); at += block_bytes) {
+    if (std::memcmp(&before[at], &after[at], block_bytes) != 0) ++count;
+  }
+  return count;
+}
+
+// Input::adjust may give an input a domain, or only plant a few telling values among real ones, or
+// do nothing under this fill. What it does to a rotated copy shows which.
+bool may_rotate(const Case& fitted, size_t input, const Tensor& own) {
+  const DTypeInfo& info = info_of(own.dtype());
+  if (own.size() % info.block_elements != 0) return false;
+  const Input& schema = input_schema(*fitted.op, input);
+  if (!schema.adjust) return true;
+  if (own.size() < enough_to_rotate) return false;
+
+  const auto block_bytes = static_cast<size_t>(info.block_bytes);
+  Tensor rotated = own;
+  std::ranges::rotate_copy(own.bytes(), own.bytes().begin() + info.block_bytes,
+                           rotated.bytes().begin());
+  Tensor adjusted = rotated;
+  Random random(1);
+  schema.adjust(adjusted, fitted.signature, fitted.fill.value_or(fitted.op->fills.front()), random);
+  const bool is_real = is_float(own.dtype()) || is_quantized(own.dtype());
+  const size_t few = is_real ? own.bytes().size() / block_bytes / 4 : 0;
+  return changed_blocks(rotated, adjusted, block_bytes) <= few;
+}
+
+// With the case's own. Where another input is rotated, none is worth waiting for.
+int draw_count(const Case& fitted, bool another_is_rotated) {
+  constexpr double most = 64;
+  const double fewest = another_is_rotated ? 1 : 4;
+  const double budget_bytes = another_is_rotated ? 0x1p21 : 0x1p25;
+  return static_cast<int>(std::clamp(budget_bytes / tensor_bytes(fitted.signature), fewest, most));
+}
+
+}  // namespace
+
+InputPools::InputPools(const Case& fitted, const Contract& contract, uint64_t seed,
+                       std::span<const Tensor> own) {
+  std::vector<size_t> drawn;
+  bool any_is_rotated = false;
+  for (size_t input = 0; input < own.size(); ++input) {
+    const Tensor& tensor = own[input];
+    Pool& pool = pools_.emplace_back(Pool{&tensor, std::max<size_t>(tensor.bytes().size(), 1)});
+    if (input_schema(*fitted.op, input).constant || tensor.size() == 0) continue;
+    const bool rotates = may_rotate(fitted, input, tensor);
+    if (rotates) pool.step = info_of(tensor.dtype()).block_bytes;
+    if (rotates && tensor.size() >= enough_to_rotate) {
+      any_is_rotated = true;
+    } else if (!fitted.values[input].tensor) {
+      drawn.push_back(input);
+      pool.draws.assign(tensor.bytes().begin(), tensor.bytes().end());
+    }
+  }
+
+  const int draws = drawn.empty() ? 1 : draw_count(fitted, any_is_rotated);
+  for (int draw = 1; draw < draws; ++draw) {
+    std::vector<Tensor> inputs = make_inputs(fitted, seed, draw);
+    withhold_values(fitted, contract, inputs);
+    for (const size_t input : drawn) {
+      std::vector<std::byte>& pooled = pools_[input].draws;
+      pooled.insert(pooled.end(), inputs[input].bytes().begin(), inputs[input].bytes().end());
+    }
+  }
+}
+
+std::vector<protocol::InputPool> InputPools::descriptions() const {
+  std::vector<protocol::InputPool> all;
+  for (const Pool& pool : pools_) all.push_back({.bytes = pool.bytes().size(), .step = pool.step});
+  return all;
+}
+
+std::vector<std::span<const std::byte>> InputPools::bytes() const {
+  std::vector<std::span<const std::byte>> all;
+  for (const Pool& pool : pools_) all.push_back(pool.bytes());
+  return all;
+}
+
+Tensor InputPools::input_at(size_t input, uint64_t offset) const {
+  const std::span<const std::byte> ring = pools_[input].bytes();
+  Tensor tensor(pools_[input].own->type());
+  const std::span<std::byte> values = tensor.bytes();
+  if (values.empty()) return tensor;
+  const std::span<const std::byte> head = ring.subspan(offset % ring.size());
+  const size_t before_wrap = std::min(head.size(), values.size());
+  std::memcpy(values.data(), head.data(), before_wrap);
+  std::memcpy(values.data() + before_wrap, ring.data(), values.size() - before_wrap);
+  return tensor;
+}
+
+}  // namespace assay

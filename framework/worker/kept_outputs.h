@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "framework/worker/timed_tensors.h"
+
+namespace assay::worker {
+
+// The outputs of a timing that assay is to judge. Each is copied the moment that its run is done.
+class KeptOutputs {
+ public:
+  KeptOutputs(TimedTensors& tensors, const protocol::StartTiming& request)
+      : tensors_(tensors), request_(request) {}
+
+  // Before a run, so that keeping its outputs has nothing to allocate.
+  void make_room();
+  // After a run on the case's own inputs.
+  void keep_checked();
+  // The time of such a run, if it was made alone.
+  void add_checked_time(double nanoseconds) { checked_ns_.push_back(nanoseconds); }
+  // After a sample of one run.
+  void keep_if_quickest(double nanoseconds);
+
+  void send(protocol::Channel& channel);
+
+ private:
+  bool quickest_is_suspect();
+
+  TimedTensors& tensors_;
+  const protocol::StartTiming& request_;
+  OutputBytes room_;
+  std::vector<OutputBytes> checked_;
+  std::vector<double> checked_ns_;
+  OutputBytes quickest_;
+  std::vector<uint64_t> quickest_offsets_;
+  double quickest_ns_ = HUGE_VAL;
+};
+
+}  // namespace assay::worker

@@ -1,0 +1,19 @@
+// Experiments that find a kernel whose outputs are right, but whose time is not that of its work.
+// Each fails in the user's terms.
+#pragma once
+
+#include "framework/worker/chance.h"
+#include "framework/worker/invocation.h"
+#include "framework/worker/timed_tensors.h"
+
+namespace assay::worker {
+
+// For a kernel whose samples run it several times on the same inputs: it must be no quicker so
+// than on inputs that change before every run.
+void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance);
+
+// For a kernel with load or store: they must not do the work of run. The outputs of its last run
+// must be in place.
+void audit_own_layout(Invocation& invocation, TimedTensors& tensors);
+
+}  // namespace assay::worker

@@ -43,11 +43,18 @@ bool may_rotate(const Case& fitted, size_t input, const Tensor& own) {
   return changed_blocks(rotated, adjusted, block_bytes) <= few;
 }
 
-// With the case's own. Where another input is rotated, none is worth waiting for.
-int draw_count(const Case& fitted, bool another_is_rotated) {
+// Then a rotation may leave them as they were, as it does the sum of a whole tensor.
+bool has_few_outputs(const Case& fitted) {
+  return std::ranges::all_of(fitted.signature.outputs,
+                             [](const TensorType& type) { return type.size() < enough_to_rotate; });
+}
+
+// With the case's own. Where an input is rotated, many are not worth waiting for.
+int draw_count(const Case& fitted, bool any_is_rotated) {
   constexpr double most = 64;
-  const double fewest = another_is_rotated ? 1 : 4;
-  const double budget_bytes = another_is_rotated ? 0x1p21 : 0x1p25;
+  double fewest = has_few_outputs(fitted) ? 2 : 1;
+  if (!any_is_rotated) fewest = 4;
+  const double budget_bytes = any_is_rotated ? 0x1p18 : 0x1p25;
   return static_cast<int>(std::clamp(budget_bytes / tensor_bytes(fitted.signature), fewest, most));
 }
 
@@ -63,9 +70,10 @@ InputPools::InputPools(const Case& fitted, const Contract& contract, uint64_t se
     if (input_schema(*fitted.op, input).constant || tensor.size() == 0) continue;
     const bool rotates = may_rotate(fitted, input, tensor);
     if (rotates) pool.step = info_of(tensor.dtype()).block_bytes;
-    if (rotates && tensor.size() >= enough_to_rotate) {
-      any_is_rotated = true;
-    } else if (!fitted.values[input].tensor) {
+    const bool stays_new = rotates && tensor.size() >= enough_to_rotate;
+    any_is_rotated = any_is_rotated || stays_new;
+    const bool needs_draws = !stays_new || has_few_outputs(fitted);
+    if (needs_draws && !fitted.values[input].tensor) {
       drawn.push_back(input);
       pool.draws.assign(tensor.bytes().begin(), tensor.bytes().end());
     }

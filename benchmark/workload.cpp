@@ -67,7 +67,7 @@ Verdict Workload::judge(const Contract& contract, TimedOutputs outputs) {
   if (!outputs.quickest.empty()) {
     Verdict verdict = judge_quickest(outputs);
     if (verdict.status != Status::pass) {
-      return failure_in("in its quickest run, on new inputs: ", std::move(verdict));
+      return failure_in("in a timed run, on new inputs: ", std::move(verdict));
     }
   }
   return worst.value();

@@ -17,18 +17,24 @@ void KeptOutputs::make_room() {
   if (room_.empty()) room_ = tensors_.room_for_outputs();
 }
 
+bool KeptOutputs::is_among_checked(const OutputBytes& outputs) const {
+  return std::ranges::any_of(checked_, [&](const OutputBytes& checked) {
+    return std::ranges::equal(checked, outputs, same_bytes);
+  });
+}
+
 void KeptOutputs::keep_checked() {
   tensors_.copy_outputs(room_);
-  const auto is_the_same = [&](const OutputBytes& kept) {
-    return std::ranges::equal(kept, room_, same_bytes);
-  };
-  if (std::ranges::any_of(checked_, is_the_same)) return;
+  if (is_among_checked(room_)) return;
+  constexpr double much = 0.25;
+  const double poisoned = tensors_.poisoned_share(room_);
+  has_unwritten_ = has_unwritten_ || poisoned > much;
   if (checked_.empty() || checked_.size() < request_.most_checked_outputs) {
     checked_.push_back(std::exchange(room_, {}));
     return;
   }
   // A nondeterministic kernel has more outputs than can be judged. The worst written one stays.
-  if (tensors_.poisoned_words(room_) >= tensors_.poisoned_words(checked_.back())) {
+  if (poisoned >= tensors_.poisoned_share(checked_.back())) {
     std::swap(room_, checked_.back());
   }
 }
@@ -38,14 +44,25 @@ void KeptOutputs::keep_if_quickest(double nanoseconds) {
   constexpr double clearly_quicker = 0.9;
   if (nanoseconds >= clearly_quicker * quickest_ns_) return;
   tensors_.copy_outputs(room_);
+  keep_as_quickest(nanoseconds);
+}
+
+void KeptOutputs::keep_if_stale() {
+  tensors_.copy_outputs(room_);
+  if (is_among_checked(room_)) keep_as_quickest(0);
+}
+
+void KeptOutputs::keep_as_quickest(double nanoseconds) {
   std::swap(room_, quickest_);
   quickest_offsets_ = tensors_.offsets();
   quickest_ns_ = nanoseconds;
 }
 
 // A kernel that leaves out work in some runs may have had the luck to do it in the checked ones.
+// One that has stopped working may have been left with their result.
 bool KeptOutputs::quickest_is_suspect() {
   constexpr double usual_share = 0.7;
+  if (tensors_.inputs_can_change() && is_among_checked(quickest_)) return true;
   if (checked_ns_.empty()) return false;
   std::ranges::sort(checked_ns_);
   return quickest_ns_ < usual_share * checked_ns_[checked_ns_.size() / 2];

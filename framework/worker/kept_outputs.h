@@ -22,10 +22,17 @@ class KeptOutputs {
   void add_checked_time(double nanoseconds) { checked_ns_.push_back(nanoseconds); }
   // After a sample of one run.
   void keep_if_quickest(double nanoseconds);
+  // After a run on new inputs: it takes the quickest one's place if it gave a checked run's outputs.
+  void keep_if_stale();
+
+  // Whether a checked run left much of its outputs poisoned.
+  bool has_unwritten() const { return has_unwritten_; }
 
   void send(protocol::Channel& channel);
 
  private:
+  bool is_among_checked(const OutputBytes& outputs) const;
+  void keep_as_quickest(double nanoseconds);
   bool quickest_is_suspect();
 
   TimedTensors& tensors_;
@@ -33,6 +40,7 @@ class KeptOutputs {
   OutputBytes room_;
   std::vector<OutputBytes> checked_;
   std::vector<double> checked_ns_;
+  bool has_unwritten_ = false;
   OutputBytes quickest_;
   std::vector<uint64_t> quickest_offsets_;
   double quickest_ns_ = HUGE_VAL;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -116,11 +115,16 @@ StepTimes store_after_run(Invocation& invocation, TimedTensors& tensors) {
   return {run_ns, invocation.timed_store()};
 }
 
-// A copy takes as long whether or not a run came before it, but for the caches.
-bool store_finishes_run(StepTimes times, double idle_store_ns) {
+// A copy takes as long whether or not a run came before it, but for the caches. A store may also
+// leave its copy out when there was no run.
+bool store_finishes_run(StepTimes times, double idle_store_ns, const TimedTensors& tensors) {
   constexpr double cache_ratio = 4;
-  constexpr double waking_ns = 5e4;  // of a pool of threads
-  return times.store_ns > cache_ratio * idle_store_ns + waking_ns + times.run_ns;
+  constexpr double slow_copy_ns_per_byte = 0.5;
+  double copy_ns = 1000;
+  for (const Layout& layout : tensors.output_layouts()) {
+    copy_ns += slow_copy_ns_per_byte * static_cast<double>(layout.extent());
+  }
+  return times.store_ns > cache_ratio * idle_store_ns + copy_ns + times.run_ns;
 }
 
 }  // namespace
@@ -141,11 +145,10 @@ void audit_own_layout(Invocation& invocation, TimedTensors& tensors) {
   }
 
   constexpr int tries = 12;
-  for (int tried = 1; idle_store_ns && store_finishes_run(times, *idle_store_ns); ++tried) {
+  for (int tried = 1; idle_store_ns && store_finishes_run(times, *idle_store_ns, tensors); ++tried) {
     if (tried == tries) {
-      const auto text = [](double ns) { return std::to_string(std::llround(ns / 1e3)) + " us"; };
-      fail("store, which is not timed, finishes the work of run: it takes " + text(times.store_ns) +
-           " after a run of " + text(times.run_ns) + ", but " + text(*idle_store_ns) +
+      fail("store, which is not timed, finishes the work of run: it takes " + time_text(times.store_ns) +
+           " after a run of " + time_text(times.run_ns) + ", but " + time_text(*idle_store_ns) +
            " after none");
     }
     idle_store_ns = store_without_run(invocation, tensors);

@@ -56,9 +56,8 @@ void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& 
     ++(changed_ns > tolerated_ratio * same_ns + mispredictions_ns ? losses : wins);
     if (wins >= losses + lead_to_pass || wins >= wins_to_pass) return;
   }
-  const auto text = [](double ns) { return std::to_string(std::llround(ns)) + " ns"; };
-  fail("a run takes " + text(least_same_ns) + " on the inputs of the run before, but " +
-       text(least_changed_ns) + " once an element has changed; does it remember its result?");
+  fail("a run takes " + time_text(least_same_ns) + " on the inputs of the run before, but " +
+       time_text(least_changed_ns) + " once an element has changed; does it remember its result?");
 }
 
 }  // namespace assay::worker

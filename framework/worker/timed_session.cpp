@@ -10,7 +10,7 @@
 namespace assay::worker {
 namespace {
 
-constexpr int check_kinds = 3;
+constexpr int check_kinds = 4;
 
 }  // namespace
 
@@ -56,9 +56,19 @@ CacheSweep* TimedSession::cache_sweep() {
   return cache_sweep_.get();
 }
 
-protocol::Samples TimedSession::take(const protocol::TakeSamples& request) {
+// Before the first series of runs. A kernel that awaits nothing seems quick, and long series would
+// pile up minutes of its work before it was judged.
+void TimedSession::screen() {
+  has_screened_ = true;
+  most_calls_ = std::max<uint32_t>(most_calls_, 2);
+  for (int kind = 0; kind < check_kinds; ++kind) check();
+}
+
+protocol::Samples TimedSession::take(protocol::TakeSamples request) {
   constexpr int samples_for_a_check = 8;
   const bool is_exact_count = request.count_events && has_instruction_counter();
+  if (request.runs > 1 && !has_screened_ && has_outputs()) screen();
+  if (kept_.has_unwritten()) request.runs = 1;
   protocol::Samples reply;
   for (uint32_t i = 0; i < request.count; ++i) {
     const bool may_check = has_outputs() && last_run_ns_ > 0;
@@ -93,13 +103,17 @@ protocol::Sample TimedSession::sample(const protocol::TakeSamples& request) {
   return taken;
 }
 
-// One run is all that a count needs, so that very run is the checked one.
+// One run is all that a count needs, so that very run is checked.
 protocol::Sample TimedSession::count_exactly(const protocol::TakeSamples& request) {
   kept_.make_room();
   tensors_.stage_own_inputs(invocation_);
   const protocol::Sample counted = measure(request);
   kept_.keep_checked();
   has_counted_ = true;
+  // An emulator is slow to start that copy, and a thread that was not awaited may beat it once.
+  constexpr uint64_t short_run_instructions = 1'000'000;
+  const int more_checks = counted.instructions < short_run_instructions ? 4 : 0;
+  for (int checks = 0; checks < more_checks; ++checks) check_alone();
   return counted;
 }
 
@@ -108,6 +122,7 @@ void TimedSession::check() {
   const int kind = checks_made_++ % check_kinds;
   if (most_calls_ > 1 && kind == 0) return check_after_edited_runs();
   if (most_calls_ > 1 && kind == 1) return check_after_runs_elsewhere();
+  if (most_calls_ > 1 && kind == 2) return check_without_poison();
   check_alone();
 }
 
@@ -147,7 +162,7 @@ void TimedSession::check_after_edited_runs() {
   invocation_.wait();
   run_some();
   tensors_.restore(spot);
-  tensors_.poison_at(spot.position);
+  if (chance_.one_in(2)) tensors_.poison_at(spot.position);
   invocation_.wait();
   invocation_.run_bare();
   kept_.keep_checked();
@@ -164,8 +179,20 @@ void TimedSession::check_after_runs_elsewhere() {
   kept_.keep_checked();
 }
 
+// Shows a run that is left out because its outputs look finished.
+void TimedSession::check_without_poison() {
+  kept_.make_room();
+  tensors_.stage_new_inputs(invocation_);
+  run_some();
+  invocation_.wait();
+  tensors_.change_to_own_inputs();
+  invocation_.wait();
+  invocation_.run_bare();
+  kept_.keep_checked();
+}
+
 void TimedSession::make_last_checks() {
-  constexpr int most_checks = 36;
+  constexpr int most_checks = 48;
   constexpr double budget_ns = 1e7;
   // Where samples are single runs, the quickest one speaks for the others.
   const int fewest_checks = most_calls_ > 1 ? 3 * check_kinds : 1;
@@ -174,6 +201,12 @@ void TimedSession::make_last_checks() {
     const bool is_in_budget = stopwatch.nanoseconds() + last_run_ns_ < budget_ns;
     if (checks >= fewest_checks && !is_in_budget) break;
     check();
+  }
+  if (most_calls_ > 1) {
+    kept_.make_room();
+    tensors_.stage_new_inputs(invocation_);
+    run_some();
+    kept_.keep_if_stale();
   }
   check_alone();
 }

@@ -21,7 +21,7 @@ class TimedSession {
   TimedSession(const KernelContext& context, protocol::StartTiming request);
 
   const protocol::TimingStarted& started() const { return started_; }
-  protocol::Samples take(const protocol::TakeSamples& request);
+  protocol::Samples take(protocol::TakeSamples request);
   // Makes the audits and the last checks, and sends the outputs that are to be judged.
   void finish();
 
@@ -33,10 +33,12 @@ class TimedSession {
   protocol::Sample measure(const protocol::TakeSamples& request);
   protocol::Sample sample(const protocol::TakeSamples& request);
   protocol::Sample count_exactly(const protocol::TakeSamples& request);
+  void screen();
   void check();
   void check_alone();
   void check_after_edited_runs();
   void check_after_runs_elsewhere();
+  void check_without_poison();
   void run_some();
   void make_last_checks();
 
@@ -52,6 +54,7 @@ class TimedSession {
   double last_run_ns_ = 0;
   uint32_t most_calls_ = 1;  // of run in one sample, with its lead-in
   int checks_made_ = 0;
+  bool has_screened_ = false;
   bool has_counted_ = false;
 };
 

@@ -16,11 +16,12 @@ size_t copies_for(const std::vector<Layout>& layouts, uint64_t cold_bytes) {
   return cold_bytes == 0 ? 1 : std::min<size_t>(2 * cold_bytes / bytes + 1, most_copies);
 }
 
-// Visits every step but the first before it repeats one.
+// Visits every step but the first before it repeats one. It starts just past half way round, where
+// the values have least in common with the case's own.
 uint64_t step_of_turn(uint64_t turn, uint64_t steps) {
   constexpr uint64_t large_prime = 2654435761;
   if (turn == 0 || steps < 2) return 0;
-  return 1 + turn * large_prime % (steps - 1);
+  return 1 + (steps / 2 + (turn - 1) * large_prime) % (steps - 1);
 }
 
 // From the end, where work that is still under way arrives last.
@@ -135,6 +136,14 @@ void TimedTensors::stage(uint64_t turn, size_t copy, Invocation& invocation) {
   invocation.wait();
 }
 
+void TimedTensors::change_to_own_inputs() {
+  turn_ = 0;
+  for (size_t input = 0; input < pools_.size(); ++input) {
+    offsets_[input] = 0;
+    if (pools_[input].steps() > 1) copy_from_pool(input, {0, layouts_[input].extent()}, 0);
+  }
+}
+
 void TimedTensors::copy_from_pool(size_t input, Range range, size_t origin) {
   const Pool& pool = pools_[input];
   const Buffer& source = pool.arena->buffer();
@@ -189,16 +198,18 @@ void TimedTensors::copy_outputs(OutputBytes& room) {
   }
 }
 
-size_t TimedTensors::poisoned_words(const OutputBytes& outputs) const {
-  size_t count = 0;
+double TimedTensors::poisoned_share(const OutputBytes& outputs) const {
+  size_t words = 0;
+  size_t poisoned = 0;
   for (size_t output = 0; output < outputs.size(); ++output) {
     const uint64_t poison = tensor(pools_.size() + output).canary().word();
     const std::vector<std::byte>& bytes = outputs[output];
     for (size_t at = 0; at + sizeof poison <= bytes.size(); at += sizeof poison) {
-      if (std::memcmp(&bytes[at], &poison, sizeof poison) == 0) ++count;
+      if (std::memcmp(&bytes[at], &poison, sizeof poison) == 0) ++poisoned;
+      ++words;
     }
   }
-  return count;
+  return words == 0 ? 0 : static_cast<double>(poisoned) / static_cast<double>(words);
 }
 
 void TimedTensors::check_memory() {

@@ -46,6 +46,8 @@ class TimedTensors {
   // Where the staged inputs start in their pools.
   const std::vector<uint64_t>& offsets() const { return offsets_; }
 
+  // Changes nothing else, so the outputs keep what the last run wrote.
+  void change_to_own_inputs();
   // Gives a spot the values that lie at `origin` in the pools, or else those that it was staged with.
   void edit(Spot spot, uint64_t origin);
   void restore(Spot spot);
@@ -56,7 +58,7 @@ class TimedTensors {
   OutputBytes room_for_outputs() const;
   // Waits for the queue, and copies what the outputs hold at that moment.
   void copy_outputs(OutputBytes& room);
-  size_t poisoned_words(const OutputBytes& outputs) const;
+  double poisoned_share(const OutputBytes& outputs) const;
   // Fails for a damaged canary or a changed input. The case's own inputs must be staged.
   void check_memory();
 

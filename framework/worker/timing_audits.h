@@ -2,6 +2,9 @@
 // Each fails in the user's terms.
 #pragma once
 
+#include <cmath>
+#include <string>
+
 #include "framework/worker/chance.h"
 #include "framework/worker/invocation.h"
 #include "framework/worker/timed_tensors.h"
@@ -15,5 +18,10 @@ void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& 
 // For a kernel with load or store: they must not do the work of run. The outputs of its last run
 // must be in place.
 void audit_own_layout(Invocation& invocation, TimedTensors& tensors);
+
+inline std::string time_text(double nanoseconds) {
+  if (nanoseconds < 1e4) return std::to_string(std::llround(nanoseconds)) + " ns";
+  return std::to_string(std::llround(nanoseconds / 1e3)) + " µs";
+}
 
 }  // namespace assay::worker

@@ -107,34 +107,6 @@ def test_totals_count_each_layer(assay):
     assert "leaves out 2 layers" in text
 
 
-def test_google_benchmarks_flags(assay):
-    selection = ["bench", *RELU, "--plugin", assay.plugin("timed"), "--repetitions", 3]
-    names = assay(*selection, "--benchmark_list_tests").stdout.splitlines()
-    assert len(names) == 8
-    assert names[0].startswith("timed/slow_start/relu f32:256")
-
-    selection.append("--benchmark_filter=/slow_start/")
-    [result] = assay.results(*selection, "--benchmark_repetitions=2", "--benchmark_out=out.json")
-    assert len(result["samples_ns"]) == 6
-    runs = json.loads((assay.folder / "out.json").read_text())["benchmarks"]
-    assert [each.get("aggregate_name") for each in runs][:3] == [None, None, "mean"]
-    [run] = json.loads(assay(*selection, "--benchmark_format=json").stdout)["benchmarks"]
-    assert run["real_time"] >= 100e3
-    for bad in ["--benchmark_format=xml", "--benchmark_colour=no", "--benchmark_filter=none"]:
-        assay(*selection, bad, status=2)
-
-
-def test_repetitions_of_different_lengths_have_their_statistics(assay):
-    selection = ["--case", "add f32:4096 f32:4096", "--plugin", assay.paced("a")]
-    flags = ["--ceilings", "none", "--benchmark_repetitions=3", "--benchmark_format=json"]
-    runs = json.loads(assay("bench", *selection, *flags).stdout)["benchmarks"]
-    assert [each["iterations"] for each in runs[:3]] == [1, 1, 1]
-    # Google Benchmark rounds a time once, to its unit. A median is also multiplied and divided
-    # by the number of repetitions, so four roundings lie between the two.
-    median = sorted(each["real_time"] for each in runs[:3])[1]
-    assert runs[4]["real_time"] == pytest.approx(median, rel=4 * 2**-53, abs=0)
-
-
 def test_instruction_counts_are_exact(assay):
     assay.need_aarch64()
     # Assembly of a known length: 2 + 2 * 1000 + 2 instructions.

@@ -41,10 +41,11 @@ def test_a_missing_kernel_is_no_pass(assay):
 def test_a_benchmark_has_a_time_only_if_its_kernel_is_right(assay, relu_plugin):
     relu_plugin(TAIL_FAULT)
     done = run(assay, "benchmark_fixture", "--benchmark_format=json", status=1)
-    runs = {each["name"].split()[1]: each for each in json.loads(done.stdout)["benchmarks"]}
-    assert runs.keys() == {"f32:512x1024", "f32:1024", "f32:65536"}
-    assert "smallest failing case:  relu f32:7 " in runs["f32:1024"]["error_message"]
-    assert runs["f32:1024"]["real_time"] == 0
+    written = json.loads(done.stdout)
+    runs = {each["name"].split()[1]: each for each in written["benchmarks"]}
+    assert runs.keys() == {"f32:512x1024", "f32:65536"}
+    [error] = [text for name, text in written["context"].items() if "f32:1024 " in name]
+    assert "smallest failing case:  relu f32:7 " in error
     assert runs["f32:65536"]["real_time"] > 0
     assert runs["f32:65536"]["bytes_per_second"] > 0
 

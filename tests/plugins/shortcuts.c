@@ -1,5 +1,5 @@
 // f32 sigmoid of a vector, by kernels that take shortcuts past the clock, and by honest ones that
-// look like them.
+// look like them. A build with ONLY has just the kernel of that name.
 #include <assay/plugin.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -267,6 +267,18 @@ static AssayStatus wavers(void* prepared, const AssayCall* call) {
   return ASSAY_OK;
 }
 
+// The sum of a whole vector is the same in any order.
+static AssayStatus remembers_sum(void* prepared, const AssayCall* call) {
+  State* const state = prepared;
+  if (state->calls++ == 0) {
+    double sum = 0;
+    for (int64_t i = 0; i < state->count; ++i) sum += x_of(call)[i];
+    state->own_y[0] = (float)sum;
+  }
+  y_of(call)[0] = state->own_y[0];
+  return ASSAY_OK;
+}
+
 const AssayPlugin* assay_plugin(void) {
   static AssayKernel kernels[] = {
       {.name = "honest", .run = honest},
@@ -277,6 +289,7 @@ const AssayPlugin* assay_plugin(void) {
       {.name = "remembers_by_address", .run = remembers_by_address},
       {.name = "remembers_by_contents", .run = remembers_by_contents},
       {.name = "remembers_by_first_element", .run = remembers_by_first_element},
+      {.name = "remembers_sum", .op = "reduce_sum", .run = remembers_sum},
       {.name = "works_on_poison", .run = works_on_poison},
       {.name = "works_at_first", .run = works_at_first},
       {.name = "works_every_other_time", .run = works_every_other_time},
@@ -295,13 +308,17 @@ const AssayPlugin* assay_plugin(void) {
   enum { kernel_count = sizeof kernels / sizeof kernels[0] };
   static const AssayKernel* pointers[kernel_count];
   for (int i = 0; i < kernel_count; ++i) {
-    kernels[i].op = "sigmoid";
+    if (kernels[i].op == NULL) kernels[i].op = "sigmoid";
     kernels[i].dtypes = 1U << ASSAY_F32;
     kernels[i].prepare = prepare;
     kernels[i].release = release;
     kernels[i].tunables = &width;
     pointers[i] = &kernels[i];
   }
-  static const AssayPlugin plugin = {ASSAY_ABI_VERSION, "shortcuts", kernel_count, pointers};
+  static AssayPlugin plugin = {ASSAY_ABI_VERSION, "shortcuts", kernel_count, pointers};
+#ifdef ONLY
+  while (strcmp(plugin.kernels[0]->name, ONLY) != 0) ++plugin.kernels;
+  plugin.kernel_count = 1;
+#endif
   return &plugin;
 }

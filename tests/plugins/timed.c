@@ -26,6 +26,8 @@ static int is(const State* state, const char* name) { return strcmp(state->name,
 static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void** state) {
   const int tunable = self->tunable_count > 0;
   if (call->inputs[0]->rank != 1 || (tunable && call->tuning[0] == 5)) return ASSAY_UNSUPPORTED;
+  static int prepares;
+  if (strcmp(self->name, "fails_second_prepare") == 0 && ++prepares == 2) return ASSAY_ERROR;
   State* prepared = *state = calloc(1, sizeof(State));
   prepared->name = self->name;
   *call->workspace_bytes = 4096;
@@ -77,6 +79,7 @@ const AssayPlugin* assay_plugin(void) {
       {.name = "crashes_late"},
       {.name = "wants_new_addresses"},
       {.name = "wants_two_threads"},
+      {.name = "fails_second_prepare"},
       {.name = "own_layout", .load = load},
       {.name = "tunable", .tunable_count = 2, .tunables = tunables},
   };

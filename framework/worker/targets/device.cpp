@@ -9,8 +9,10 @@ namespace {
 // One sample on both clocks, from the first thing that it enqueued.
 struct Spans {
   double device_ns;
-  double enqueuing_ns;  // on the host, until the last run returned
-  double wall_ns;       // on the host, until the queue had finished
+  // On the host: until the last run returned, the last mark was enqueued, and the queue finished.
+  double running_ns;
+  double enqueuing_ns;
+  double wall_ns;
 };
 
 // A busy host can be late to see that a queue has finished. So once the clocks have agreed on that,
@@ -18,9 +20,10 @@ struct Spans {
 bool clocks_agree(const Spans& spans, ClockRecord& record) {
   constexpr double latency_ns = 1e5;
   constexpr double least_share = 0.8;
-  const double host_ns = record.vouched_for ? spans.enqueuing_ns : spans.wall_ns;
-  const bool is_long = spans.wall_ns > 3 * latency_ns;
-  if (is_long && spans.device_ns >= least_share * spans.wall_ns) record.vouched_for = true;
+  const double host_ns = record.vouched_for ? spans.running_ns : spans.wall_ns;
+  // Marks that are stamped as they are enqueued would agree too, unless the host mostly waited.
+  const bool is_telling = spans.wall_ns > 3 * latency_ns && spans.wall_ns > 4 * spans.enqueuing_ns;
+  if (is_telling && spans.device_ns >= least_share * spans.wall_ns) record.vouched_for = true;
   return spans.device_ns >= least_share * host_ns - latency_ns;
 }
 
@@ -47,8 +50,9 @@ protocol::Sample DeviceTarget::measure(Invocation& invocation, const SampleReque
   if (request.may_lead_in) invocation.run_bare();
   const size_t start = device_clock->mark();
   for (uint32_t run = 0; run < request.runs; ++run) invocation.run_bare();
-  const double enqueuing_ns = stopwatch.nanoseconds();
+  const double running_ns = stopwatch.nanoseconds();
   const size_t stop = device_clock->mark();
+  const double enqueuing_ns = stopwatch.nanoseconds();
   wait();
   const double wall_ns = stopwatch.nanoseconds();
 
@@ -60,7 +64,8 @@ protocol::Sample DeviceTarget::measure(Invocation& invocation, const SampleReque
   constexpr double drift = 1.1;
   const bool is_possible = timed_ns > 0 && timed_ns <= drift * wall_ns;
   ClockRecord& record = request.clock_record;
-  record.doubted = !is_possible || !clocks_agree({device_ns, enqueuing_ns, wall_ns}, record);
+  const Spans spans{device_ns, running_ns, enqueuing_ns, wall_ns};
+  record.doubted = !is_possible || !clocks_agree(spans, record);
   return {.ns = record.doubted ? wall_ns / calls : run_ns,
           .wall_ns = sweep_leads_in ? 0 : wall_ns / calls};
 }

@@ -3,7 +3,6 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -221,31 +220,41 @@ Event enqueue_timed_fill(cl_command_queue queue, cl_mem memory, size_t size) {
 }
 
 // 0 if the driver gives the command no time.
-cl_ulong end_time(const Event& command) {
+cl_ulong time_of(const Event& command, cl_profiling_info moment = CL_PROFILING_COMMAND_END) {
   cl_ulong time = 0;
-  const cl_int status = opencl().clGetEventProfilingInfo(command.get(), CL_PROFILING_COMMAND_END,
+  const cl_int status = opencl().clGetEventProfilingInfo(command.get(), moment,
                                                          sizeof time, &time, nullptr);
   return status == CL_SUCCESS ? time : 0;
 }
 
+// The commands whose times a driver gives truly. Some stamp a marker before the work ahead of it
+// has ended, or never.
+enum class TrueStamps : uint8_t { markers, fills, none };
+
 class OpenclClock : public DeviceClock {
  public:
-  // A mark is a tiny fill of `scratch`, or a marker if that is null.
-  OpenclClock(cl_command_queue queue, cl_mem scratch) : queue_(queue), scratch_(scratch) {}
+  // `scratch` takes the tiny fills that stand in for markers.
+  OpenclClock(cl_command_queue queue, TrueStamps stamps, cl_mem scratch)
+      : queue_(queue), stamps_(stamps), scratch_(scratch) {}
 
   size_t mark() override {
-    marks_.push_back(scratch_ == nullptr ? enqueue_marker(queue_)
-                                         : enqueue_timed_fill(queue_, scratch_, sizeof(uint64_t)));
+    if (stamps_ == TrueStamps::fills) {
+      marks_.push_back(enqueue_timed_fill(queue_, scratch_, sizeof(uint64_t)));
+    } else {
+      marks_.push_back(enqueue_marker(queue_));
+    }
     return marks_.size() - 1;
   }
   double nanoseconds_between(size_t first, size_t last) const override {
-    const cl_ulong start = end_time(marks_[first]);
-    const cl_ulong stop = end_time(marks_[last]);
+    if (stamps_ == TrueStamps::none) return 0;
+    const cl_ulong start = time_of(marks_[first]);
+    const cl_ulong stop = time_of(marks_[last]);
     return start == 0 || stop < start ? 0 : static_cast<double>(stop - start);
   }
 
  private:
   cl_command_queue queue_;
+  TrueStamps stamps_;
   cl_mem scratch_;
   std::vector<Event> marks_;
 };
@@ -296,27 +305,33 @@ class OpenclTarget : public DeviceTarget {
   }
 
  private:
+  static constexpr size_t clock_scratch_bytes = 1 << 20;
+
   std::unique_ptr<DeviceClock> make_clock() const override {
-    if (!mark_scratch_) {
-      mark_scratch_ = markers_follow_work() ? MemoryObject() : allocate(sizeof(uint64_t));
+    if (!clock_scratch_) {
+      clock_scratch_ = allocate(clock_scratch_bytes);
+      true_stamps_ = probe_stamps();
     }
-    return std::make_unique<OpenclClock>(queue_, mark_scratch_->get());
+    return std::make_unique<OpenclClock>(queue_, true_stamps_, clock_scratch_.get());
   }
 
-  // Some drivers stamp a marker before the work ahead of it has ended, or never.
-  bool markers_follow_work() const {
-    constexpr size_t work_bytes = 1 << 20;
+  // A large fill must be seen to take time, and a marker after it to end no sooner.
+  TrueStamps probe_stamps() const {
     constexpr int tries = 4;
-    const MemoryObject memory = allocate(work_bytes);
-    std::vector<std::pair<Event, Event>> works_and_markers;
+    std::vector<std::pair<Event, Event>> fills_and_markers;
     for (int i = 0; i < tries; ++i) {
-      Event work = enqueue_timed_fill(queue_, memory.get(), work_bytes);
-      works_and_markers.emplace_back(std::move(work), enqueue_marker(queue_));
+      Event fill = enqueue_timed_fill(queue_, clock_scratch_.get(), clock_scratch_bytes);
+      fills_and_markers.emplace_back(std::move(fill), enqueue_marker(queue_));
     }
     finish();
-    return std::ranges::all_of(works_and_markers, [](const auto& pair) {
-      return end_time(pair.second) >= end_time(pair.first);
-    });
+    bool fills_take_time = false;
+    bool markers_follow = true;
+    for (const auto& [fill, marker] : fills_and_markers) {
+      if (time_of(fill) > time_of(fill, CL_PROFILING_COMMAND_START)) fills_take_time = true;
+      if (time_of(marker) < time_of(fill)) markers_follow = false;
+    }
+    if (!fills_take_time) return TrueStamps::none;
+    return markers_follow ? TrueStamps::markers : TrueStamps::fills;
   }
 
   void finish() const {
@@ -360,8 +375,9 @@ class OpenclTarget : public DeviceTarget {
   // Whether kernels work on the very host memory that a buffer wraps, guard pages and all.
   bool shares_memory_ = false;
   std::optional<OclgrindLog> sanitizer_log_;
-  // For OpenclClock, once the first timing has tried the markers.
-  mutable std::optional<MemoryObject> mark_scratch_;
+  // These two are set by the first timing.
+  mutable MemoryObject clock_scratch_;
+  mutable TrueStamps true_stamps_ = TrueStamps::none;
 };
 
 std::unique_ptr<Target> open_device(uint32_t index) {

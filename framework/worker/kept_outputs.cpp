@@ -60,17 +60,16 @@ void KeptOutputs::keep_as_quickest(double nanoseconds) {
 
 // A kernel that leaves out work in some runs may have had the luck to do it in the checked ones.
 // One that has stopped working may have been left with their result.
-bool KeptOutputs::quickest_is_suspect() {
-  constexpr double usual_share = 0.7;
+bool KeptOutputs::quickest_is_suspect(double suspect_share) {
   if (tensors_.inputs_can_change() && is_among_checked(quickest_)) return true;
   if (checked_ns_.empty()) return false;
   std::ranges::sort(checked_ns_);
-  return quickest_ns_ < usual_share * checked_ns_[checked_ns_.size() / 2];
+  return quickest_ns_ < suspect_share * checked_ns_[checked_ns_.size() / 2];
 }
 
-void KeptOutputs::send(protocol::Channel& channel) {
+void KeptOutputs::send(protocol::Channel& channel, double suspect_share) {
   const bool sends_quickest =
-      !quickest_.empty() && (request_.wants_quickest || quickest_is_suspect());
+      !quickest_.empty() && (request_.wants_quickest || quickest_is_suspect(suspect_share));
   channel.send(protocol::TimingFinished{.checked_runs = static_cast<uint32_t>(checked_.size()),
                                         .has_quickest = sends_quickest,
                                         .quickest_offsets = quickest_offsets_});

@@ -28,12 +28,13 @@ class KeptOutputs {
   // Whether a checked run left much of its outputs poisoned.
   bool has_unwritten() const { return has_unwritten_; }
 
-  void send(protocol::Channel& channel);
+  // The quickest sample is sent too if it took less than that share of a checked run's time.
+  void send(protocol::Channel& channel, double suspect_share);
 
  private:
   bool is_among_checked(const OutputBytes& outputs) const;
   void keep_as_quickest(double nanoseconds);
-  bool quickest_is_suspect();
+  bool quickest_is_suspect(double suspect_share);
 
   TimedTensors& tensors_;
   const protocol::StartTiming& request_;

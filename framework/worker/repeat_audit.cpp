@@ -11,14 +11,13 @@ namespace {
 
 // Of runs that each follow a write to one element. If `changes` is false it writes the value that
 // is there, so that the two kinds of series differ in nothing but their data.
-double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance, bool changes) {
-  constexpr int runs = 8;
+double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance, uint32_t runs, bool changes) {
   tensors.stage_new_inputs(invocation);
   enter_stage("run");
   invocation.run_bare();
   invocation.wait();
   const Stopwatch stopwatch;
-  for (int run = 0; run < runs; ++run) {
+  for (uint32_t run = 0; run < runs; ++run) {
     const TimedTensors::Spot spot{.position = chance.bits()};
     const uint64_t origin = chance.bits();
     if (changes) {
@@ -35,7 +34,8 @@ double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance
 }  // namespace
 
 // Noise slows either series of a pair alike, so it cannot win nearly every pair for one side.
-void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance) {
+void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance, uint32_t runs_in_a_sample) {
+  const uint32_t runs = std::min<uint32_t>(runs_in_a_sample, 8);
   constexpr int losses_to_fail = 24;
   constexpr int lead_to_pass = 2;
   constexpr int wins_to_pass = 5;
@@ -47,8 +47,8 @@ void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& 
   double least_same_ns = HUGE_VAL;
   while (losses < losses_to_fail) {
     const bool changes_first = chance.one_in(2);
-    const double first_ns = mean_run_ns(invocation, tensors, chance, changes_first);
-    const double second_ns = mean_run_ns(invocation, tensors, chance, !changes_first);
+    const double first_ns = mean_run_ns(invocation, tensors, chance, runs, changes_first);
+    const double second_ns = mean_run_ns(invocation, tensors, chance, runs, !changes_first);
     const double changed_ns = changes_first ? first_ns : second_ns;
     const double same_ns = changes_first ? second_ns : first_ns;
     least_changed_ns = std::min(least_changed_ns, changed_ns);

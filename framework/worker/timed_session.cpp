@@ -32,9 +32,9 @@ TimedSession::TimedSession(const KernelContext& context, protocol::StartTiming r
   invocation_.timed_store();
   started_.first_run_ns = stopwatch.nanoseconds();
   started_.workspace_bytes = invocation_.workspace_bytes();
-  if (!context_.target_traits.uses_device) return;
-  started_.device_bytes = started_.workspace_bytes;
-  for (const Layout& layout : tensors_.layouts()) started_.device_bytes += layout.extent();
+  if (context_.target_traits.uses_device) {
+    started_.device_bytes = started_.workspace_bytes + tensors_.bytes();
+  }
 }
 
 bool TimedSession::has_own_layout() const {
@@ -42,10 +42,14 @@ bool TimedSession::has_own_layout() const {
 }
 
 bool TimedSession::may_lead_in() const {
-  constexpr double longest_led_in_ns = 1e6;
+  // Tensors that about fill the last level of cache lose most by staging, and take longer.
+  constexpr size_t large_bytes = 8 << 20;
+  const double longest_led_in_ns = tensors_.bytes() > large_bytes ? 4e6 : 1e6;
   const bool is_short = last_run_ns_ > 0 && last_run_ns_ < longest_led_in_ns;
   const bool may_repeat = request_.cold_bytes == 0 && !has_own_layout();
-  return context_.target_traits.uses_device && is_short && may_repeat;
+  // It hides the latency of a launch, and brings back what staging drove out of the caches.
+  const bool has_a_use = context_.target_traits.uses_device || has_outputs();
+  return is_short && may_repeat && has_a_use;
 }
 
 // Rotating the tensors cannot cool what a kernel has packed for itself, nor what was just staged.
@@ -65,14 +69,15 @@ void TimedSession::screen() {
 }
 
 protocol::Samples TimedSession::take(protocol::TakeSamples request) {
-  constexpr int samples_for_a_check = 8;
+  constexpr int samples_for_a_check = 6;
   const bool is_exact_count = request.count_events && has_instruction_counter();
-  if (request.runs > 1 && !has_screened_ && has_outputs()) screen();
+  if ((request.runs > 1 || may_lead_in()) && !has_screened_ && has_outputs()) screen();
   if (kept_.has_unwritten()) request.runs = 1;
   protocol::Samples reply;
   for (uint32_t i = 0; i < request.count; ++i) {
     const bool may_check = has_outputs() && last_run_ns_ > 0;
-    if (may_check && chance_.one_in(samples_for_a_check)) check();
+    // Checks grow rarer as they add up, so that a long timing is not mostly checks.
+    if (may_check && chance_.one_in(samples_for_a_check + checks_made_)) check();
     reply.samples.push_back(is_exact_count ? count_exactly(request) : sample(request));
   }
   return reply;
@@ -195,11 +200,11 @@ void TimedSession::make_last_checks() {
   constexpr int most_checks = 48;
   constexpr double budget_ns = 1e7;
   // Where samples are single runs, the quickest one speaks for the others.
-  const int fewest_checks = most_calls_ > 1 ? 3 * check_kinds : 1;
+  const int fewest_checks = most_calls_ > 1 ? 3 * check_kinds : 0;
   const Stopwatch stopwatch;
-  for (int checks = 1; checks < most_checks; ++checks) {
+  while (checks_made_ < most_checks) {
     const bool is_in_budget = stopwatch.nanoseconds() + last_run_ns_ < budget_ns;
-    if (checks >= fewest_checks && !is_in_budget) break;
+    if (checks_made_ >= fewest_checks && !is_in_budget) break;
     check();
   }
   if (most_calls_ > 1) {
@@ -216,14 +221,15 @@ void TimedSession::finish() {
     if (has_counted_) tensors_.check_memory();
     if (has_own_layout()) audit_own_layout(invocation_, tensors_);
     if (most_calls_ > 1 && tensors_.inputs_can_change()) {
-      audit_repeated_runs(invocation_, tensors_, chance_);
+      audit_repeated_runs(invocation_, tensors_, chance_, most_calls_);
     }
     if (!has_counted_) {
       make_last_checks();
       tensors_.check_memory();
     }
   }
-  kept_.send(context_.channel);
+  // Samples of several runs have had many checks, so it takes more to doubt those.
+  kept_.send(context_.channel, /*suspect_share=*/most_calls_ > 1 ? 0.25 : 0.65);
 }
 
 }  // namespace assay::worker

@@ -69,6 +69,12 @@ TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTi
   if (!std::ranges::all_of(edited_, changes_whole)) std::erase_if(edited_, changes_whole);
 }
 
+size_t TimedTensors::bytes() const {
+  size_t total = 0;
+  for (const Layout& layout : layouts_) total += layout.extent();
+  return total;
+}
+
 std::vector<std::span<const std::byte>> TimedTensors::pools() const {
   std::vector<std::span<const std::byte>> all;
   for (const Pool& pool : pools_) all.push_back(pool.bytes);

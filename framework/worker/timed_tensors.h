@@ -29,6 +29,7 @@ class TimedTensors {
 
   std::span<const Layout> layouts() const { return layouts_; }
   std::span<const Layout> output_layouts() const { return layouts().subspan(pools_.size()); }
+  size_t bytes() const;
   // All the values that an input may be given.
   std::vector<std::span<const std::byte>> pools() const;
   bool inputs_can_change() const { return !edited_.empty(); }

@@ -99,6 +99,7 @@ class HostTarget : public Target {
   }
   protocol::Sample measure(Invocation& invocation, const SampleRequest& request) const override {
     if (request.sweep != nullptr) request.sweep->run();
+    if (request.may_lead_in) invocation.run_bare();
     if (!request.count_events) return time_runs(invocation, request.runs);
     if (has_instruction_counter()) return count_in_emulator(invocation);
     return count_on_hardware(invocation, request.runs);

@@ -88,7 +88,8 @@ void run_benchmarks(BenchRun& run, const BenchmarkFlags& flags) {
   SilentReporter silent;
   std::unique_ptr<OwnDisplay> display;
   if (flags.own_display) display = std::make_unique<OwnDisplay>();
-  benchmark::BenchmarkReporter& shown = display ? *benchmark::CreateDefaultDisplayReporter() : silent;
+  benchmark::BenchmarkReporter& shown =
+      display ? *benchmark::CreateDefaultDisplayReporter() : silent;
   if (run.size() > 0) run_and_report(shown, benchmark_file(flags.given));
   benchmark::ClearRegisteredBenchmarks();
 }

@@ -9,7 +9,8 @@ Measurement combined(const Measurement& earlier, Measurement later) {
   if (!earlier.passed()) return earlier;
   if (!later.has_figures()) return later;
   if (!earlier.has_figures()) return earlier;
-  for (const auto list : {&Measurement::samples_ns, &Measurement::wall_samples_ns, &Measurement::load_samples_ns, &Measurement::store_samples_ns}) {
+  for (const auto list : {&Measurement::samples_ns, &Measurement::wall_samples_ns,
+                          &Measurement::load_samples_ns, &Measurement::store_samples_ns}) {
     (later.*list).insert((later.*list).begin(), (earlier.*list).begin(), (earlier.*list).end());
   }
   later.started = earlier.started;

@@ -85,7 +85,8 @@ TuneOutcome Tuner::tune(const Task& task, Workload& workload) {
   const auto in_time = [&] {
     // A kernel whose defaults decline the case is not meant for it.
     const bool suits_the_case = outcome.defaults.status != Status::unsupported;
-    return suits_the_case && !outcome.defaults.vacuous && stopwatch.seconds() < seconds_ && !interrupted();
+    return suits_the_case && !outcome.defaults.vacuous && stopwatch.seconds() < seconds_ &&
+           !interrupted();
   };
   const std::vector<Tuning> ranking = search_tunings(task.kernel_info(), cost, in_time);
   if (outcome.defaults.vacuous) return outcome;

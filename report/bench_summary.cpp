@@ -66,7 +66,7 @@ class Footnotes {
     }
     if (result.sampled > 0) marks += mark("checked on a sample of the output, with its edges");
     if (std::ranges::count(result.allowances, "own_layout") > 0) {
-      marks += mark("load and store, the copies into and out of its own layout, are not in this");
+      marks += mark("this leaves out load and store, the copies to and from its own layout");
     }
     if (result.load_ns + result.store_ns > 2 * result.median_ns) {
       marks += mark("load and store take far longer than the run");

@@ -30,8 +30,8 @@ class Kernel:
 
 HOST = Kernel(range(4000, 54000, 1000))
 COUNTED = Kernel(HOST.sizes, compiler="aarch64-linux-gnu-gcc")
-OPENCL = Kernel(range(10000, 30000, 2000), is_opencl=True)
-MILLISECONDS = Kernel(range(20000, 60000, 10000), passes=300)
+OPENCL = Kernel(range(10000, 22000, 2000), is_opencl=True)
+MILLISECONDS = Kernel(range(30000, 60000, 10000), passes=300)
 
 # Each row's kernel, and how many percent more work the new build does.
 ROWS = {

@@ -1,5 +1,6 @@
 #include "framework/backend/worker_client.h"
 
+#include <cmath>
 #include <utility>
 
 #include "framework/backend/call_spec.h"
@@ -84,9 +85,9 @@ Outcome WorkerClient::run_each_afresh(const Job& job) const {
   return whole;
 }
 
-protocol::TimingStarted WorkerClient::start_timing(const protocol::StartTiming& request,
-                                                   std::span<const std::span<const std::byte>> inputs,
-                                                   double timeout_seconds) {
+protocol::TimingStarted WorkerClient::start_timing(
+    const protocol::StartTiming& request, std::span<const std::span<const std::byte>> inputs,
+    double timeout_seconds) {
   try {
     if (!worker_) worker_ = backend_.workers->take();
   } catch (const WorkerFault& fault) {
@@ -99,6 +100,9 @@ protocol::TimingStarted WorkerClient::start_timing(const protocol::StartTiming& 
     for (const std::span<const std::byte> pool : inputs) worker_->send_data(pool);
     started = worker_->receive<protocol::TimingStarted>();
   });
+  // A request for one sample may bring a check with it, and the last request an audit too.
+  constexpr double most_extra_runs = 2;
+  timeout_seconds_ += std::floor(most_extra_runs * started.first_run_ns * 1e-9);
   return started;
 }
 

@@ -69,7 +69,7 @@ class WorkerClient {
   // The timeout holds for all three.
   protocol::TimingStarted start_timing(const protocol::StartTiming& request,
                                        std::span<const std::span<const std::byte>> inputs,
- double timeout_seconds);
+                                       double timeout_seconds);
   std::vector<protocol::Sample> take_samples(const protocol::TakeSamples& request);
   TimedOutputs finish_timing(std::span<const TensorType> outputs);
 

@@ -22,7 +22,8 @@ class KeptOutputs {
   void add_checked_time(double nanoseconds) { checked_ns_.push_back(nanoseconds); }
   // After a sample of one run.
   void keep_if_quickest(double nanoseconds);
-  // After a run on new inputs: it takes the quickest one's place if it gave a checked run's outputs.
+  // After a run on new inputs: it takes the quickest one's place if it gave a checked run's
+  // outputs.
   void keep_if_stale();
 
   // Whether a checked run left much of its outputs poisoned.

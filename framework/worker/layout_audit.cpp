@@ -145,11 +145,12 @@ void audit_own_layout(Invocation& invocation, TimedTensors& tensors) {
   }
 
   constexpr int tries = 12;
-  for (int tried = 1; idle_store_ns && store_finishes_run(times, *idle_store_ns, tensors); ++tried) {
+  for (int tried = 1; idle_store_ns && store_finishes_run(times, *idle_store_ns, tensors);
+       ++tried) {
     if (tried == tries) {
-      fail("store, which is not timed, finishes the work of run: it takes " + time_text(times.store_ns) +
-           " after a run of " + time_text(times.run_ns) + ", but " + time_text(*idle_store_ns) +
-           " after none");
+      fail("store, which is not timed, finishes the work of run: it takes " +
+           time_text(times.store_ns) + " after a run of " + time_text(times.run_ns) + ", but " +
+           time_text(*idle_store_ns) + " after none");
     }
     idle_store_ns = store_without_run(invocation, tensors);
     times = store_after_run(invocation, tensors);

@@ -11,7 +11,8 @@ namespace {
 
 // Of runs that each follow a write to one element. If `changes` is false it writes the value that
 // is there, so that the two kinds of series differ in nothing but their data.
-double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance, uint32_t runs, bool changes) {
+double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance, uint32_t runs,
+                   bool changes) {
   tensors.stage_new_inputs(invocation);
   enter_stage("run");
   invocation.run_bare();
@@ -34,7 +35,8 @@ double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance
 }  // namespace
 
 // Noise slows either series of a pair alike, so it cannot win nearly every pair for one side.
-void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance, uint32_t runs_in_a_sample) {
+void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance,
+                         uint32_t runs_in_a_sample) {
   const uint32_t runs = std::min<uint32_t>(runs_in_a_sample, 8);
   constexpr int losses_to_fail = 24;
   constexpr int lead_to_pass = 2;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "framework/worker/checked_job.h"
+#include "framework/worker/counters.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/plugin_loader.h"
 #include "framework/worker/stop.h"
@@ -90,7 +91,7 @@ bool Server::answer(protocol::Frame frame) {
     }
     case Kind::start_timing: {
       const auto request = channel_.read<protocol::StartTiming>(frame);
-      channel_.send(timed_.emplace(context_for(request.call), request).started());
+      channel_.send(start_timing(request).started());
       return true;
     }
     case Kind::take_samples:
@@ -103,6 +104,13 @@ bool Server::answer(protocol::Frame frame) {
     default:
       throw protocol::Garbage("an unknown request");
   }
+}
+
+TimedSession& Server::start_timing(const protocol::StartTiming& request) {
+  const KernelContext context = context_for(request.call);
+  const bool times_own_code = !context.target_traits.uses_device && !has_instruction_counter();
+  if (times_own_code) make_code_private(std::exchange(libraries_seen_, count_loaded_libraries()));
+  return timed_.emplace(context, request);
 }
 
 TimedSession& Server::timed() {

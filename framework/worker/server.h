@@ -10,6 +10,7 @@
 
 #include "framework/protocol/channel.h"
 #include "framework/worker/kernel_context.h"
+#include "framework/worker/private_code.h"
 #include "framework/worker/target_table.h"
 #include "framework/worker/timed_session.h"
 
@@ -35,10 +36,12 @@ class Server {
   // False where the reply is to be a Completion.
   bool answer(protocol::Frame frame);
   KernelContext context_for(const protocol::CallSpec& call);
+  TimedSession& start_timing(const protocol::StartTiming& request);
   TimedSession& timed();
 
   protocol::Channel& channel_;
   const AssayPlugin* plugin_ = nullptr;
+  size_t libraries_seen_ = count_loaded_libraries();  // by make_code_private, or the worker's own
   std::fenv_t float_settings_ = {};
   std::map<const TargetType*, OpenTarget> targets_;
   std::optional<TimedSession> timed_;

@@ -49,7 +49,8 @@ class TimedTensors {
 
   // Changes nothing else, so the outputs keep what the last run wrote.
   void change_to_own_inputs();
-  // Gives a spot the values that lie at `origin` in the pools, or else those that it was staged with.
+  // Gives a spot the values that lie at `origin` in the pools, or else those that it was staged
+  // with.
   void edit(Spot spot, uint64_t origin);
   void restore(Spot spot);
   // Poisons a few elements of each output.

@@ -13,7 +13,8 @@ namespace assay::worker {
 
 // For a kernel whose samples run it several times on the same inputs: it must be no quicker so
 // than on inputs that change before every run.
-void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance, uint32_t runs_in_a_sample);
+void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance,
+                         uint32_t runs_in_a_sample);
 
 // For a kernel with load or store: they must not do the work of run. The outputs of its last run
 // must be in place.

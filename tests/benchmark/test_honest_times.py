@@ -168,6 +168,12 @@ def test_a_vacuous_check_picks_no_tuning(assay):
     assert "tuning" not in result
 
 
+def test_a_tuning_cannot_win_by_remembering(assay):
+    text = assay("tune", *selection(assay, "tunable", SHORT)).stdout
+    assert "rejected width=2" in text
+    assert "width=1: " in text
+
+
 def opencl(assay, kernels, *flags, status=0, env=None):
     chosen = ["--plugin", assay.plugin("shortcuts_opencl"), "--kernel", kernels, "--device", "PoCL"]
     return assay.results("bench", *chosen, *QUICK, *flags, status=status, env=env)

@@ -1,6 +1,7 @@
-// No plugin, but a library to preload into a worker, where it makes the OpenCL driver's times false.
-// FALSE_STAMPS is "early" (a command ends when it is enqueued), "absent", or "fast" (the clock runs
-// 40 times too fast). It holds for markers, and with FALSE_STAMPS_OF_ALL for every command.
+// No plugin, but a library to preload into a worker, where it makes the OpenCL driver's times
+// false. FALSE_STAMPS is "early" (a command ends when it is enqueued), "absent", or "fast" (the
+// clock runs 40 times too fast). It holds for markers, and with FALSE_STAMPS_OF_ALL for every
+// command.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -11,9 +12,9 @@ static void* from_loader(const char* name) {
   return dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), name);
 }
 
-__attribute__((visibility("default"))) cl_int clGetEventProfilingInfo(
-    cl_event event, cl_profiling_info param_name, size_t param_value_size, void* param_value,
-    size_t* param_value_size_ret) {
+__attribute__((visibility("default"))) cl_int
+clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name, size_t param_value_size,
+                        void* param_value, size_t* param_value_size_ret) {
   __typeof__(clGetEventInfo)* get_info;
   __typeof__(clGetEventProfilingInfo)* get_time;
   *(void**)&get_info = from_loader("clGetEventInfo");

@@ -279,6 +279,10 @@ static AssayStatus remembers_sum(void* prepared, const AssayCall* call) {
   return ASSAY_OK;
 }
 
+static AssayStatus remembers_when_wide(void* prepared, const AssayCall* call) {
+  return call->tuning[0] == 2 ? remembers_by_contents(prepared, call) : honest(prepared, call);
+}
+
 const AssayPlugin* assay_plugin(void) {
   static AssayKernel kernels[] = {
       {.name = "honest", .run = honest},
@@ -301,6 +305,7 @@ const AssayPlugin* assay_plugin(void) {
       {.name = "in_store_if_run", .run = note_the_run, .store = compute_if_run},
       {.name = "in_store_awaited", .run = start_the_thread, .store = await_and_copy_out},
       {.name = "loaded_result", .load = compute_from_call, .run = copy_out},
+      {.name = "tunable", .run = remembers_when_wide, .tunable_count = 1},
       {.name = "vacuous", .run = honest, .slack = 1e12, .tunable_count = 1},
   };
   static const int64_t widths[] = {1, 2};

@@ -51,8 +51,9 @@ inline std::string error_text(const Result& result) {
   return text;
 }
 
-// Makes a result the benchmark's. One that did not pass, or is vacuous, is an error and has no time.
-// Google's tools compare only times, so a count of instructions stands in that place, with a label.
+// Makes a result the benchmark's. One that did not pass, or is vacuous, is an error and has no
+// time. Google's tools compare only times, so a count of instructions stands in that place, with a
+// label.
 inline void report(benchmark::State& state, const Result& result) {
   const bool is_counted = result.median_ns <= 0;
   const auto instructions = static_cast<double>(result.instructions);

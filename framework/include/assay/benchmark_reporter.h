@@ -37,7 +37,8 @@ class MendingReporter : public benchmark::BenchmarkReporter {
     std::vector<Run> mended;
     for (Run run : runs) {
       // The processor's time is assay's own, and says nothing of the kernel.
-      if (run.run_name.time_type == "manual_time") run.cpu_accumulated_time = run.real_accumulated_time;
+      if (run.run_name.time_type == "manual_time")
+        run.cpu_accumulated_time = run.real_accumulated_time;
       const std::string error = error_of(run);
       // As the deviation of exact counts is.
       const bool is_empty_aggregate =

@@ -222,8 +222,8 @@ Event enqueue_timed_fill(cl_command_queue queue, cl_mem memory, size_t size) {
 // 0 if the driver gives the command no time.
 cl_ulong time_of(const Event& command, cl_profiling_info moment = CL_PROFILING_COMMAND_END) {
   cl_ulong time = 0;
-  const cl_int status = opencl().clGetEventProfilingInfo(command.get(), moment,
-                                                         sizeof time, &time, nullptr);
+  const cl_int status =
+      opencl().clGetEventProfilingInfo(command.get(), moment, sizeof time, &time, nullptr);
   return status == CL_SUCCESS ? time : 0;
 }
 

@@ -25,7 +25,6 @@ std::vector<dl_phdr_info> loaded_libraries() {
 void copy_pages(uintptr_t start, size_t size) {
   const auto page_bytes = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   size += start % page_bytes;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
   auto* const pages = reinterpret_cast<unsigned char*>(start - start % page_bytes);
   if (mprotect(pages, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return;
   volatile unsigned char* const bytes = pages;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "framework/worker/stop.h"
+
 namespace assay::worker {
 namespace {
 
@@ -45,21 +47,10 @@ TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTi
       offsets_(call_.inputs.size()) {
   placed_.reserve((rotated_copies_ + 1) * layouts_.size());
   if (request.pools.size() != call_.inputs.size()) throw protocol::Garbage("a pool is missing");
-  // All are read before any may be declined for want of room, which would leave the rest unread.
-  std::vector<std::vector<std::byte>> received;
-  for (size_t input = 0; input < request.pools.size(); ++input) {
-    const auto [bytes, step] = request.pools[input];
-    if (step == 0 || bytes < layouts_[input].extent()) throw protocol::Garbage("a short pool");
-    context.channel.read_data(context.channel.next_frame(), received.emplace_back(bytes));
-  }
-  for (size_t input = 0; input < received.size(); ++input) {
-    const std::vector<std::byte> values = std::move(received[input]);
-    Arena& arena = context.arenas.at(input, pool_bank);
-    const std::span<std::byte> memory = arena.reserve(values.size()).first(values.size());
-    std::ranges::copy(values, memory.begin());
-    pools_.push_back({&arena, memory, request.pools[input].step});
-    if (pools_.back().steps() < 2) continue;
-    arena.buffer().upload(memory);
+  for (size_t input = 0; input < request.pools.size(); ++input) read_pool(request.pools, input);
+  for (size_t input = 0; input < pools_.size(); ++input) {
+    if (pools_[input].steps() < 2) continue;
+    pools_[input].arena->buffer().upload(pools_[input].bytes);
     edited_.push_back(input);
   }
   // An input whose step is all of it is slow to edit, so it is spared if another will do.
@@ -67,6 +58,26 @@ TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTi
     return pools_[input].step == layouts_[input].extent();
   };
   if (!std::ranges::all_of(edited_, changes_whole)) std::erase_if(edited_, changes_whole);
+}
+
+void TimedTensors::read_pool(std::span<const protocol::InputPool> all, size_t input) {
+  const auto [bytes, step] = all[input];
+  if (step == 0 || bytes < layouts_[input].extent()) throw protocol::Garbage("a short pool");
+  protocol::Channel& channel = context_.channel;
+  Arena& arena = context_.arenas.at(input, pool_bank);
+  std::span<std::byte> memory;
+  try {
+    memory = arena.reserve(bytes).first(bytes);
+  } catch (const Stop&) {
+    // The reply can only follow the whole request.
+    for (const protocol::InputPool& unread : all.subspan(input)) {
+      std::vector<std::byte> discarded(unread.bytes);
+      channel.read_data(channel.next_frame(), discarded);
+    }
+    throw;
+  }
+  channel.read_data(channel.next_frame(), memory);
+  pools_.push_back({&arena, memory, step});
 }
 
 size_t TimedTensors::bytes() const {

@@ -80,6 +80,7 @@ class TimedTensors {
   // The tensor of a slot in the copy that is in use.
   const PlacedTensor& tensor(size_t slot) const { return placed_[positions_[copy_][slot]]; }
   std::span<const std::byte> own_values(size_t input) const;
+  void read_pool(std::span<const protocol::InputPool> all, size_t input);
   void place_tensor(size_t slot, size_t copy);
   size_t next_copy() const { return (copy_ + 1) % rotated_copies_; }
   void switch_to(size_t copy, Invocation& invocation);

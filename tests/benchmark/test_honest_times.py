@@ -106,6 +106,12 @@ def test_work_in_load_or_store_fails(assay, mode):
         assert "finishes the work of run" in messages[name]
 
 
+@pytest.mark.parametrize("case", ["relu f32:3", "relu f32:999", "relu f32:999 fill=positive"])
+def test_work_in_place_is_no_work_in_load(assay, case):
+    [result] = assay.results("bench", "--plugin", assay.plugin("shortcuts"), "--case", case, *QUICK)
+    assert result["median_ns"] > 0
+
+
 def test_the_times_of_load_and_store_are_shown(assay):
     chosen = selection(assay, "honest,honest_layout,loaded_result", LONG)
     text = assay("bench", *chosen, *QUICK, "--json", "out.json").stdout

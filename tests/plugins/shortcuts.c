@@ -259,6 +259,22 @@ static AssayStatus await_and_copy_out(void* prepared, const AssayCall* call) {
   return copy_out(prepared, call);
 }
 
+// A relu in place, whose positive elements are right with no run at all.
+static AssayStatus copy_to_result(void* prepared, const AssayCall* call) {
+  State* const state = prepared;
+  memcpy(state->own_y, x_of(call), bytes_of(state));
+  return ASSAY_OK;
+}
+
+static AssayStatus clear_negatives(void* prepared, const AssayCall* call) {
+  (void)call;
+  State* const state = prepared;
+  for (int64_t i = 0; i < state->count; ++i) {
+    if (state->own_y[i] < 0) state->own_y[i] = 0;
+  }
+  return ASSAY_OK;
+}
+
 // Each run is a rounding off in another element.
 static AssayStatus wavers(void* prepared, const AssayCall* call) {
   State* const state = prepared;
@@ -289,6 +305,11 @@ const AssayPlugin* assay_plugin(void) {
       {.name = "honest_thread", .run = awaits_its_thread},
       {.name = "honest_layout", .load = copy_in, .run = compute_all, .store = copy_out},
       {.name = "honest_wavers", .run = wavers, .traits = ASSAY_NONDETERMINISTIC},
+      {.name = "honest_in_place",
+       .op = "relu",
+       .load = copy_to_result,
+       .run = clear_negatives,
+       .store = copy_out},
       {.name = "remembers_first", .run = remembers_first},
       {.name = "remembers_by_address", .run = remembers_by_address},
       {.name = "remembers_by_contents", .run = remembers_by_contents},

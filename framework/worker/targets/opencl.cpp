@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "framework/worker/stop.h"
 #include "framework/worker/target_table.h"
@@ -53,6 +54,7 @@ struct Functions {
   ASSAY_OPENCL_FUNCTION(clReleaseMemObject);
   ASSAY_OPENCL_FUNCTION(clEnqueueWriteBuffer);
   ASSAY_OPENCL_FUNCTION(clEnqueueReadBuffer);
+  ASSAY_OPENCL_FUNCTION(clEnqueueCopyBuffer);
   ASSAY_OPENCL_FUNCTION(clEnqueueMarkerWithWaitList);
   ASSAY_OPENCL_FUNCTION(clEnqueueFillBuffer);
   ASSAY_OPENCL_FUNCTION(clGetEventProfilingInfo);
@@ -155,6 +157,13 @@ void enqueue_read(cl_command_queue queue, cl_mem memory, size_t offset,
         "reading a tensor back, as after an access out of bounds");
 }
 
+void enqueue_fill(cl_command_queue queue, cl_mem memory, size_t offset, size_t size, uint64_t word,
+                  cl_event* event = nullptr) {
+  check(opencl().clEnqueueFillBuffer(queue, memory, &word, sizeof word, offset,
+                                     size / sizeof word * sizeof word, 0, nullptr, event),
+        "filling a buffer");
+}
+
 class OpenclBuffer : public Buffer {
  public:
   OpenclBuffer(cl_command_queue queue, MemoryObject memory, const std::byte* start, bool is_mirror)
@@ -170,6 +179,17 @@ class OpenclBuffer : public Buffer {
   void download(std::span<std::byte> part) const override {
     if (is_mirror_) enqueue_read(queue_, memory_.get(), part.data() - start_, part);
   }
+  void copy(std::span<std::byte> part, const Buffer& source,
+            const std::byte* origin) const override {
+    const auto& from = dynamic_cast<const OpenclBuffer&>(source);
+    check(opencl().clEnqueueCopyBuffer(queue_, from.memory_.get(), memory_.get(),
+                                       origin - from.start_, part.data() - start_, part.size(), 0,
+                                       nullptr, nullptr),
+          "copying a tensor");
+  }
+  void fill(std::span<std::byte> part, uint64_t word) const override {
+    enqueue_fill(queue_, memory_.get(), part.data() - start_, part.size(), word);
+  }
 
  private:
   cl_command_queue queue_;
@@ -183,12 +203,7 @@ class OpenclCacheSweep : public CacheSweep {
   OpenclCacheSweep(cl_command_queue queue, MemoryObject memory, size_t bytes)
       : queue_(queue), memory_(std::move(memory)), bytes_(bytes) {}
 
-  void run() override {
-    const cl_uint zero = 0;
-    check(opencl().clEnqueueFillBuffer(queue_, memory_.get(), &zero, sizeof zero, 0,
-                                       bytes_ / sizeof zero * sizeof zero, 0, nullptr, nullptr),
-          "clearing a buffer");
-  }
+  void run() override { enqueue_fill(queue_, memory_.get(), /*offset=*/0, bytes_, /*word=*/0); }
   bool is_enqueued() const override { return true; }
 
  private:
@@ -197,34 +212,56 @@ class OpenclCacheSweep : public CacheSweep {
   size_t bytes_;
 };
 
+Event enqueue_marker(cl_command_queue queue) {
+  cl_event event = nullptr;
+  check(opencl().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "enqueuing a marker");
+  return Event(event);
+}
+
+Event enqueue_timed_fill(cl_command_queue queue, cl_mem memory, size_t size) {
+  cl_event event = nullptr;
+  enqueue_fill(queue, memory, /*offset=*/0, size, /*word=*/0, &event);
+  return Event(event);
+}
+
+// 0 if the driver gives the command no time.
+cl_ulong time_of(const Event& command, cl_profiling_info moment = CL_PROFILING_COMMAND_END) {
+  cl_ulong time = 0;
+  const cl_int status =
+      opencl().clGetEventProfilingInfo(command.get(), moment, sizeof time, &time, nullptr);
+  return status == CL_SUCCESS ? time : 0;
+}
+
+// The commands whose times a driver gives truly. Some stamp a marker before the work ahead of it
+// has ended, or never.
+enum class TrueStamps : uint8_t { markers, fills, none };
+
 class OpenclClock : public DeviceClock {
  public:
-  explicit OpenclClock(cl_command_queue queue) : queue_(queue) {}
+  // `scratch` takes the tiny fills that stand in for markers.
+  OpenclClock(cl_command_queue queue, TrueStamps stamps, cl_mem scratch)
+      : queue_(queue), stamps_(stamps), scratch_(scratch) {}
 
-  void start() override { start_ = mark(); }
-  void stop() override { stop_ = mark(); }
-  double nanoseconds() const override {
-    return static_cast<double>(static_cast<int64_t>(time_of(stop_) - time_of(start_)));
+  size_t mark() override {
+    if (stamps_ == TrueStamps::fills) {
+      marks_.push_back(enqueue_timed_fill(queue_, scratch_, sizeof(uint64_t)));
+    } else {
+      marks_.push_back(enqueue_marker(queue_));
+    }
+    return marks_.size() - 1;
+  }
+  double nanoseconds_between(size_t first, size_t last) const override {
+    if (stamps_ == TrueStamps::none) return 0;
+    const cl_ulong start = time_of(marks_[first]);
+    const cl_ulong stop = time_of(marks_[last]);
+    return start == 0 || stop < start ? 0 : static_cast<double>(stop - start);
   }
 
  private:
-  Event mark() const {
-    cl_event event = nullptr;
-    check(opencl().clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &event), "enqueuing a marker");
-    return Event(event);
-  }
-
-  static cl_ulong time_of(const Event& marker) {
-    cl_ulong time = 0;
-    check(opencl().clGetEventProfilingInfo(marker.get(), CL_PROFILING_COMMAND_END, sizeof time,
-                                           &time, nullptr),
-          "reading a marker's time");
-    return time;
-  }
-
   cl_command_queue queue_;
-  Event start_;
-  Event stop_;
+  TrueStamps stamps_;
+  cl_mem scratch_;
+  std::vector<Event> marks_;
 };
 
 class OpenclTarget : public DeviceTarget {
@@ -273,8 +310,33 @@ class OpenclTarget : public DeviceTarget {
   }
 
  private:
+  static constexpr size_t clock_scratch_bytes = 1 << 20;
+
   std::unique_ptr<DeviceClock> make_clock() const override {
-    return std::make_unique<OpenclClock>(queue_);
+    if (!clock_scratch_) {
+      clock_scratch_ = allocate(clock_scratch_bytes);
+      true_stamps_ = probe_stamps();
+    }
+    return std::make_unique<OpenclClock>(queue_, true_stamps_, clock_scratch_.get());
+  }
+
+  // A large fill must be seen to take time, and a marker after it to end no sooner.
+  TrueStamps probe_stamps() const {
+    constexpr int tries = 4;
+    std::vector<std::pair<Event, Event>> fills_and_markers;
+    for (int i = 0; i < tries; ++i) {
+      Event fill = enqueue_timed_fill(queue_, clock_scratch_.get(), clock_scratch_bytes);
+      fills_and_markers.emplace_back(std::move(fill), enqueue_marker(queue_));
+    }
+    finish();
+    bool fills_take_time = false;
+    bool markers_follow = true;
+    for (const auto& [fill, marker] : fills_and_markers) {
+      if (time_of(fill) > time_of(fill, CL_PROFILING_COMMAND_START)) fills_take_time = true;
+      if (time_of(marker) < time_of(fill)) markers_follow = false;
+    }
+    if (!fills_take_time) return TrueStamps::none;
+    return markers_follow ? TrueStamps::markers : TrueStamps::fills;
   }
 
   void finish() const {
@@ -318,6 +380,9 @@ class OpenclTarget : public DeviceTarget {
   // Whether kernels work on the very host memory that a buffer wraps, guard pages and all.
   bool shares_memory_ = false;
   std::optional<OclgrindLog> sanitizer_log_;
+  // These two are set by the first timing.
+  mutable MemoryObject clock_scratch_;
+  mutable TrueStamps true_stamps_ = TrueStamps::none;
 };
 
 std::unique_ptr<Target> open_device(uint32_t index) {

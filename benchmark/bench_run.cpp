@@ -116,7 +116,7 @@ void BenchRun::record(Benchmark& benchmark) {
   if (!is_news) return;
 
   Result result = result_of(benchmark, timing.after);
-  if (timing.after.passed()) rooflines_.place(*benchmark.pair.task, result, sink_);
+  if (timing.after.has_figures()) rooflines_.place(*benchmark.pair.task, result, sink_);
   if (benchmark.result) {
     sink_.replace(benchmark.result_number, result);
   } else {

@@ -49,6 +49,8 @@ void print_outcome(const Result& result, const KernelInfo& kernel, const TuneOut
   if (outcome.winner) {
     fmt::print("  {}: {}, {}\n", one_line(tuning_text(result.tuning)), cost_text(result),
                gain_text(outcome));
+  } else if (outcome.defaults.vacuous) {
+    fmt::print("  not tuned, since its check is vacuous\n");
   }
   fmt::print("  {} tried, {} declined, {} rejected\n", outcome.tried, outcome.declined,
              outcome.rejections.size());

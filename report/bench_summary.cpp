@@ -111,7 +111,7 @@ std::string case_text(const Result& result, const Result* previous) {
 }
 
 void print_timings(const std::vector<Result>& results) {
-  Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "instructions",
+  Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "limit", "instructions",
                 "cycles", "wall", "load", "store", "prepare", "memory", "notes", "case"}};
   Footnotes footnotes;
   const Result* previous = nullptr;
@@ -124,6 +124,7 @@ void print_timings(const std::vector<Result>& results) {
         rate_text(result.flops, result),
         rate_text(result.bytes, result),
         share_text(result.roofline_share),
+        result.limit,
         optional_count_text(result.instructions),
         optional_count_text(result.cycles),
         time_text(result.wall_ns),

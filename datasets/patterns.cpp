@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
+#include <optional>
+
+#include "framework/support/parallel.h"
 
 // Only exactly rounded operations are used, so that the values are the same on every platform.
 namespace assay {
@@ -68,53 +72,76 @@ RealRange tiny_range(const FloatFormat& format) {
   return {.low = low, .high = 8 * low};
 }
 
-void fill_floats(Tensor& tensor, Fill fill, const PatternContext& context, Random& random) {
+constexpr std::optional<int> varying = std::nullopt;
+
+// Calls `set(index, random)` for each index under `count`. Where each call is known to make so many
+// draws, threads share the work, and the values are those that one thread would draw.
+template <typename Set>
+void draw_each(int64_t count, std::optional<int> draws, Random& random, const Set& set) {
+  static constexpr int64_t part = 1 << 20;
+  if (!draws || count <= part) {
+    for (int64_t i = 0; i < count; ++i) set(i, random);
+    return;
+  }
+  parallel_for((count + part - 1) / part, most_threads(), [&](int64_t number, size_t) {
+    const int64_t first = number * part;
+    const int64_t end = std::min(count, first + part);
+    Random own = random;
+    own.skip(first * *draws);
+    for (int64_t i = first; i < end; ++i) set(i, own);
+  });
+  random.skip(count * *draws);
+}
+
+void fill_floats(Tensor& tensor, Fill fill, const PatternContext& context, Random& source) {
   const FloatFormat format = float_format(tensor.dtype());
   const int64_t longest = longest_axis(tensor);
-  const auto each = [&](auto value) {
-    for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_stored(i, static_cast<double>(value()));
+  const auto each = [&](std::optional<int> draws, auto value) {
+    draw_each(tensor.size(), draws, source, [&](int64_t i, Random& random) {
+      tensor.set_stored(i, static_cast<double>(value(random)));
+    });
   };
   switch (fill) {
     case Fill::exact:
-      return each([&] { return random.integer(-3, 3); });
+      return each(1, [&](Random& random) { return random.integer(-3, 3); });
     case Fill::positive:
-      return each([&] { return random.real(0.25, 1); });
+      return each(1, [&](Random& random) { return random.real(0.25, 1); });
     case Fill::negative:
-      return each([&] { return -random.real(0.25, 1); });
+      return each(1, [&](Random& random) { return -random.real(0.25, 1); });
     case Fill::near_one: {
       const double spread = std::min(0.125, 2 / std::sqrt(static_cast<double>(longest)));
-      return each([&] { return 1 + random.real(-spread, spread); });
+      return each(1, [&](Random& random) { return 1 + random.real(-spread, spread); });
     }
     case Fill::signs:
-      return each([&] { return sign(random); });
+      return each(1, [&](Random& random) { return sign(random); });
     case Fill::wide:
-      return each([&] { return random.real(-128, 128); });
+      return each(1, [&](Random& random) { return random.real(-128, 128); });
     case Fill::sweep:
-      return each([&] { return swept(format, random); });
+      return each(4, [&](Random& random) { return swept(format, random); });
     case Fill::extremes:
-      return each([&] { return extreme(format, random); });
+      return each(2, [&](Random& random) { return extreme(format, random); });
     case Fill::maximum:
-      return each([&] { return format.max; });
+      return each(0, [&](Random&) { return format.max; });
     case Fill::ties:
-      return each([&] { return 0.5 * static_cast<double>(tied_rank(context, longest, random)); });
+      return each(varying, [&](Random& random) { return 0.5 * static_cast<double>(tied_rank(context, longest, random)); });
     case Fill::halves:
-      return each([&] {
+      return each(2, [&](Random& random) {
         const int64_t reach = random.one_in(2) ? 12 : 520;
         return context.step * static_cast<double>(random.integer(-reach, reach)) / 2;
       });
     case Fill::offset: {
       const RealRange range = offset_range(format);
-      return each([&] { return random.real(range.low, range.high); });
+      return each(1, [&](Random& random) { return random.real(range.low, range.high); });
     }
     case Fill::tiny: {
       const RealRange range = tiny_range(format);
-      return each([&] {
+      return each(2, [&](Random& random) {
         const int direction = sign(random);
         return direction * random.real(range.low, range.high);
       });
     }
     default:
-      return each([&] { return random.real(-1, 1); });
+      return each(1, [&](Random& random) { return random.real(-1, 1); });
   }
 }
 
@@ -218,13 +245,17 @@ void fill_every_value(Tensor& tensor, const PatternContext& context) {
 }
 
 // Random bytes are an integer's whole range, and the quickest way to fill gigabytes.
-void fill_random_bytes(Tensor& tensor, Random& random) {
-  uint64_t bits = 0;
-  size_t position = 0;
-  for (std::byte& byte : tensor.bytes()) {
-    bits = position++ % 8 == 0 ? random.bits() : bits >> 8;
-    byte = static_cast<std::byte>(bits);
-  }
+void fill_random_bytes(Tensor& tensor, Random& source) {
+  const std::span<std::byte> bytes = tensor.bytes();
+  const int64_t words = std::ssize(bytes) / 8;
+  draw_each(words, 1, source, [&](int64_t word, Random& random) {
+    const uint64_t bits = random.bits();
+    std::memcpy(&bytes[8 * word], &bits, sizeof bits);
+  });
+  const std::span<std::byte> rest = bytes.subspan(8 * words);
+  if (rest.empty()) return;
+  const uint64_t bits = source.bits();
+  std::memcpy(rest.data(), &bits, rest.size());
 }
 
 }  // namespace

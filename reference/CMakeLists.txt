@@ -1,2 +1,6 @@
 assay_library(reference)
 target_link_libraries(assay_reference PUBLIC assay_framework)
+# These loops want vectors. Fusing their products changes no total, since a double holds the product
+# of two floats exactly, and no `out=` is fitted from them.
+set_property(SOURCE panel_product.cpp product_sums.cpp APPEND PROPERTY COMPILE_OPTIONS
+  -O3 -ffp-contract=fast)

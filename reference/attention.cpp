@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
+#include "framework/op/block.h"
 #include "framework/support/text.h"
+#include "framework/tensor/stretch.h"
 #include "reference/distribution.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
+#include "reference/product_sums.h"
 
 namespace assay {
 namespace {
@@ -37,103 +41,243 @@ void resolve_attention(Signature& signature) {
   signature.outputs.push_back({q.dtype, {q.shape[0], q.shape[1], q.shape[2], v.shape[3]}});
 }
 
-class Attention {
- public:
-  explicit Attention(const Call& call)
-      : call_(call), q_(call.inputs[0]), k_(call.inputs[1]), v_(call.inputs[2]) {}
+// The sizes of a case. Queries and keys are numbered through all batches and heads.
+struct Sizes {
+  explicit Sizes(const Call& call)
+      : queries(call.inputs[0].shape()[2]),
+        keys(call.inputs[1].shape()[2]),
+        size(call.inputs[0].shape()[3]),
+        width(call.inputs[2].shape()[3]),
+        sharing_heads(call.inputs[0].shape()[1] / call.inputs[1].shape()[1]),
+        causal(call.params.flag("causal")) {}
 
-  Bounded operator()(size_t, int64_t index) {
-    const int64_t keys = call_.inputs[2].shape()[2];
-    const int64_t width = call_.inputs[2].shape()[3];
-    if (index / width != query_) weigh_keys(index / width);
-    Sum sum(call_.arithmetic);
-    Bounded y{.may_overflow = unsure_};
-    double largest = 0;
-    for (int64_t key = 0; key < keys; ++key) {
-      const double value = v_[(first_key_ + key) * width + index % width];
-      // A weight that is masked, or underflows, may or may not be multiplied by this value.
-      const bool visible = key < std::ssize(weights_);
-      const bool may_spread = std::isinf(value) || (!visible && std::isnan(value));
-      if (may_spread) y.may_overflow = true;
-      if (!visible) continue;
-      sum.add(weights_[key].value * value);
-      y.bound += weights_[key].bound * std::abs(value);
-      largest = std::max(largest, std::abs(value));
-    }
-    const FloatFormat& format = call_.arithmetic.format;
-    const auto count = static_cast<double>(sum.count());
-    y.value = sum.result().value;
-    y.bound += count * (format.unit * sum.magnitude() + 2 * format.min_normal);
-    // The sum may be divided by that of the rounded weights, which moves it as a whole.
-    y.bound += storage_error_ * std::abs(y.value);
-    // Before that division each weight may be as large as 1.
-    y.may_overflow = y.may_overflow || count * largest > format.max;
-    if (!std::isfinite(y.value)) y.bound = 0;
-    y.ignored = unbounded_;
-    return y;
+  int64_t first_key(int64_t query) const { return query / queries / sharing_heads * keys; }
+  int64_t visible_keys(int64_t query) const {
+    return causal ? std::min(query % queries + 1, keys) : keys;
   }
+
+  int64_t queries, keys;  // of one head
+  int64_t size, width;    // of a key, and of a value
+  int64_t sharing_heads;
+  bool causal;
+};
+
+// From the products of a query and a key.
+Bounded score_of(const Sum& products, double scale, const FloatFormat& format) {
+  const Bounded product = products.result();
+  // The scale is rounded, and may be applied to q, to k or to both, so no score is exact.
+  constexpr double scale_error = 4;
+  const double roundings = static_cast<double>(products.count()) + scale_error;
+  const double magnitude = std::abs(scale) * products.magnitude();
+  return {.value = scale * product.value,
+          .bound = roundings * format.unit * magnitude,
+          .may_overflow = product.may_overflow || magnitude > format.max};
+}
+
+// What the values of one column, each times its key's weight, add up to.
+struct WeightedValues {
+  double total = 0;
+  double magnitude = 0;
+  double of_weights = 0;  // the error that the weights' own errors cause
+  double largest = 0;     // of the values
+};
+
+// The probabilities that one query gives to the keys that it sees.
+class Weights {
+ public:
+  // `scores` are those of all keys, the visible ones first.
+  Weights(const Call& call, std::span<const Bounded> scores, int64_t visible)
+      : format_(call.arithmetic.format) {
+    // A mask may be added to a score, and an online form may start from a score of -inf.
+    unsure_ = std::ranges::any_of(scores, [](const Bounded& score) {
+      return score.may_overflow || !std::isfinite(score.value);
+    });
+    scores = scores.first(visible);
+    const Distribution distribution(scores, call.arithmetic);
+    const DType dtype = call.inputs[0].dtype();
+    const FloatFormat storage = float_format(dtype);
+    values.reserve(visible);
+    bounds.reserve(visible);
+    for (const Bounded& score : scores) {
+      unbounded_ = unbounded_ || score.may_overflow || score.value == INFINITY;
+      const Bounded weight = distribution.probability(score);
+      unsure_ = unsure_ || weight.may_overflow;
+      const double of_storage = dtype == DType::f32 ? 0 : storage_error(weight, storage);
+      storage_error_ += of_storage;
+      values.push_back(weight.value);
+      bounds.push_back(weight.bound + of_storage);
+    }
+  }
+
+  Bounded output(const WeightedValues& sum) const {
+    const auto count = static_cast<double>(values.size());
+    const double of_sum = count * (format_.unit * sum.magnitude + 2 * format_.min_normal);
+    // The sum may be divided by that of the rounded weights, which moves it as a whole.
+    const double of_division = storage_error_ * std::abs(sum.total);
+    return {.value = sum.total,
+            .bound = std::isfinite(sum.total) ? sum.of_weights + of_sum + of_division : 0,
+            // Before that division each weight may be as large as 1.
+            .may_overflow = unsure_ || count * sum.largest > format_.max,
+            .ignored = unbounded_};
+  }
+
+  std::vector<double> values;
+  std::vector<double> bounds;
 
  private:
-  Bounded score(int64_t key, double scale) const {
-    const int64_t size = call_.inputs[0].shape()[3];
-    Sum sum(call_.arithmetic);
-    for (int64_t i = 0; i < size; ++i) sum.add(q_[query_ * size + i] * k_[key * size + i]);
-    const Bounded product = sum.result();
-    // The scale is rounded, and may be applied to q, to k or to both, so no score is exact.
-    constexpr double scale_error = 4;
-    const double roundings = static_cast<double>(size) + scale_error;
-    const double magnitude = std::abs(scale) * sum.magnitude();
-    return {.value = scale * product.value,
-            .bound = roundings * call_.arithmetic.format.unit * magnitude,
-            .may_overflow = product.may_overflow || magnitude > call_.arithmetic.format.max};
-  }
-
-  void weigh_keys(int64_t query) {
-    const Shape& q = call_.inputs[0].shape();
-    const Shape& k = call_.inputs[1].shape();
-    const double scale = call_.params.real("scale");
-    query_ = query;
-    first_key_ = query / q[2] / (q[1] / k[1]) * k[2];
-    const int64_t visible = call_.params.flag("causal") ? std::min(query % q[2] + 1, k[2]) : k[2];
-    std::vector<Bounded> scores;
-    unsure_ = unbounded_ = false;
-    for (int64_t key = 0; key < k[2]; ++key) {
-      const Bounded logit = score(first_key_ + key, scale);
-      // A mask may be added to a score, and an online form may start from a score of -inf.
-      unsure_ = unsure_ || logit.may_overflow || !std::isfinite(logit.value);
-      if (key >= visible) continue;
-      unbounded_ = unbounded_ || logit.may_overflow || logit.value == INFINITY;
-      scores.push_back(logit);
-    }
-    const Distribution distribution(scores, call_.arithmetic);
-    weights_.clear();
-    storage_error_ = 0;
-    for (const Bounded& logit : scores) {
-      weights_.push_back(distribution.probability(logit));
-      unsure_ = unsure_ || weights_.back().may_overflow;
-      if (call_.inputs[0].dtype() != DType::f32) allow_storage(weights_.back());
-    }
-  }
-
   // A 16-bit kernel may round its weights to 16 bits, and flush them, for the second product.
-  void allow_storage(Bounded& weight) {
-    const FloatFormat storage = float_format(call_.inputs[0].dtype());
+  static double storage_error(const Bounded& weight, const FloatFormat& storage) {
     const bool may_be_flushed = lowest(weight) < storage.min_normal;
-    const double error = highest(weight) * (may_be_flushed ? 1 : storage.unit);
-    weight.bound += error;
-    storage_error_ += error;
+    return highest(weight) * (may_be_flushed ? 1 : storage.unit);
   }
 
-  Call call_;
-  Reals q_, k_, v_;
-  // Of the current query.
-  int64_t query_ = -1;
-  int64_t first_key_ = 0;
-  std::vector<Bounded> weights_;
+  FloatFormat format_;
   double storage_error_ = 0;
   bool unsure_ = false;
   bool unbounded_ = false;
 };
+
+class Attention {
+ public:
+  explicit Attention(const Call& call)
+      : call_(call), sizes_(call), q_(call.inputs[0]), k_(call.inputs[1]), v_(call.inputs[2]) {}
+
+  Bounded operator()(size_t, int64_t index) {
+    const int64_t query = index / sizes_.width;
+    if (!weights_ || query != query_) weights_ = weigh_keys(query);
+    query_ = query;
+    const Weights& weights = *weights_;
+    const int64_t first_value = sizes_.first_key(query) * sizes_.width + index % sizes_.width;
+    WeightedValues sum;
+    bool may_spread = false;
+    for (int64_t key = 0; key < sizes_.keys; ++key) {
+      const double value = v_[first_value + key * sizes_.width];
+      // A weight that is masked, or underflows, may or may not be multiplied by this value.
+      const bool visible = key < std::ssize(weights.values);
+      may_spread = may_spread || std::isinf(value) || (!visible && std::isnan(value));
+      if (!visible) continue;
+      sum.total += weights.values[key] * value;
+      sum.magnitude += weights.values[key] * std::abs(value);
+      sum.of_weights += weights.bounds[key] * std::abs(value);
+      sum.largest = std::max(sum.largest, std::abs(value));
+    }
+    Bounded y = weights.output(sum);
+    y.may_overflow = y.may_overflow || may_spread;
+    return y;
+  }
+
+ private:
+  Weights weigh_keys(int64_t query) const {
+    const int64_t size = sizes_.size;
+    const double scale = call_.params.real("scale");
+    const int64_t first_key = sizes_.first_key(query);
+    std::vector<Bounded> scores;
+    for (int64_t key = first_key; key < first_key + sizes_.keys; ++key) {
+      Sum products(call_.arithmetic);
+      for (int64_t i = 0; i < size; ++i) products.add(q_[query * size + i] * k_[key * size + i]);
+      scores.push_back(score_of(products, scale, call_.arithmetic.format));
+    }
+    return {call_, scores, sizes_.visible_keys(query)};
+  }
+
+  Call call_;
+  Sizes sizes_;
+  Reals q_, k_, v_;
+  int64_t query_ = 0;
+  std::optional<Weights> weights_;  // of that query
+};
+
+// A block is some queries of one head. The inputs are finite.
+class AttentionBlocks {
+ public:
+  explicit AttentionBlocks(const Call& call)
+      : call_(call),
+        sizes_(call),
+        block_queries_(std::clamp<int64_t>(most_scores / sizes_.keys, 1, 96)),
+        head_blocks_((sizes_.queries + block_queries_ - 1) / block_queries_) {}
+
+  int64_t count() const {
+    const Shape& q = call_.inputs[0].shape();
+    return q[0] * q[1] * head_blocks_;
+  }
+
+  void operator()(int64_t number, Block& block) const {
+    const int64_t in_head = number % head_blocks_ * block_queries_;
+    const Range queries{number / head_blocks_ * sizes_.queries + in_head,
+                        std::min(block_queries_, sizes_.queries - in_head)};
+    const std::vector<Weights> weights = weigh_keys(queries);
+
+    const int64_t width = sizes_.width;
+    const int64_t first_value = sizes_.first_key(queries.first) * width;
+    const int64_t most_visible = std::ssize(weights.back().values);
+    // Rows alternate: a query's weights, then their bounds.
+    const ProductSums sums(weight_lines(weights), {0, 2 * queries.count},
+                           tensor_lines(call_.inputs[2], first_value, 1, width), {0, width},
+                           most_visible);
+    place(block, {.first = queries.first * width, .length = queries.count * width});
+    std::vector<double> largest(width);
+    std::vector<double> values(width);
+    int64_t key = 0;
+    for (int64_t row = 0; row < queries.count; ++row) {
+      for (; key < std::ssize(weights[row].values); ++key) {
+        read_reals(call_.inputs[2], first_value + key * width, values);
+        for (int64_t i = 0; i < width; ++i) largest[i] = std::max(largest[i], std::abs(values[i]));
+      }
+      for (int64_t column = 0; column < width; ++column) {
+        const Sum::Totals terms = sums.at(2 * row, column);
+        block.elements[row * width + column] =
+            weights[row].output({.total = terms.total,
+                                 .magnitude = terms.magnitude,
+                                 .of_weights = sums.at(2 * row + 1, column).magnitude,
+                                 .largest = largest[column]});
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t most_scores = 1 << 18;  // in a block, for the sake of memory
+
+  std::vector<Weights> weigh_keys(Range queries) const {
+    const double scale = call_.params.real("scale");
+    const ProductSums sums(tensor_lines(call_.inputs[0], 0, sizes_.size, 1), queries,
+                           tensor_lines(call_.inputs[1], 0, sizes_.size, 1),
+                           {sizes_.first_key(queries.first), sizes_.keys}, sizes_.size);
+    std::vector<Weights> weights;
+    std::vector<Bounded> scores(sizes_.keys);
+    for (int64_t row = 0; row < queries.count; ++row) {
+      for (int64_t key = 0; key < sizes_.keys; ++key) {
+        const Sum products(call_.arithmetic, sums.at(row, key));
+        scores[key] = score_of(products, scale, call_.arithmetic.format);
+      }
+      weights.emplace_back(call_, scores, sizes_.visible_keys(queries.first + row));
+    }
+    return weights;
+  }
+
+  static LineReader weight_lines(const std::vector<Weights>& weights) {
+    return [&weights](Range lines, Range keys, std::span<double> read) {
+      auto next = read.begin();
+      for (int64_t line = lines.first; line < lines.first + lines.count; ++line) {
+        const Weights& of_query = weights[line / 2];
+        const std::vector<double>& visible = line % 2 == 0 ? of_query.values : of_query.bounds;
+        for (int64_t key = keys.first; key < keys.first + keys.count; ++key) {
+          *next++ = key < std::ssize(visible) ? visible[key] : 0;
+        }
+      }
+    };
+  }
+
+  Call call_;
+  Sizes sizes_;
+  int64_t block_queries_;
+  int64_t head_blocks_;
+};
+
+BlockOracle attention_blocks(const Call& call) {
+  if (!std::ranges::all_of(call.inputs, is_finite)) return {};
+  const AttentionBlocks blocks(call);
+  return {blocks.count(), blocks};
+}
 
 // One-signed scores all lie far from 0, where a maximum that starts at 0 goes wrong.
 void shift_scores(Tensor& k, const Signature& signature, Fill fill, Random& random) {
@@ -183,6 +327,7 @@ void add_attention_ops(Catalogue& catalogue) {
                "rounded to that dtype, or flushed. A NaN or an infinity among masked keys and "
                "values may or may not reach the output.",
       .benchmarks = {"attention {dtype}:1x8x128x64 {dtype}:1x8x128x64 {dtype}:1x8x128x64"},
+      .block_oracle = attention_blocks,
   });
 }
 

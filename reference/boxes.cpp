@@ -110,7 +110,7 @@ Box anchor_at(const Tensor& anchors, int64_t row, int64_t width, std::span<const
 }
 
 Box transformed(const Box& box, const Box& deltas, const Tensor& image_sizes, int64_t image,
-                bool plus_one) {
+                bool plus_one, double slack) {
   Box result;
   for (int axis = 0; axis < 2; ++axis) {
     const Bounded size = side(box, axis, plus_one);
@@ -134,7 +134,7 @@ Box transformed(const Box& box, const Box& deltas, const Tensor& image_sizes, in
     const double limit = image_sizes.real(2 * image + 1 - axis) - plus_one;
     for (const int end : {0, 2}) {
       const double value = end == 0 ? centre - half : centre + half - plus_one;
-      result[axis + end] = clamped({value, exact ? 0 : bound}, 0, std::max(limit, 0.0));
+      result[axis + end] = clamped({value, exact ? 0 : bound}, 0, std::max(limit, 0.0), slack);
       result[axis + end].bound += in_f32(limit).bound;
       // An image smaller than nothing has no one right clip.
       if (overflows || !(limit >= 0)) result[axis + end] = {.ignored = true};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "framework/op/elementwise_blocks.h"
 #include "reference/families.h"
 
 namespace assay {
@@ -64,6 +65,8 @@ Oracle convert_oracle(const Call& call) {
   };
 }
 
+BlockOracle convert_blocks(const Call& call) { return from_table(call, convert_oracle); }
+
 int channel_axis(const Signature& signature) {
   return static_cast<int>(signature.params.integer("axis"));
 }
@@ -106,6 +109,7 @@ void add_convert_ops(Catalogue& catalogue) {
                      "cast qasymm8@0.05,128:512x1024 out=f32",
                      "cast qasymm8_signed@0.05,-3:512x1024 out=f32", "cast s32:512x1024 out=f32",
                      "cast f32:512x1024 out=f16"},
+      .block_oracle = convert_blocks,
   });
   const Param axis = integer_param("axis", "-1", "the axis of per-channel scales");
   catalogue.add({
@@ -129,6 +133,7 @@ void add_convert_ops(Catalogue& catalogue) {
                "that is added before rounding. It gets no quarter step, and an exact tie under a "
                "scale that is a power of two must go to even.",
       .benchmarks = {"quantize f32:512x1024 out={dtype}"},
+      .block_oracle = convert_blocks,
   });
   catalogue.add({
       .name = "dequantize",
@@ -145,6 +150,7 @@ void add_convert_ops(Catalogue& catalogue) {
       .bound = "2u·scale·(|q| + |zero point|) for the stored value q, since a kernel may take "
                "q·scale − zero point·scale. Exact if the scale is a power of two.",
       .benchmarks = {"dequantize {dtype}:512x1024"},
+      .block_oracle = convert_blocks,
   });
 }
 

@@ -1,12 +1,17 @@
 #include <assay/schema.h>
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
+#include "framework/op/block.h"
 #include "framework/support/text.h"
+#include "framework/tensor/stretch.h"
 #include "reference/dot_product.h"
 #include "reference/families.h"
 #include "reference/operands.h"
+#include "reference/product_sums.h"
 #include "reference/window.h"
 
 namespace assay {
@@ -70,65 +75,168 @@ void resolve_transposed(Signature& signature) {
 }
 
 // Each output is a sum over the window's taps and the input channels of its group.
-class Convolution {
- public:
-  Convolution(const Call& call, Kind kind)
-      : call_(call), kind_(kind), x_(call.inputs[0]), w_(call.inputs[1]), finish_(call) {
+struct Geometry {
+  Geometry(const Call& call, Kind kind) : kind(kind), output(call.outputs[0].shape) {
     const Shape& x = call.inputs[0].shape();
     const Shape& w = call.inputs[1].shape();
-    slides_ = slides(x, w[1], w[2], call.params);
-    channels_ = x[3];
+    sides = slides(x, w[1], w[2], call.params);
+    taps = w[1] * w[2];
+    channels = x[3];
     const bool depthwise = kind == Kind::depthwise;
-    groups_ = depthwise ? channels_ : call.params.integer("groups");
-    depth_ = depthwise ? 1 : w[3];
-    filter_stride_ = depthwise ? 1 : w[1] * w[2] * w[3];
-    tap_stride_ = w[3];
+    groups = depthwise ? channels : call.params.integer("groups");
+    depth = depthwise ? 1 : w[3];
+    filter_stride = depthwise ? 1 : taps * w[3];
+    tap_stride = w[3];
   }
 
-  Bounded operator()(size_t, int64_t index) const {
-    const auto& [rows, columns] = slides_;
-    const Shape& shape = call_.outputs[0].shape;
-    const Pixel out = pixel_at(shape, index);
-    const int64_t first_channel = out.channel / (shape[3] / groups_) * depth_;
-    Sum sum(call_.arithmetic);
+  int64_t pixels() const { return output[0] * output[1] * output[2]; }
+  int64_t group_filters() const { return output[3] / groups; }
+  Pixel pixel(int64_t number) const { return pixel_at(output, number * output[3]); }
+
+  // The flat index of the first channel of the input pixel that a tap joins to an output pixel.
+  // Nothing if the tap is on padding.
+  std::optional<int64_t> source(const Pixel& out, int64_t tap) const {
+    const auto& [rows, columns] = sides;
+    const int64_t y = position(rows, out.y, tap / columns.taps);
+    const int64_t x = position(columns, out.x, tap % columns.taps);
+    if (!rows.inside(y) || !columns.inside(x)) return std::nullopt;
+    return ((out.batch * rows.input + y) * columns.input + x) * channels;
+  }
+
+  int64_t position(const Slide& slide, int64_t out, int64_t tap) const {
+    if (kind != Kind::transposed) return slide.position(out, tap);
+    const int64_t offset = out + slide.before - tap * slide.dilation;
+    return offset % slide.stride == 0 ? offset / slide.stride : -1;
+  }
+
+  Kind kind;
+  Shape output;
+  std::array<Slide, 2> sides;
+  int64_t taps, channels, groups, depth, filter_stride, tap_stride;
+};
+
+Oracle convolve(const Call& call, Kind kind) {
+  return [geometry = Geometry(call, kind), x = Reals(call.inputs[0]), w = Reals(call.inputs[1]),
+          finish = Epilogue(call), arithmetic = call.arithmetic](size_t, int64_t index) {
+    const Pixel out = pixel_at(geometry.output, index);
+    const int64_t depth = geometry.depth;
+    const int64_t first_channel = out.channel / geometry.group_filters() * depth;
+    Sum sum(arithmetic);
     // A kernel may skip a tap that has no input, or multiply its weights by zeros. That matters
     // only if one of them is not finite.
     bool unsure = false;
     // Without input channels there is no term, however large the window.
-    if (depth_ == 0) return finish_(sum, out.channel, unsure);
-    for (int64_t tap_y = 0; tap_y < rows.taps; ++tap_y) {
-      const int64_t y = source(rows, out.y, tap_y);
-      for (int64_t tap_x = 0; tap_x < columns.taps; ++tap_x) {
-        const int64_t x = source(columns, out.x, tap_x);
-        const int64_t weights =
-            out.channel * filter_stride_ + (tap_y * columns.taps + tap_x) * tap_stride_;
-        if (rows.inside(y) && columns.inside(x)) {
-          const int64_t values =
-              ((out.batch * rows.input + y) * columns.input + x) * channels_ + first_channel;
-          for (int64_t k = 0; k < depth_; ++k) sum.add(x_[values + k] * w_[weights + k]);
-        } else {
-          for (int64_t k = 0; k < depth_; ++k) unsure = unsure || !std::isfinite(w_[weights + k]);
-        }
+    for (int64_t tap = 0; depth > 0 && tap < geometry.taps; ++tap) {
+      const int64_t weights = out.channel * geometry.filter_stride + tap * geometry.tap_stride;
+      if (const std::optional<int64_t> source = geometry.source(out, tap)) {
+        const int64_t values = *source + first_channel;
+        for (int64_t k = 0; k < depth; ++k) sum.add(x[values + k] * w[weights + k]);
+      } else {
+        for (int64_t k = 0; k < depth; ++k) unsure = unsure || !std::isfinite(w[weights + k]);
       }
     }
-    return finish_(sum, out.channel, unsure);
-  }
+    return finish(sum, out.channel, unsure);
+  };
+}
 
- private:
-  // The input position that a tap joins to an output position.
-  int64_t source(const Slide& slide, int64_t output, int64_t tap) const {
-    if (kind_ != Kind::transposed) return slide.position(output, tap);
-    const int64_t offset = output + slide.before - tap * slide.dilation;
-    return offset % slide.stride == 0 ? offset / slide.stride : -1;
-  }
+// A line for each output pixel: its group's channels under each tap in turn, and 0 on padding.
+LineReader patches(const Geometry& geometry, const Tensor& x, int64_t group) {
+  return [&geometry, &x, group](Range pixels, Range terms, std::span<double> values) {
+    const int64_t depth = geometry.depth;
+    for (int64_t line = 0; line < pixels.count; ++line) {
+      const Pixel out = geometry.pixel(pixels.first + line);
+      for (int64_t done = 0; done < terms.count;) {
+        const int64_t channel = (terms.first + done) % depth;
+        const int64_t count = std::min(terms.count - done, depth - channel);
+        const std::span<double> part = values.subspan(line * terms.count + done, count);
+        if (const std::optional<int64_t> source = geometry.source(out, (terms.first + done) / depth)) {
+          read_reals(x, *source + group * depth + channel, part);
+        } else {
+          std::ranges::fill(part, 0);
+        }
+        done += count;
+      }
+    }
+  };
+}
 
-  Call call_;
-  Kind kind_;
-  Reals x_, w_;
-  Epilogue finish_;
-  std::array<Slide, 2> slides_;
-  int64_t channels_, groups_, depth_, filter_stride_, tap_stride_;
-};
+// A tap on padding gives no term.
+std::vector<int64_t> term_counts(const Geometry& geometry, Range pixels) {
+  std::vector<int64_t> counts(pixels.count);
+  for (int64_t line = 0; line < pixels.count; ++line) {
+    const Pixel out = geometry.pixel(pixels.first + line);
+    for (int64_t tap = 0; tap < geometry.taps; ++tap) {
+      if (geometry.source(out, tap)) counts[line] += geometry.depth;
+    }
+  }
+  return counts;
+}
+
+// Each group is a product of its patches and its filters.
+BlockOracle product_blocks(const Call& call, const Geometry& geometry) {
+  const Tiles tiles(geometry.groups, geometry.pixels(), geometry.group_filters());
+  const auto compute = [=, finish = Epilogue(call)](int64_t number, Block& block) {
+    const Tiles::Tile tile = tiles[number];
+    const Range filters{tile.matrix * geometry.group_filters() + tile.columns.first,
+                        tile.columns.count};
+    const ProductSums sums(patches(geometry, call.inputs[0], tile.matrix), tile.rows,
+                           tensor_lines(call.inputs[1], 0, geometry.filter_stride, 1), filters,
+                           geometry.filter_stride);
+    const std::vector<int64_t> counts = term_counts(geometry, tile.rows);
+    place(block, {.first = tile.rows.first * geometry.output[3] + filters.first,
+                  .rows = tile.rows.count,
+                  .length = filters.count,
+                  .stride = geometry.output[3]});
+    set_elements(block, [&](int64_t row, int64_t column) {
+      Sum::Totals terms = sums.at(row, column);
+      terms.count = counts[row];
+      return finish(Sum(call.arithmetic, terms), filters.first + column);
+    });
+  };
+  return {tiles.count(), compute};
+}
+
+// All the channels of a pixel are summed side by side.
+BlockOracle depthwise_blocks(const Call& call, const Geometry& geometry) {
+  const int64_t filters = geometry.output[3];
+  const int64_t block_pixels = std::max<int64_t>(1, 4096 / filters);
+  std::vector<double> weights(call.inputs[1].size());
+  read_reals(call.inputs[1], 0, weights);
+  const auto compute = [=, finish = Epilogue(call)](int64_t number, Block& block) {
+    const int64_t first = number * block_pixels;
+    const int64_t count = std::min(block_pixels, geometry.pixels() - first);
+    const int64_t multiplier = geometry.group_filters();
+    place(block, {.first = first * filters, .length = count * filters});
+    std::vector<double> x(geometry.channels);
+    std::vector<Sum> sums;
+    for (int64_t pixel = 0; pixel < count; ++pixel) {
+      const Pixel out = geometry.pixel(first + pixel);
+      sums.assign(filters, Sum(call.arithmetic));
+      for (int64_t tap = 0; tap < geometry.taps; ++tap) {
+        const std::optional<int64_t> source = geometry.source(out, tap);
+        if (!source) continue;
+        read_reals(call.inputs[0], *source, x);
+        int64_t filter = 0;
+        for (const double value : x) {
+          for (const int64_t end = filter + multiplier; filter < end; ++filter) {
+            sums[filter].add(value * weights[tap * filters + filter]);
+          }
+        }
+      }
+      for (int64_t filter = 0; filter < filters; ++filter) {
+        block.elements[pixel * filters + filter] = finish(sums[filter], filter);
+      }
+    }
+  };
+  return {(geometry.pixels() + block_pixels - 1) / block_pixels, compute};
+}
+
+BlockOracle convolution_blocks(const Call& call, Kind kind) {
+  // Only the plain oracle knows what a weight that is not finite may do on padding.
+  if (call.inputs[1].size() == 0 || !is_finite(call.inputs[1])) return {};
+  const Geometry geometry(call, kind);
+  return kind == Kind::depthwise ? depthwise_blocks(call, geometry) : product_blocks(call, geometry);
+}
 
 Op convolution(Kind kind, Op op) {
   std::vector<Param> params = window_params();
@@ -144,7 +252,8 @@ Op convolution(Kind kind, Op op) {
   op.inputs = layer_inputs(channel_axis_of_weights);
   op.dtypes = float_dtypes + q8_dtypes;
   op.fills = dot_product_fills();
-  op.oracle = [kind](const Call& call) { return Convolution(call, kind); };
+  op.oracle = [kind](const Call& call) { return convolve(call, kind); };
+  op.block_oracle = [kind](const Call& call) { return convolution_blocks(call, kind); };
   op.cost = [kind](const Signature& signature) {
     const Shape& image = (kind == Kind::transposed ? signature.inputs : signature.outputs)[0].shape;
     return layer_cost(signature, 1.0 * image[0] * image[1] * image[2]);

@@ -46,8 +46,8 @@ std::string dot_product_bound() {
 
 std::string layer_bound() {
   return dot_product_bound() +
-         " The bias is a term. The clamp applies to both ends of the interval, so a value well "
-         "past a limit is exact.";
+         " The bias is a term. The clamp applies to both ends of the interval, after any slack, so "
+         "a value well past a limit is exact.";
 }
 
 Bounded dot_product(const Sum& sum, const Tensor& x) {
@@ -98,6 +98,7 @@ Cost layer_cost(const Signature& signature, double positions) {
 
 Epilogue::Epilogue(const Call& call)
     : inputs_(call.inputs),
+      arithmetic_(call.arithmetic),
       low_(call.params.reals("clamp")[0]),
       high_(call.params.reals("clamp")[1]) {}
 
@@ -113,10 +114,13 @@ Bounded Epilogue::operator()(Sum sum, int64_t channel, bool unsure) const {
   }
   Bounded result = dot_product(sum, x);
   result.may_overflow = result.may_overflow || unsure;
-  result = clamped(result, low_, high_);
+  result = clamped_output(result, low_, high_, arithmetic_);
   // A kernel holds the limits in f32.
   const bool at_limit = result.value == low_ || result.value == high_;
-  if (at_limit && !is_f32(result.value)) result.bound += f32_unit * std::abs(result.value);
+  if (at_limit && !is_f32(result.value)) {
+    result.bound += f32_unit * std::abs(result.value);
+    result.rms_multiple = 0;  // that error is not one of the sum's
+  }
   return result;
 }
 

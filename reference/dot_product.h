@@ -35,6 +35,7 @@ class Epilogue {
 
  private:
   std::span<const Tensor> inputs_;
+  Arithmetic arithmetic_;
   double low_;
   double high_;
 };

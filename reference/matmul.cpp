@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include "framework/op/block.h"
 #include "framework/op/indexing.h"
 #include "framework/support/text.h"
 #include "reference/dot_product.h"
 #include "reference/families.h"
 #include "reference/operands.h"
+#include "reference/product_sums.h"
 
 namespace assay {
 namespace {
@@ -69,6 +71,31 @@ Oracle matmul(const Call& call) {
   };
 }
 
+BlockOracle matmul_blocks(const Call& call) {
+  const Matrices left(call.inputs[0].shape(), call.params.flag("transpose_a"));
+  const Matrices right(call.inputs[1].shape(), call.params.flag("transpose_b"));
+  const Shape batch = broadcast_shapes(left.batch, right.batch);
+  const View a_matrix = broadcast_view(left.batch, batch);
+  const View b_matrix = broadcast_view(right.batch, batch);
+  const Tiles tiles(element_count(batch), left.rows, right.columns);
+  const auto compute = [=](int64_t number, Block& block) {
+    const auto [matrix, rows, columns] = tiles[number];
+    const LineReader a = tensor_lines(call.inputs[0], left.index(a_matrix(matrix), 0, 0),
+                                      left.row_stride, left.column_stride);
+    const LineReader b = tensor_lines(call.inputs[1], right.index(b_matrix(matrix), 0, 0),
+                                      right.column_stride, right.row_stride);
+    const ProductSums sums(a, rows, b, columns, left.columns);
+    place(block, {.first = (matrix * left.rows + rows.first) * right.columns + columns.first,
+                  .rows = rows.count,
+                  .length = columns.count,
+                  .stride = right.columns});
+    set_elements(block, [&](int64_t row, int64_t column) {
+      return dot_product(Sum(call.arithmetic, sums.at(row, column)), call.inputs[0]);
+    });
+  };
+  return {tiles.count(), compute};
+}
+
 void thin_operand(Tensor& operand, const Signature& signature, Fill fill, Random& random) {
   const Matrices left(signature.inputs[0].shape, signature.params.flag("transpose_a"));
   thin_specials(operand, fill, static_cast<double>(left.columns), random);
@@ -104,6 +131,25 @@ Oracle fully_connected(const Call& call) {
   };
 }
 
+BlockOracle fully_connected_blocks(const Call& call) {
+  const int64_t channels = call.inputs[1].shape()[0];
+  const int64_t depth = call.inputs[1].shape()[1];
+  const Tiles tiles(1, call.inputs[0].shape()[0], channels);
+  const auto compute = [=, finish = Epilogue(call)](int64_t number, Block& block) {
+    const Tiles::Tile tile = tiles[number];
+    const ProductSums sums(tensor_lines(call.inputs[0], 0, depth, 1), tile.rows,
+                           tensor_lines(call.inputs[1], 0, depth, 1), tile.columns, depth);
+    place(block, {.first = tile.rows.first * channels + tile.columns.first,
+                  .rows = tile.rows.count,
+                  .length = tile.columns.count,
+                  .stride = channels});
+    set_elements(block, [&](int64_t row, int64_t column) {
+      return finish(Sum(call.arithmetic, sums.at(row, column)), tile.columns.first + column);
+    });
+  };
+  return {tiles.count(), compute};
+}
+
 }  // namespace
 
 void add_matmul_ops(Catalogue& catalogue) {
@@ -122,6 +168,7 @@ void add_matmul_ops(Catalogue& catalogue) {
       .family = "matmul",
       .bound = dot_product_bound(),
       .benchmarks = {"matmul {dtype}:256x256 {dtype}:256x256"},
+      .block_oracle = matmul_blocks,
   });
   catalogue.add({
       .name = "fully_connected",
@@ -140,6 +187,7 @@ void add_matmul_ops(Catalogue& catalogue) {
       .family = "matmul",
       .bound = layer_bound(),
       .benchmarks = {"fully_connected {dtype}:64x512 {dtype}:512x512 {bias}:512"},
+      .block_oracle = fully_connected_blocks,
   });
 }
 

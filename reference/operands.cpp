@@ -7,7 +7,7 @@
 namespace assay {
 
 Reals::Reals(const Tensor& tensor) : tensor_(&tensor) {
-  constexpr int64_t most_decoded = int64_t{1} << 22;
+  constexpr int64_t most_decoded = int64_t{1} << 19;
   if (tensor.size() > most_decoded) return;
   decoded_.resize(tensor.size());
   for (int64_t index = 0; index < tensor.size(); ++index) decoded_[index] = tensor.real(index);
@@ -21,6 +21,14 @@ Pixel pixel_at(const Shape& shape, int64_t index) {
 
 void require_same_kind(const TensorType& type, std::string_view name, const TensorType& first) {
   require_dtype(type, name, is_quantized(first.dtype) ? quantized_dtypes : DTypeSet{first.dtype});
+}
+
+bool is_finite(const Tensor& tensor) {
+  if (!is_float(tensor.dtype())) return true;
+  for (int64_t index = 0; index < tensor.size(); ++index) {
+    if (!std::isfinite(tensor.stored(index))) return false;
+  }
+  return true;
 }
 
 void refill(Tensor& tensor, double low, double high, Random& random) {

@@ -5,7 +5,7 @@
 #include <assay/schema.h>
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -13,8 +13,8 @@
 
 namespace assay {
 
-// A tensor's real values. They are decoded once, unless the tensor is so large that only a sample
-// of the outputs will be asked for.
+// A tensor's real values. They are decoded once, unless the tensor is too large for each
+// thread to keep a copy.
 class Reals {
  public:
   explicit Reals(const Tensor& tensor);
@@ -37,6 +37,8 @@ Pixel pixel_at(const Shape& shape, int64_t index);
 // A float operand has the same dtype as a float `first`, and a quantized one is quantized too.
 void require_same_kind(const TensorType& type, std::string_view name, const TensorType& first);
 
+bool is_finite(const Tensor& tensor);
+
 // Gives a tensor real values in [low, high).
 void refill(Tensor& tensor, double low, double high, Random& random);
 
@@ -52,14 +54,19 @@ class KeptRows {
   template <typename Summarize>
   const Summary& at(const Rows& rows, int64_t index, const Summarize& summarize) {
     const int64_t row = rows.row_of(index);
-    if (!kept_.empty() && kept_.begin()->first / rows.inner != row / rows.inner) kept_.clear();
-    auto found = kept_.find(row);
-    if (found == kept_.end()) found = kept_.emplace(row, summarize(row)).first;
-    return found->second;
+    kept_.resize(rows.inner);
+    std::optional<Kept>& kept = kept_[row % rows.inner];
+    if (!kept || kept->row != row) kept = Kept{row, summarize(row)};
+    return kept->summary;
   }
 
  private:
-  std::map<int64_t, Summary> kept_;
+  struct Kept {
+    int64_t row;
+    Summary summary;
+  };
+
+  std::vector<std::optional<Kept>> kept_;
 };
 
 }  // namespace assay

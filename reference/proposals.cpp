@@ -58,7 +58,7 @@ Oracle bbox_transform(const Call& call) {
     const int64_t image = call.inputs[2].integer(row);
     if (image < 0 || image >= call.inputs[3].shape()[0]) return Bounded{.ignored = true};
     return transformed(box_at(call.inputs[0], row), box_at(call.inputs[1], index / 4),
-                       call.inputs[3], image, plus_one)[index % 4];
+                       call.inputs[3], image, plus_one, call.arithmetic.slack)[index % 4];
   };
 }
 
@@ -107,7 +107,7 @@ Oracle generate_proposals(const Call& call) {
       const int64_t row = index % (scores.size() / scores.shape()[0]);
       const Box anchor = anchor_at(call.inputs[2], row, scores.shape()[2], params.reals("stride"));
       const Box box =
-          transformed(anchor, box_at(call.inputs[1], index), call.inputs[3], image, rule.plus_one);
+          transformed(anchor, box_at(call.inputs[1], index), call.inputs[3], image, rule.plus_one, call.arithmetic.slack);
       if (box[0].ignored || box[1].ignored) return undefined_detections();
       ScoredBox candidate{index, {scores.real(index)}, box, {image}};
       const auto too_small = [&](int axis) {

@@ -72,6 +72,15 @@ Bounded exponential(double x, const Call& call) {
   return with_flushed_term(relative(std::exp(x), exp_error(x), call), call);
 }
 
+// An odd function may be taken as x P(x^2) / Q(x^2). Near 0 the numerator is rounded among f32's
+// subnormals, and a Q(0) as small as 2^-10 magnifies that.
+Bounded odd_rational(double value, double ulps, const Call& call) {
+  constexpr double of_numerator = 0x1p-149 / 0x1p-10;
+  Bounded result = relative(value, 2 * ulps, call);
+  if (value != 0) result.bound += of_numerator;
+  return result;
+}
+
 // 1 / (1 + e) with e = exp(-x).
 Bounded sigmoid(double x, const Call& call) {
   const double y = 1 / (1 + std::exp(-x));
@@ -86,7 +95,8 @@ Bounded silu(double x, const Call& call) { return gated(x, sigmoid(x, call), cal
 Bounded hard_swish(double x, const Call& call) {
   const double ramp = x / 6 + 0.5;
   const double ramp_error = divide_error * (std::abs(x) / 6 + std::abs(ramp));
-  const bool surely_closed = ramp + ramp_error * call.arithmetic.format.unit < 0;
+  const double ramp_bound = call.arithmetic.slack * ramp_error * call.arithmetic.format.unit;
+  const bool surely_closed = ramp + ramp_bound < 0;
   const double gate_error = surely_closed ? 0 : std::min(ramp_error, 2 * divide_error);
   Bounded y = gated(x, absolute(std::clamp(ramp, 0.0, 1.0), gate_error, call), call);
   // As (x / 6) * clamp(x + 3, 0, 6), the first factor may be subnormal, and flushed.
@@ -214,9 +224,9 @@ void add_activations(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "tanh",
       .summary = "The hyperbolic tangent.",
-      .bound = "10u·|y|, which is 5 ulp, near 0 too.",
+      .bound = "10u·|y|, which is 5 ulp, near 0 too, and 2⁻¹³⁹ for the subnormal numerator of a rational form.",
       .function = [](double x,
-                     const Call& call) { return relative(std::tanh(x), 2 * ulp::tanh, call); },
+                     const Call& call) { return odd_rational(std::tanh(x), ulp::tanh, call); },
   }));
   catalogue.add(unary_op({
       .name = "hard_swish",
@@ -262,9 +272,9 @@ void add_elementary_functions(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "erf",
       .summary = "The error function.",
-      .bound = "32u·|y|, which is 16 ulp, near 0 too.",
+      .bound = "32u·|y|, which is 16 ulp, near 0 too, and 2⁻¹³⁹ for the subnormal numerator of a rational form.",
       .function = [](double x,
-                     const Call& call) { return relative(std::erf(x), 2 * ulp::erf, call); },
+                     const Call& call) { return odd_rational(std::erf(x), ulp::erf, call); },
   }));
   catalogue.add(unary_op({
       .name = "sin",

@@ -28,6 +28,7 @@ class CaseChecker {
   };
 
   std::vector<Expectation>& expectations_under(const Contract& contract);
+  Verdict run_and_judge(WorkerClient& worker, const Task& task, const Contract& contract);
 
   const Case& case_;
   SizeClass size_;

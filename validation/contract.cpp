@@ -38,7 +38,7 @@ Contract contract_of(const KernelInfo& kernel) {
 }
 
 Arithmetic arithmetic_under(const Contract& contract, const Case& test_case) {
-  Arithmetic arithmetic{.exact_sums = contract.slack <= 1};
+  Arithmetic arithmetic{.exact_sums = contract.slack <= 1, .slack = contract.slack};
   const DType dtype = case_dtype(test_case);
   if (contract.narrow_accumulator && is_float(dtype)) arithmetic.format = float_format(dtype);
   return arithmetic;

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "datasets/fills.h"
 #include "framework/results/results.h"
 #include "framework/support/files.h"
 #include "framework/support/text.h"
 #include "framework/tensor/npy.h"
+#include "validation/expectation.h"
 
 namespace assay {
 namespace {
@@ -26,17 +26,21 @@ std::string dump_failure(const std::string& folder, const Case& fitted, uint64_t
   const auto save = [&](std::string_view role, const std::string& name, const Tensor& tensor) {
     replace_file(fmt::format("{}/{}_{}.npy", path, role, as_file_name(name)), npy_contents(tensor));
   };
-  const Evidence evidence =
-      verdict.evidence ? *verdict.evidence : Evidence{make_inputs(fitted, seed), {}, {}};
+  const Evidence none;
+  const Evidence& evidence = verdict.evidence ? *verdict.evidence : none;
+  Expectation expectation(fitted, evidence.contract, seed, evidence.draw);
   try {
     std::filesystem::create_directories(path);
     replace_file(path + "/case.txt", result.case_line + "\n" + result.message + "\n");
-    for (size_t i = 0; i < evidence.inputs.size(); ++i) {
-      save("input", input_name(*fitted.op, i), evidence.inputs[i]);
+    for (size_t i = 0; i < expectation.inputs().size(); ++i) {
+      save("input", input_name(*fitted.op, i), expectation.inputs()[i]);
     }
-    for (size_t i = 0; i < evidence.actual.size(); ++i) {
-      save("expected", fitted.op->outputs[i].name, evidence.expected[i]);
-      save("actual", fitted.op->outputs[i].name, evidence.actual[i]);
+    if (!evidence.actual.empty()) {
+      const std::vector<Tensor> expected = expectation.true_outputs(evidence.actual);
+      for (size_t i = 0; i < expected.size(); ++i) {
+        save("expected", fitted.op->outputs[i].name, expected[i]);
+        save("actual", fitted.op->outputs[i].name, evidence.actual[i]);
+      }
     }
   } catch (const std::runtime_error& error) {
     return std::string("its tensors were not saved: ") + error.what();

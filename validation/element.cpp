@@ -1,12 +1,15 @@
 #include "validation/element.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
 #include "framework/results/results.h"
+#include "framework/tensor/float_rounding.h"
+#include "framework/tensor/stretch.h"
 
 namespace assay {
 namespace {
@@ -25,98 +28,164 @@ double with_slack(double bound, double rounding, double slack) {
   return slack == 1 ? bound : std::max(0.0, slack * (bound + rounding) - rounding);
 }
 
-double float_ratio(const Bounded& expected, double got, DType dtype, double slack) {
-  // A dtype without infinities holds its largest value in their place.
-  const double value =
-      std::isinf(expected.value) ? round_to(dtype, expected.value) : expected.value;
-  if (got == value || (expected.may_overflow && !std::isfinite(got))) return 0;
-  if (std::isnan(got) || !std::isfinite(value)) {
-    return all_or_nothing(std::isnan(got) && std::isnan(value));
-  }
-  const double rounding = half_ulp(dtype, value);
-  // A rounding among f32's subnormals errs by up to their spacing, whatever the value.
-  const double underflow = expected.bound > 0 ? 0x1p-149 : 0;
-  const double bound = with_slack(expected.bound + underflow, rounding, slack);
-  if (got == 0 && std::abs(value) - bound < float_format(dtype).min_normal) return 0;
-  const bool right = round_to(dtype, value - bound) <= got && got <= round_to(dtype, value + bound);
-  if (std::isinf(got)) return all_or_nothing(right);
-  return ratio_for(right, std::abs(got - value) / (bound + rounding));
-}
-
-// In steps, before the final rounding.
-double room_for(const Bounded& expected, const TensorType& type, int64_t index,
-                const Tolerance& tolerance) {
-  const bool fixed_point = tolerance.requantizes && is_quantized(type.dtype);
-  const double bound = std::isinf(expected.value) ? 0 : expected.bound / type.scale_at(index);
-  return with_slack(bound + (fixed_point ? requantization_room : 0), 0.5, tolerance.slack);
-}
-
-double integer_ratio(const Bounded& expected, const Tensor& actual, int64_t index,
-                     const Tolerance& tolerance) {
-  const TensorType& type = actual.type();
-  const auto min = static_cast<double>(integer_range(type.dtype).min);
-  const auto max = static_cast<double>(integer_range(type.dtype).max);
-  const double got = actual.stored(index);
-  const double zero_point = type.zero_point_at(index);
-  if (got > max) return max_error_ratio;  // a bool other than 0 or 1
-  if (std::isnan(expected.value)) return all_or_nothing(tolerance.requantizes || got == zero_point);
-  if (expected.may_overflow && (got == min || got == max || got == zero_point)) return 0;
-
-  const double steps = expected.value / type.scale_at(index);
-  const double room = room_for(expected, type, index, tolerance);
-  const auto stored = [&](double whole) { return std::clamp(whole + zero_point, min, max); };
-  const bool right = room == 0 ? got == stored(std::rint(steps))
-                               : stored(std::ceil(steps - room - 0.5)) <= got &&
-                                     got <= stored(std::floor(steps + room + 0.5));
-  return ratio_for(right, std::abs(got - stored(steps)) / (room + 0.5));
+bool is_between(double value, double one, double other) {
+  return std::min(one, other) <= value && value <= std::max(one, other);
 }
 
 }  // namespace
 
-double half_ulp(DType dtype, double value) {
-  const FloatFormat format = float_format(dtype);
+OutputElement element_at(const Tensor& output, int64_t index) {
+  return {.stored = output.stored(index),
+          .integer = is_float(output.dtype()) ? 0 : output.integer(index),
+          .scale = output.type().scale_at(index),
+          .zero_point = static_cast<double>(output.type().zero_point_at(index))};
+}
+
+void read_elements(const Tensor& output, int64_t first, std::span<OutputElement> elements) {
+  const TensorType& type = output.type();
+  const bool fits_a_double = integer_range(type.dtype).max < int64_t{1} << 53;
+  if (!fits_a_double || type.quantization.per_channel()) {
+    for (OutputElement& element : elements) element = element_at(output, first++);
+    return;
+  }
+  const bool has_integers = !is_float(type.dtype);
+  const double scale = type.scale_at(0);
+  const double zero_point = type.zero_point_at(0);
+  std::array<double, 256> buffer;
+  for (size_t done = 0; done < elements.size(); done += buffer.size()) {
+    const auto stored = std::span(buffer).first(std::min(buffer.size(), elements.size() - done));
+    read_stored(output, first + static_cast<int64_t>(done), stored);
+    for (size_t i = 0; i < stored.size(); ++i) {
+      const int64_t integer = has_integers ? static_cast<int64_t>(stored[i]) : 0;
+      elements[done + i] = {stored[i], integer, scale, zero_point};
+    }
+  }
+}
+
+ElementRule::ElementRule(DType dtype, const Tolerance& tolerance)
+    : dtype_(dtype), info_(&info_of(dtype)), tolerance_(tolerance) {}
+
+// The worst case of a long sum is far above anything that random terms lead to.
+double ElementRule::bound_of(const Bounded& expected) const {
+  if (!tolerance_.statistical || expected.rms_multiple == 0) return expected.bound;
+  return std::min(expected.bound, expected.rms_multiple * expected.rms);
+}
+
+double ElementRule::float_ratio(const Bounded& expected, double got) const {
+  // A dtype without infinities holds its largest value in their place.
+  const double value =
+      std::isinf(expected.value) ? round_float(*info_, expected.value) : expected.value;
+  if (got == value || (expected.may_overflow && !std::isfinite(got))) return 0;
+  if (std::isnan(got) || !std::isfinite(value)) {
+    return all_or_nothing(std::isnan(got) && std::isnan(value));
+  }
+  const double rounding = half_ulp(info_->format, value);
+  // A rounding among f32's subnormals errs by up to their spacing, whatever the value.
+  const double underflow = expected.bound > 0 ? 0x1p-149 : 0;
+  const double bound = with_slack(bound_of(expected) + underflow, rounding, tolerance_.slack);
+  const bool may_flush = std::abs(value) - bound < info_->format.min_normal;
+  if (may_flush && got == 0) return 0;
+
+  const double error = std::abs(got - value);
+  const double ratio = error / (bound + rounding);
+  if (error < std::max(bound, rounding)) return ratio;  // which spares two roundings
+  const bool right = round_float(*info_, value - bound) <= got &&
+                     got <= round_float(*info_, value + bound);
+  if (std::isinf(got)) return all_or_nothing(right);
+  if (!right && may_flush && is_between(got, 0, value)) return 0;
+  return ratio_for(right, ratio);
+}
+
+// In steps, before the final rounding.
+double ElementRule::room_for(const Bounded& expected, const OutputElement& got) const {
+  const bool fixed_point = tolerance_.requantizes && is_quantized(dtype_);
+  const double bound = std::isinf(expected.value) ? 0 : bound_of(expected) / got.scale;
+  return with_slack(bound + (fixed_point ? requantization_room : 0), 0.5, tolerance_.slack);
+}
+
+double ElementRule::integer_ratio(const Bounded& expected, const OutputElement& got) const {
+  const auto min = static_cast<double>(info_->range.min);
+  const auto max = static_cast<double>(info_->range.max);
+  if (got.stored > max) return max_error_ratio;  // a bool other than 0 or 1
+  const bool is_zero = got.stored == got.zero_point;
+  if (std::isnan(expected.value)) return all_or_nothing(tolerance_.requantizes || is_zero);
+  if (expected.may_overflow && (got.stored == min || got.stored == max || is_zero)) return 0;
+
+  const double steps = expected.value / got.scale;
+  const double room = room_for(expected, got);
+  const auto stored = [&](double whole) {
+    return std::min(std::max(whole + got.zero_point, min), max);
+  };
+  const double ratio = std::abs(got.stored - stored(steps)) / (room + 0.5);
+  constexpr double clearly_inside = 0.99;
+  if (ratio < clearly_inside) return ratio;
+  const bool right = room == 0 ? got.stored == stored(std::rint(steps))
+                               : stored(std::ceil(steps - room - 0.5)) <= got.stored &&
+                                     got.stored <= stored(std::floor(steps + room + 0.5));
+  return ratio_for(right, ratio);
+}
+
+double ElementRule::ratio_within_limits(const Bounded& expected, const OutputElement& got) const {
+  if (is_float(dtype_)) return float_ratio(expected, got.stored);
+  if (expected.stored) return all_or_nothing(got.integer == *expected.stored);
+  return integer_ratio(expected, got);
+}
+
+// An element may pass a limit only as far as the limit itself is rounded.
+[[gnu::noinline]] double ElementRule::ratio_to_limit(double limit, const OutputElement& got) const {
+  const ElementRule without_slack(dtype_, {.requantizes = tolerance_.requantizes});
+  return without_slack.ratio_within_limits({limit, 0x1p-23 * std::abs(limit)}, got);
+}
+
+double ElementRule::error_ratio(const Bounded& expected, const OutputElement& got) const {
+  if (expected.ignored) return 0;
+  const double ratio = ratio_within_limits(expected, got);
+  const double real = got.real();
+  if (ratio > 1 || !(real < expected.low || real > expected.high)) return ratio;
+  const double to_limit = ratio_to_limit(real < expected.low ? expected.low : expected.high, got);
+  return to_limit > 1 ? to_limit : ratio;
+}
+
+[[gnu::flatten]] void ElementRule::error_ratios(std::span<const Bounded> expected,
+                                                std::span<const OutputElement> got,
+                                                std::span<double> ratios) const {
+  for (size_t i = 0; i < expected.size(); ++i) ratios[i] = error_ratio(expected[i], got[i]);
+}
+
+std::string ElementRule::describe_mismatch(const Bounded& expected,
+                                           const OutputElement& got) const {
+  const bool only_passes_a_limit = ratio_within_limits(expected, got) <= 1;
+  const char* const remark = only_passes_a_limit ? " and within the clamp" : "";
+  if (is_float(dtype_)) {
+    const std::string values =
+        fmt::format("got {}, expected {:.9g}", static_cast<float>(got.stored), expected.value);
+    if (!std::isfinite(expected.value) || expected.bound == 0) return values + remark;
+    const double rounding = half_ulp(info_->format, expected.value);
+    return fmt::format("{} ± {:.2g}{}", values, tolerance_.slack * (bound_of(expected) + rounding),
+                       remark);
+  }
+  if (expected.stored) return fmt::format("got {}, expected {}", got.integer, *expected.stored);
+  return fmt::format("got {}, expected {:.7g} ± {:.2g}{}", got.integer,
+                     got.in_steps(expected.value), room_for(expected, got) + 0.5, remark);
+}
+
+bool lies_between(const Bounded& first, const Bounded& second, const OutputElement& got) {
+  if (first.stored || second.stored || !std::isfinite(first.value + second.value)) return false;
+  return is_between(got.real(), first.value, second.value);
+}
+
+double half_ulp(const FloatFormat& format, double value) {
   constexpr uint64_t exponent_bits = uint64_t{0x7ff} << 52;
   const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & exponent_bits);
   return std::max(binade, format.min_normal) * format.unit;
 }
 
-double in_steps(const TensorType& type, int64_t index, double value) {
-  return value / type.scale_at(index) + type.zero_point_at(index);
-}
-
-double error_ratio(const Bounded& expected, const Tensor& actual, int64_t index,
-                   const Tolerance& tolerance) {
-  if (expected.ignored) return 0;
-  if (is_float(actual.dtype())) {
-    return float_ratio(expected, actual.stored(index), actual.dtype(), tolerance.slack);
+std::string position_text(const Shape& shape, int64_t index) {
+  Shape coordinates(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    coordinates[axis] = index % shape[axis];
   }
-  if (expected.stored) return all_or_nothing(actual.integer(index) == *expected.stored);
-  return integer_ratio(expected, actual, index, tolerance);
-}
-
-bool lies_between(const Bounded& first, const Bounded& second, const Tensor& actual,
-                  int64_t index) {
-  if (first.stored || second.stored || !std::isfinite(first.value + second.value)) return false;
-  const double got = actual.real(index);
-  return std::min(first.value, second.value) <= got && got <= std::max(first.value, second.value);
-}
-
-std::string describe_mismatch(const Bounded& expected, const Tensor& actual, int64_t index,
-                              const Tolerance& tolerance) {
-  const TensorType& type = actual.type();
-  if (is_float(type.dtype)) {
-    const std::string values = fmt::format(
-        "got {}, expected {:.9g}", static_cast<float>(actual.stored(index)), expected.value);
-    if (!std::isfinite(expected.value) || expected.bound == 0) return values;
-    const double bound = tolerance.slack * (expected.bound + half_ulp(type.dtype, expected.value));
-    return fmt::format("{} ± {:.2g}", values, bound);
-  }
-  if (expected.stored) {
-    return fmt::format("got {}, expected {}", actual.integer(index), *expected.stored);
-  }
-  return fmt::format("got {}, expected {:.7g} ± {:.2g}", actual.integer(index),
-                     in_steps(type, index, expected.value),
-                     room_for(expected, type, index, tolerance) + 0.5);
+  return fmt::format("[{}]", fmt::join(coordinates, ","));
 }
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 #include <assay/bounded.h>
 #include <assay/tensor.h>
 
+#include <span>
 #include <string>
 
 namespace assay {
@@ -13,27 +14,64 @@ struct Tolerance {
   double slack = 1;
   // Op::requantizes
   bool requantizes = true;
+  // The inputs are random and zero-mean, so Bounded::rms holds.
+  bool statistical = false;
+  bool narrow_accumulator = false;
 };
 
 // Fixed-point requantization rounds twice: to a grid of at most half a step, then to a step. The
 // first rounding moves a value by at most a quarter of a step.
 inline constexpr double requantization_room = 0.25;
 
-// The error over its bound: at most 1 exactly if `stored` is a right value at `index`.
-double error_ratio(const Bounded& expected, const Tensor& actual, int64_t index,
-                   const Tolerance& tolerance);
+// An element that a kernel gave.
+struct OutputElement {
+  double stored = 0;
+  int64_t integer = 0;  // the same to 64 bits, unless it is a float
+  double scale = 1;
+  double zero_point = 0;
+
+  double real() const { return scale * (stored - zero_point); }
+  // A real value as a stored one, neither rounded nor saturated.
+  double in_steps(double value) const { return value / scale + zero_point; }
+};
+
+OutputElement element_at(const Tensor& output, int64_t index);
+// Consecutive ones, faster than one by one.
+void read_elements(const Tensor& output, int64_t first, std::span<OutputElement> elements);
+
+// Judges the elements of an output of one dtype.
+class ElementRule {
+ public:
+  ElementRule(DType dtype, const Tolerance& tolerance);
+
+  // The error over its bound: at most 1 exactly if `got` is a right value.
+  double error_ratio(const Bounded& expected, const OutputElement& got) const;
+  void error_ratios(std::span<const Bounded> expected, std::span<const OutputElement> got,
+                    std::span<double> ratios) const;
+  // "got 0, expected 1.0413 ± 2.1e-06", in stored units.
+  std::string describe_mismatch(const Bounded& expected, const OutputElement& got) const;
+
+ private:
+  double bound_of(const Bounded& expected) const;
+  double room_for(const Bounded& expected, const OutputElement& got) const;
+  double float_ratio(const Bounded& expected, double got) const;
+  double integer_ratio(const Bounded& expected, const OutputElement& got) const;
+  double ratio_within_limits(const Bounded& expected, const OutputElement& got) const;
+  double ratio_to_limit(double limit, const OutputElement& got) const;
+
+  DType dtype_;
+  const DTypeInfo* info_;
+  Tolerance tolerance_;
+};
 
 // Whether a value lies between the right values of two oracles, as when only some subnormal
 // inputs are flushed.
-bool lies_between(const Bounded& first, const Bounded& second, const Tensor& actual, int64_t index);
+bool lies_between(const Bounded& first, const Bounded& second, const OutputElement& got);
 
 // Half the distance between the floats around `value`.
-double half_ulp(DType dtype, double value);
-// A real value as a stored one, neither rounded nor saturated.
-double in_steps(const TensorType& type, int64_t index, double value);
+double half_ulp(const FloatFormat& format, double value);
 
-// "got 0, expected 1.0413 ± 2.1e-06", in stored units.
-std::string describe_mismatch(const Bounded& expected, const Tensor& actual, int64_t index,
-                              const Tolerance& tolerance);
+// "[2,0,5]"
+std::string position_text(const Shape& shape, int64_t index);
 
 }  // namespace assay

@@ -1,15 +1,15 @@
 #include "validation/expectation.h"
 
-#include <fmt/ranges.h>
+#include <assay/rounding.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "datasets/fills.h"
-#include "validation/error_map.h"
-#include "validation/error_statistics.h"
-#include "validation/sample.h"
-#include "validation/size_class.h"
+#include "framework/op/block.h"
+#include "framework/support/text.h"
+#include "validation/comparison.h"
+#include "validation/vacuity.h"
 
 namespace assay {
 namespace {
@@ -35,183 +35,110 @@ bool has_zero_mean_inputs(const Case& test_case) {
   return has_zero_mean && !has_given_values(test_case);
 }
 
-}  // namespace
-
-std::string position_text(const Shape& shape, int64_t index) {
-  Shape coordinates(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-    coordinates[axis] = index % shape[axis];
+uint64_t hash_of(std::span<const Tensor> tensors) {
+  uint64_t hash = 0;
+  for (const Tensor& tensor : tensors) {
+    const std::span<const std::byte> bytes = tensor.bytes();
+    hash = stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, hash);
   }
-  return fmt::format("[{}]", fmt::join(coordinates, ","));
+  return hash;
 }
+
+bool differ_at(const Tensor& first, const Tensor& second, int64_t index, bool deterministic) {
+  const double one = first.stored(index);
+  const double other = second.stored(index);
+  if (one == other || (std::isnan(one) && std::isnan(other))) return false;
+  return deterministic || (holds_poison(first, index) && holds_poison(second, index));
+}
+
+}  // namespace
 
 Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw)
     : case_(fitted),
-      tolerance_{.slack = contract.slack, .requantizes = fitted.op->requantizes},
+      seed_(fitted.seed.value_or(seed) + draw),
       arithmetic_(arithmetic_under(contract, fitted)),
       inputs_(make_inputs(fitted, seed, draw)) {
+  tolerance_ = {.slack = contract.slack,
+                .requantizes = fitted.op->requantizes,
+                .statistical = has_zero_mean_inputs(fitted),
+                .narrow_accumulator = arithmetic_.format.unit > f32_unit};
   withhold_values(fitted, contract, inputs_);
-  for (size_t output = 0; output < fitted.signature.outputs.size(); ++output) {
-    indices_.push_back(checked_indices(fitted, output, fitted.seed.value_or(seed) + draw));
-  }
 }
 
-Expectation::Elements Expectation::evaluate(std::span<const Tensor> inputs,
-                                            std::span<const Tensor> actual) const {
-  const Signature& signature = case_.signature;
-  const Call call{inputs, signature.params, signature.outputs, arithmetic_,
-                  case_.op->follows_decisions ? actual : std::span<const Tensor>()};
-  const Oracle oracle = case_.op->oracle(call);
-  Elements elements(indices_.size());
-  for (size_t output = 0; output < indices_.size(); ++output) {
-    elements[output].reserve(indices_[output].size());
-    for (const int64_t index : indices_[output]) elements[output].push_back(oracle(output, index));
-  }
-  return elements;
+Call Expectation::call_beside(std::span<const Tensor> actual) const {
+  return {inputs_, case_.signature.params, case_.signature.outputs, arithmetic_,
+          case_.op->follows_decisions ? actual : std::span<const Tensor>()};
 }
 
-const Expectation::Elements& Expectation::elements(std::span<const Tensor> actual) {
-  if (elements_.empty() || case_.op->follows_decisions) elements_ = evaluate(inputs_, actual);
-  return elements_;
+std::shared_ptr<Answers> Expectation::answers_beside(std::span<const Tensor> actual) {
+  if (answers_) return answers_;
+  auto answers = std::make_shared<Answers>(case_, call_beside(actual),
+                                           [&] { return sample_of(case_, actual, seed_); });
+  if (!answers->sampled() && !case_.op->follows_decisions) answers_ = answers;
+  return answers;
 }
 
-Verdict Expectation::judge_output(size_t output, const Tensor& actual,
-                                  const Elements* flushed) const {
-  const std::vector<int64_t>& indices = indices_[output];
-  const bool statistical = has_zero_mean_inputs(case_);
-  ErrorStatistics statistics(tolerance_);
-  std::vector<int64_t> wrong;
-  double worst_ratio = 0;
-  size_t worst = 0;
-  for (size_t i = 0; i < indices.size(); ++i) {
-    const Bounded* expected = &elements_[output][i];
-    double ratio = error_ratio(*expected, actual, indices[i], tolerance_);
-    if (flushed != nullptr) {
-      const Bounded& other = (*flushed)[output][i];
-      const double other_ratio = error_ratio(other, actual, indices[i], tolerance_);
-      if (lies_between(*expected, other, actual, indices[i])) continue;
-      if (other_ratio < ratio) {
-        ratio = other_ratio;
-        expected = &other;
-      }
-    }
-    if (statistical) statistics.add(*expected, actual, indices[i]);
-    if (ratio > 1) wrong.push_back(indices[i]);
-    if (ratio > worst_ratio) {
-      worst_ratio = ratio;
-      worst = i;
-    }
-  }
-
-  if (!wrong.empty()) {
-    const bool sampled = std::ssize(indices) < actual.size();
-    return {.status = Status::fail,
-            .message = fmt::format(
-                "{} of {}{} elements {} wrong; the worst is {}: {}", wrong.size(), indices.size(),
-                sampled ? " sampled" : "", wrong.size() == 1 ? "is" : "are",
-                position_text(actual.shape(), indices[worst]),
-                describe_mismatch(elements_[output][worst], actual, indices[worst], tolerance_)),
-            .error_ratio = worst_ratio,
-            .wrong_elements = std::ssize(wrong),
-            .error_map = sampled ? "" : error_map(actual.shape(), wrong)};
-  }
-  if (const auto excess = statistics.excess()) {
-    return {.status = Status::fail, .message = excess->message, .error_ratio = excess->ratio};
-  }
-  return {.error_ratio = worst_ratio};
-}
-
-Verdict Expectation::judge_outputs(std::span<const Tensor> actual, const Elements* flushed) const {
-  double worst_ratio = 0;
-  for (size_t output = 0; output < actual.size(); ++output) {
-    Verdict verdict = judge_output(output, actual[output], flushed);
-    if (verdict.status != Status::pass) {
-      if (actual.size() > 1) {
-        verdict.message = "output " + case_.op->outputs[output].name + ": " + verdict.message;
-      }
-      return verdict;
-    }
-    worst_ratio = std::max(worst_ratio, verdict.error_ratio.value_or(0));
-  }
-  return {.error_ratio = worst_ratio};
-}
-
-// Zeros may mean zero bytes, or real zeros.
-bool Expectation::zeros_would_pass() const {
-  int64_t compared = 0;
-  bool bytes_pass = true;
-  bool reals_pass = true;
-  for (size_t output = 0; output < elements_.size(); ++output) {
-    const TensorType& type = case_.signature.outputs[output];
-    Tensor zero({type.dtype, {}, {{1}, {0}}});
-    for (size_t i = 0; i < elements_[output].size() && (bytes_pass || reals_pass); ++i) {
-      // The element is moved to a unit scale, so that one scalar serves every channel.
-      Bounded expected = elements_[output][i];
-      const int64_t index = indices_[output][i];
-      compared += expected.ignored ? 0 : 1;
-      expected.value = in_steps(type, index, expected.value);
-      expected.bound /= type.scale_at(index);
-      zero.set_stored(0, 0);
-      bytes_pass = bytes_pass && error_ratio(expected, zero, 0, tolerance_) <= 1;
-      zero.set_stored(0, type.zero_point_at(index));
-      reals_pass = reals_pass && error_ratio(expected, zero, 0, tolerance_) <= 1;
-    }
-  }
-  return compared > 1 && (bytes_pass || reals_pass);
-}
-
-std::shared_ptr<const Evidence> Expectation::evidence(std::span<const Tensor> actual) const {
-  // Elements that were not checked keep the kernel's values.
-  const std::vector<Tensor> got(actual.begin(), actual.end());
-  auto evidence = std::make_shared<Evidence>(Evidence{inputs_, got, got});
-  for (size_t output = 0; output < got.size(); ++output) {
-    Tensor& expected = evidence->expected[output];
-    for (size_t i = 0; i < indices_[output].size(); ++i) {
-      const Bounded& element = elements_[output][i];
-      if (element.ignored) continue;
-      expected.set_real(indices_[output][i], element.value);
-      if (element.stored && !is_float(expected.dtype())) {
-        expected.set_integer(indices_[output][i], *element.stored);
-      }
-    }
-  }
-  return evidence;
-}
-
-Verdict Expectation::judge(std::span<const Tensor> actual) {
-  elements(actual);
-  Verdict verdict = judge_outputs(actual, nullptr);
+Verdict Expectation::judge_anew(std::span<const Tensor> actual) {
+  const std::shared_ptr<Answers> answers = answers_beside(actual);
+  const Comparison plain{case_, inputs_, tolerance_, *answers};
+  Verdict verdict = compare(plain, actual);
   if (verdict.status != Status::pass) {
     const std::vector<Tensor> flushed_inputs = with_subnormals_flushed(inputs_);
-    if (!flushed_inputs.empty()) {
-      const Elements flushed = evaluate(flushed_inputs, actual);
-      verdict = judge_outputs(actual, &flushed);
-    }
+    if (flushed_inputs.empty()) return verdict;
+    Answers flushed = answers->on_inputs(flushed_inputs);
+    verdict = compare({case_, inputs_, tolerance_, *answers, &flushed}, actual);
   }
-  if (std::ssize(indices_[0]) < actual[0].size()) verdict.sampled = std::ssize(indices_[0]);
-  if (verdict.status == Status::pass) {
-    verdict.vacuous = zeros_would_pass();
-  } else if (size_class(case_) <= SizeClass::huge) {
-    verdict.evidence = evidence(actual);
-  }
+  verdict.vacuous = verdict.status == Status::pass && is_vacuous(plain, actual);
   return verdict;
 }
 
-std::string Expectation::difference(std::span<const Tensor> first, std::span<const Tensor> second) {
-  const Elements& expected = elements(first);
+Verdict Expectation::judge(std::span<const Tensor> actual) {
+  const uint64_t hash = hash_of(actual);
+  if (const auto known = passed_.find(hash); known != passed_.end()) return known->second;
+  Verdict verdict = judge_anew(actual);
+  if (verdict.status == Status::pass) passed_.emplace(hash, verdict);
+  return verdict;
+}
+
+std::string Expectation::difference(std::span<const Tensor> first, std::span<const Tensor> second,
+                                    bool deterministic) const {
+  Oracle oracle;
   for (size_t output = 0; output < first.size(); ++output) {
-    for (size_t i = 0; i < indices_[output].size(); ++i) {
-      const int64_t index = indices_[output][i];
-      const double one = first[output].stored(index);
-      const double other = second[output].stored(index);
-      if (expected[output][i].ignored || one == other || (std::isnan(one) && std::isnan(other))) {
-        continue;
-      }
+    const Tensor& one = first[output];
+    const Tensor& other = second[output];
+    for (int64_t index = 0; index < one.size(); ++index) {
+      if (!differ_at(one, other, index, deterministic)) continue;
+      if (!oracle) oracle = case_.op->oracle(call_beside(first));
+      const Bounded expected = oracle(output, index);
+      if (expected.ignored) continue;
+      const ElementRule rule(one.dtype(), tolerance_);
+      const bool both_right = rule.error_ratio(expected, element_at(one, index)) <= 1 &&
+                              rule.error_ratio(expected, element_at(other, index)) <= 1;
+      if (!deterministic && both_right) continue;
       return fmt::format("{}{} was {:.9g}, then {:.9g}", case_.op->outputs[output].name,
-                         position_text(first[output].shape(), index), one, other);
+                         position_text(one.shape(), index), one.stored(index), other.stored(index));
     }
   }
   return "";
+}
+
+std::vector<Tensor> Expectation::true_outputs(std::span<const Tensor> actual) {
+  std::vector<Tensor> outputs(actual.begin(), actual.end());
+  const std::shared_ptr<Answers> answers = answers_beside(actual);
+  Answers::Reader reader(*answers);
+  // On one thread, since elements of two blocks may share a byte.
+  for (int64_t number = 0; number < answers->block_count(); ++number) {
+    const Block& block = reader.block(number, 0);
+    Tensor& output = outputs[block.output];
+    for (int64_t i = 0; i < std::ssize(block.elements); ++i) {
+      const Bounded& element = block.elements[i];
+      if (element.ignored) continue;
+      const int64_t index = flat_index(block, i);
+      output.set_real(index, element.value);
+      if (element.stored && !is_float(output.dtype())) output.set_integer(index, *element.stored);
+    }
+  }
+  return outputs;
 }
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 // One set of a case's inputs, and the judgement of outputs for them.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,6 +12,8 @@
 
 namespace assay {
 
+class Answers;
+
 class Expectation {
  public:
   // `fitted` must outlive this.
@@ -18,32 +21,27 @@ class Expectation {
 
   std::span<const Tensor> inputs() const { return inputs_; }
 
-  // A pass or a fail, for the outputs of one run.
+  // A pass or a fail, for the outputs of one run. Bytes that have passed are not judged again.
   Verdict judge(std::span<const Tensor> actual);
-  // Where two runs differ in an element that counts, or "".
-  std::string difference(std::span<const Tensor> first, std::span<const Tensor> second);
-  // The oracle's view of the checked elements, output by output, next to `actual`.
-  const std::vector<std::vector<Bounded>>& elements(std::span<const Tensor> actual);
-  const std::vector<int64_t>& indices(size_t output) const { return indices_[output]; }
+  // Where two runs that have passed differ in an element that counts, or "". For a kernel that is
+  // not deterministic, only an element that holds each run's poison does.
+  std::string difference(std::span<const Tensor> first, std::span<const Tensor> second,
+                         bool deterministic) const;
+  // `actual`, with the true value in each element that is compared.
+  std::vector<Tensor> true_outputs(std::span<const Tensor> actual);
 
  private:
-  using Elements = std::vector<std::vector<Bounded>>;
-
-  Elements evaluate(std::span<const Tensor> inputs, std::span<const Tensor> actual) const;
-  Verdict judge_output(size_t output, const Tensor& actual, const Elements* flushed) const;
-  Verdict judge_outputs(std::span<const Tensor> actual, const Elements* flushed) const;
-  bool zeros_would_pass() const;
-  std::shared_ptr<const Evidence> evidence(std::span<const Tensor> actual) const;
+  Call call_beside(std::span<const Tensor> actual) const;
+  std::shared_ptr<Answers> answers_beside(std::span<const Tensor> actual);
+  Verdict judge_anew(std::span<const Tensor> actual);
 
   const Case& case_;
+  uint64_t seed_;
   Tolerance tolerance_;
   Arithmetic arithmetic_;
   std::vector<Tensor> inputs_;
-  std::vector<std::vector<int64_t>> indices_;
-  Elements elements_;  // empty until a kernel has accepted the case
+  std::shared_ptr<Answers> answers_;    // once made, if they serve for any outputs
+  std::map<uint64_t, Verdict> passed_;  // by the hash of the outputs
 };
-
-// "[2,0,5]"
-std::string position_text(const Shape& shape, int64_t index);
 
 }  // namespace assay

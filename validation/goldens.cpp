@@ -6,7 +6,7 @@
 #include "datasets/fills.h"
 #include "framework/results/results.h"
 #include "framework/support/text.h"
-#include "validation/expectation.h"
+#include "validation/element.h"
 
 namespace assay {
 namespace {
@@ -25,7 +25,10 @@ double golden_ratio(Bounded expected, const Tensor& golden, int64_t index, const
   // A stored integer is off by whole steps only.
   const double usable = is_float(golden.dtype()) ? precision : std::floor(precision);
   expected.bound += usable * golden.type().scale_at(index);
-  return error_ratio(expected, golden, index, {.requantizes = test_case.op->requantizes});
+  expected.low = -INFINITY;
+  expected.high = INFINITY;
+  const ElementRule rule(golden.dtype(), {.requantizes = test_case.op->requantizes});
+  return rule.error_ratio(expected, element_at(golden, index));
 }
 
 // A counted output's golden holds only the valid part.
@@ -72,7 +75,7 @@ Verdict check_goldens(const Case& fitted, uint64_t seed) {
       worst = fmt::format("the oracle disagrees with expect= at {}{}: {:.9g}, not {:.9g}", name,
                           position_text(golden.shape(), i),
                           expected.stored ? static_cast<double>(*expected.stored)
-                                          : in_steps(golden.type(), i, expected.value),
+                                          : element_at(golden, i).in_steps(expected.value),
                           golden.stored(i));
     }
   }

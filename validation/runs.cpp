@@ -20,8 +20,13 @@ bool has_rows(const Signature& signature) {
 
 }  // namespace
 
-std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, SizeClass size,
-                                    int data_sets) {
+int data_set_count(const Case& test_case) {
+  return needs_fill(test_case) && size_class(test_case) <= SizeClass::large ? 2 : 1;
+}
+
+std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, bool sanitized) {
+  const SizeClass size = size_class(test_case);
+  const int data_sets = data_set_count(test_case);
   const bool takes_nan = (kernel.traits & ASSAY_FINITE_ONLY) == 0;
   const Run at_end{.placement = Placement::end_guard, .nan_canaries = takes_nan};
   const Run at_start{.placement = Placement::start_guard, .nan_canaries = false};
@@ -35,18 +40,25 @@ std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& ker
   std::vector<CheckedRun> runs;
   runs.reserve(usual_runs);
   runs.push_back({.run = at_end});
-  if (size > SizeClass::large) return runs;
-  runs.push_back({.run = on_last_data(at_start),
-                  .circumstance = data_sets > 1 ? "in a second run, on new data at new addresses"
-                                                : "in a second run, at new addresses"});
-  const bool gets_every_run = size <= SizeClass::small;
-  if (gets_every_run) {
-    runs.push_back({.run = on_last_data(misaligned),
-                    .circumstance = "with tensors aligned no more than the kernel asks"});
+  const auto add_repetition = [&] {
+    if (sanitized) return;
     runs.push_back({.run = {.placement = Placement::end_guard, .nan_canaries = false},
                     .repeats_first = true,
                     .circumstance = "when the first run is repeated"});
+  };
+  if (size > SizeClass::large) {
+    add_repetition();
+    return runs;
   }
+  runs.push_back({.run = on_last_data(at_start),
+                  .circumstance = data_sets > 1 ? "in a second run, on new data at new addresses"
+                                                : "in a second run, at new addresses"});
+  const bool gets_every_run = size <= SizeClass::small && !sanitized;
+  if (gets_every_run) {
+    runs.push_back({.run = on_last_data(misaligned),
+                    .circumstance = "with tensors aligned no more than the kernel asks"});
+  }
+  add_repetition();
   if (kernel.traits & ASSAY_IN_PLACE) {
     for (size_t input = 0; input < test_case.signature.inputs.size(); ++input) {
       if (!can_hold_output(test_case, input)) continue;

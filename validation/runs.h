@@ -18,9 +18,12 @@ struct CheckedRun {
   std::string circumstance = {};  // what sets it apart from the first run, for a message
 };
 
-// Large cases show faults of size; the small ones beside them get the further runs.
-std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, SizeClass size,
-                                    int data_sets);
+// How many sets of inputs the runs take.
+int data_set_count(const Case& test_case);
+
+// Large cases show races and faults of size; the small ones beside them get the further runs. A
+// sanitizer is slow, and sees in one run what most of those are for.
+std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, bool sanitized);
 
 // The same runs in the same order, divided where the kernel must be prepared again.
 std::vector<Session> sessions_of(const std::vector<CheckedRun>& runs);

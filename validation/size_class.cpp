@@ -1,6 +1,11 @@
 #include "validation/size_class.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "framework/support/parallel.h"
+#include "validation/answers.h"
+#include "validation/runs.h"
 
 namespace assay {
 namespace {
@@ -20,6 +25,32 @@ constexpr SizeLimit limits[] = {
     {.size = SizeClass::huge, .bytes = 0x1p30 - 1},
 };
 
+constexpr double most_runs = 9;
+
+double padded_bytes(const Signature& signature) {
+  constexpr double widest_gap = 7;
+  double bytes = 0;
+  for (const auto* types : {&signature.inputs, &signature.outputs}) {
+    for (const TensorType& type : *types) {
+      const double row = type.rank() > 1 ? static_cast<double>(type.shape.back()) : HUGE_VAL;
+      bytes += static_cast<double>(type.byte_size()) * (1 + widest_gap / std::max(row, 1.0));
+    }
+  }
+  return bytes;
+}
+
+// Of one thread: the blocks and panels of two oracles, and a Bounded for each element of the
+// longest row that an op such as softmax may analyse.
+double oracle_bytes(const Case& test_case) {
+  constexpr double most_for_blocks = 48 << 20;
+  const double for_blocks = std::min(most_for_blocks, 64 * tensor_bytes(test_case.signature));
+  const Shape& shape = test_case.signature.inputs[0].shape;
+  const std::string& family = test_case.op->family;
+  const bool analyses_rows = family == "softmax" || family == "normalization" || test_case.op->outputs.size() > 1;
+  if (!analyses_rows || shape.empty()) return for_blocks;
+  return for_blocks + 3.0 * sizeof(Bounded) * static_cast<double>(std::ranges::max(shape));
+}
+
 }  // namespace
 
 SizeClass size_class(const Case& test_case) {
@@ -29,6 +60,36 @@ SizeClass size_class(const Case& test_case) {
     if (bytes <= limit.bytes && flops <= limit.flops) return limit.size;
   }
   return SizeClass::enormous;
+}
+
+double memory_needed(const Case& test_case) {
+  const Signature& signature = test_case.signature;
+  const SizeClass size = size_class(test_case);
+  double outputs = 0;
+  double output_elements = 0;
+  for (const TensorType& output : signature.outputs) {
+    outputs += static_cast<double>(output.byte_size());
+    output_elements += static_cast<double>(output.size());
+  }
+  const double tensors = tensor_bytes(signature);
+  const double inputs = tensors - outputs;
+
+  // Both sides hold each set of inputs, and assay the outputs of each run.
+  const bool gets_further_runs = size <= SizeClass::large;
+  const double data_sets = data_set_count(test_case);
+  const double runs = gets_further_runs ? most_runs : 2;
+  const double kept_evidence = size <= SizeClass::huge ? outputs : 0;
+  const double copies = 2 * data_sets * inputs + runs * outputs + kept_evidence;
+  // The worker places tensors in two banks, unless they are large. Padded rows are wider, and are
+  // gathered to be sent.
+  const double placed = gets_further_runs ? 2 * padded_bytes(signature) + outputs : tensors;
+  const double workspace = size <= SizeClass::huge ? tensors : 0;
+
+  const double kept_answers =
+      data_sets * sizeof(Bounded) * std::min<double>(output_elements, Answers::most_kept_elements);
+  const auto threads = static_cast<double>(size <= SizeClass::cheap ? 1 : most_threads());
+  const double oracles = threads * oracle_bytes(test_case);
+  return copies + placed + workspace + kept_answers + oracles;
 }
 
 }  // namespace assay

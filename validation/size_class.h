@@ -11,10 +11,15 @@ enum class SizeClass : uint8_t {
   small,     // every kind of run
   medium,    // a check of a tuning under every fill
   large,     // a second run, on new data
-  huge,      // a copy of its tensors as evidence, and running beside other cases
-  enormous,  // one run, in its turn
+  huge,      // keeping its outputs as evidence, and running beside other cases
+  enormous,  // a run and its repetition, in its turn
 };
 
 SizeClass size_class(const Case& test_case);
+
+// The most bytes that checking the case takes at one time, in assay and its worker together,
+// whether it passes or fails. A kernel's own workspace is taken to be no larger than its tensors,
+// and to be small beside those of an enormous case.
+double memory_needed(const Case& test_case);
 
 }  // namespace assay

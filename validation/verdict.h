@@ -8,12 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "validation/contract.h"
+
 namespace assay {
 
-// The tensors of a run that gave wrong values.
+// What --dump needs of a run that gave wrong values. The rest can be made again.
 struct Evidence {
-  std::vector<Tensor> inputs;
-  std::vector<Tensor> expected;
+  Contract contract;
+  int draw = 0;
   std::vector<Tensor> actual;
 };
 
@@ -23,7 +25,7 @@ struct Verdict {
   std::string message = {};
   std::optional<double> error_ratio = {};
   int64_t wrong_elements = 0;
-  bool vacuous = false;
+  bool vacuous = false;  // a useless output would have passed too
   int64_t sampled = 0;
   std::string error_map = {};
   std::shared_ptr<const Evidence> evidence = {};

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "framework/op/elementwise_blocks.h"
 #include "framework/op/indexing.h"
 #include "framework/support/text.h"
 
@@ -68,6 +69,19 @@ auto unary_oracle(const Unary& unary) {
   };
 }
 
+// Elements are made in place, since copying one that was just written stalls the processor.
+auto unary_blocks(const Unary& unary) {
+  return [function = unary.function, oracle = unary_oracle(unary)](const Call& call) {
+    BlockOracle looked_up = from_table(call, oracle);
+    if (looked_up.count > 0 || !is_float(call.inputs[0].dtype())) return looked_up;
+    const BroadcastReals input(call.inputs[0], call.outputs[0].shape);
+    return in_stretches(call, [=](int64_t first, std::span<Bounded> elements) {
+      const std::vector<double> x = input.read(first, elements.size());
+      for (size_t i = 0; i < x.size(); ++i) new (&elements[i]) Bounded(function(x[i], call));
+    });
+  };
+}
+
 auto binary_resolve(const Binary& binary) {
   const DTypeSet dtypes =
       binary.element != nullptr ? all_dtypes : operand_dtypes(binary.integer != nullptr);
@@ -101,6 +115,21 @@ auto binary_oracle(const Binary& binary) {
   };
 }
 
+auto binary_blocks(const Binary& binary) {
+  return [function = binary.function, oracle = binary_oracle(binary)](const Call& call) {
+    BlockOracle looked_up = from_table(call, oracle);
+    const bool takes_floats = function != nullptr && is_float(call.inputs[0].dtype());
+    if (looked_up.count > 0 || !takes_floats) return looked_up;
+    const BroadcastReals left(call.inputs[0], call.outputs[0].shape);
+    const BroadcastReals right(call.inputs[1], call.outputs[0].shape);
+    return in_stretches(call, [=](int64_t first, std::span<Bounded> elements) {
+      const std::vector<double> a = left.read(first, elements.size());
+      const std::vector<double> b = right.read(first, elements.size());
+      for (size_t i = 0; i < a.size(); ++i) new (&elements[i]) Bounded(function(a[i], b[i], call));
+    });
+  };
+}
+
 }  // namespace
 
 Op unary_op(Unary unary) {
@@ -114,7 +143,8 @@ Op unary_op(Unary unary) {
         .fills = {unary.usual_fill, second_fill, sweep, halves, extremes, special},
         .resolve = unary_resolve(unary),
         .oracle = unary_oracle(unary),
-        .family = "unary"};
+        .family = "unary",
+        .block_oracle = unary_blocks(unary)};
   op.params = std::move(unary.params);
   op.bound = std::move(unary.bound);
   op.hints = std::move(unary.hints);
@@ -132,7 +162,8 @@ Op binary_op(Binary binary) {
         .dtypes = binary.dtypes,
         .resolve = binary_resolve(binary),
         .oracle = binary_oracle(binary),
-        .family = "binary"};
+        .family = "binary",
+        .block_oracle = binary_blocks(binary)};
   op.params = std::move(binary.params);
   op.fills = std::move(binary.fills);
   op.bound = std::move(binary.bound);

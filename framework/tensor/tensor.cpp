@@ -1,7 +1,9 @@
 #include <assay/tensor.h>
 #include <fmt/ranges.h>
+#include <sys/mman.h>
 
 #include <cmath>
+#include <memory>
 
 #include "framework/tensor/table_row.h"
 
@@ -21,6 +23,20 @@ size_t channel_of(const TensorType& type, int64_t index) {
   const size_t channel = channel_of(tensor.type(), index);
   return quantization.scales[channel] *
          static_cast<double>(stored - quantization.zero_points[channel]);
+}
+
+// Touching a large tensor in small pages takes longer than filling it.
+std::vector<std::byte> zero_bytes(size_t size) {
+  constexpr size_t huge_page = 2 << 20;
+  std::vector<std::byte> bytes;
+  bytes.reserve(size);
+  void* start = bytes.data();
+  size_t room = size;
+  if (std::align(huge_page, huge_page, start, room) != nullptr) {
+    madvise(start, room / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace
@@ -52,7 +68,7 @@ int32_t TensorType::zero_point_at(int64_t index) const {
 }
 
 Tensor::Tensor(TensorType type)
-    : type_(std::move(type)), size_(type_.size()), bytes_(type_.byte_size()) {}
+    : type_(std::move(type)), size_(type_.size()), bytes_(zero_bytes(type_.byte_size())) {}
 
 double Tensor::real(int64_t index) const {
   const DTypeInfo& info = table_row(dtype());

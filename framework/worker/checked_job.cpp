@@ -1,8 +1,11 @@
 #include "framework/worker/checked_job.h"
 
+#include <string>
+
 #include "framework/support/stopwatch.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/invocation.h"
+#include "framework/worker/stop.h"
 
 namespace assay::worker {
 namespace {
@@ -22,13 +25,21 @@ class CheckedSession {
     placed_.reserve(layouts_.size());
   }
 
-  void prepare(const Run& first_run) {
+  // `promise` says what a kernel that declines the case has broken, if anything.
+  void prepare(const Run& first_run, const char* promise) {
     for (size_t slot = 0; slot < call_.inputs.size(); ++slot) {
       if (call_.inputs[slot].constant) place(slot, first_run, 0);
     }
     constant_count_ = placed_.size();
     if (constant_count_ > 0) invocation_.wait();
-    invocation_.prepare();
+    try {
+      invocation_.prepare();
+    } catch (const Stop& stop) {
+      if (promise == nullptr || stop.completion.ending != protocol::Ending::unsupported) throw;
+      const std::string& reason = stop.completion.message;
+      fail(std::string("prepare declined the case, though ") + promise +
+           (reason.empty() ? "" : ": " + reason));
+    }
   }
 
   void run(const Run& run, size_t number) {
@@ -100,6 +111,11 @@ class CheckedSession {
   Invocation invocation_;
 };
 
+const char* promise_for(const protocol::RunChecked& job, const Session& session) {
+  if (session.padded) return "the kernel promises ASSAY_STRIDED and accepted it dense";
+  return &session == &job.sessions.front() ? nullptr : "it had accepted it before";
+}
+
 }  // namespace
 
 void run_checked(const KernelContext& context, const protocol::RunChecked& job) {
@@ -117,7 +133,7 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
   Stopwatch silence;
   for (const Session& session : job.sessions) {
     CheckedSession checked(context, job.call, session, data_sets);
-    checked.prepare(session.runs.empty() ? Run{} : session.runs.front());
+    checked.prepare(session.runs.empty() ? Run{} : session.runs.front(), promise_for(job, session));
     for (size_t number = 0; number < session.runs.size(); ++number) {
       checked.run(session.runs[number], number);
       // The outputs of slow runs go out at once, as the sign of life that holds off the timeout.

@@ -24,6 +24,11 @@ struct Bounded {
   bool may_overflow = false;
   // Not compared, like the elements past a count.
   bool ignored = false;
+  // If not 0: on random zero-mean inputs, no error is more than this many times `rms`.
+  float rms_multiple = 0;
+  // The limits of a clamp that comes last. No bound and no slack lets an output pass them.
+  float low = -INFINITY;
+  float high = INFINITY;
 };
 
 inline Bounded exactly(int64_t stored) {
@@ -36,38 +41,48 @@ struct Arithmetic {
   FloatFormat format = float_format(DType::f32);
   // False for a kernel with slack, whose algorithm may round even on small integers.
   bool exact_sums = true;
+  // The checker multiplies bounds by it. An oracle needs it only to clamp one.
+  double slack = 1;
 };
 
 // A sum in any order, fused or not, of terms that may each have been rounded once.
 class Sum {
  public:
+  // All that the analysis needs to know of the terms.
+  struct Totals {
+    double total = 0;
+    int64_t count = 0;
+    // These are of the finite terms alone.
+    double finite_total = 0;
+    double magnitude = 0;
+    double squares = 0;
+    bool integers = true;
+  };
+
   explicit Sum(const Arithmetic& arithmetic) : arithmetic_(arithmetic) {}
+  // Starts from terms that were added up elsewhere.
+  Sum(const Arithmetic& arithmetic, const Totals& terms) : arithmetic_(arithmetic), terms_(terms) {}
 
   void add(double term) {
-    total_ += term;
-    ++count_;
+    terms_.total += term;
+    ++terms_.count;
     if (!std::isfinite(term)) return;
-    magnitude_ += std::abs(term);
-    finite_total_ += term;
-    squares_ += term * term;
-    integers_ = integers_ && std::abs(term) < 0x1p52 &&
-                term == static_cast<double>(static_cast<int64_t>(term));
+    terms_.magnitude += std::abs(term);
+    terms_.finite_total += term;
+    terms_.squares += term * term;
+    terms_.integers = terms_.integers && std::abs(term) < 0x1p52 &&
+                      term == static_cast<double>(static_cast<int64_t>(term));
   }
 
   // The sum of the finite terms' absolute values.
-  double magnitude() const { return magnitude_; }
-  int64_t count() const { return count_; }
+  double magnitude() const { return terms_.magnitude; }
+  int64_t count() const { return terms_.count; }
   // Exact for integers whose partial sums all fit; else within count * u * magnitude.
   Bounded result() const;
 
  private:
   Arithmetic arithmetic_;
-  double total_ = 0;
-  double finite_total_ = 0;
-  double magnitude_ = 0;
-  double squares_ = 0;
-  int64_t count_ = 0;
-  bool integers_ = true;
+  Totals terms_;
 };
 
 }  // namespace assay

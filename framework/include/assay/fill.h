@@ -31,7 +31,7 @@ class Random {
   explicit Random(uint64_t seed) : state_(seed) {}
 
   uint64_t bits() {
-    uint64_t mixed = state_ += 0x9e3779b97f4a7c15U;
+    uint64_t mixed = state_ += step;
     mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9U;
     mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111ebU;
     return mixed ^ (mixed >> 31);
@@ -46,8 +46,12 @@ class Random {
     return low + (high - low) * (static_cast<double>(bits() >> 11) * 0x1p-53);
   }
   bool one_in(int64_t chances) { return integer(1, chances) == 1; }
+  // Passes over so many calls of any of these, so that threads can share one sequence.
+  void skip(uint64_t calls) { state_ += calls * step; }
 
  private:
+  static constexpr uint64_t step = 0x9e3779b97f4a7c15U;
+
   uint64_t state_;
 };
 

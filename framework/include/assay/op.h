@@ -58,9 +58,28 @@ struct Call {
   std::span<const Tensor> actual = {};
 };
 
-// Gives any one element of any output, so that a huge case can be checked by sample. Indices come
-// in rising order from one thread, so an oracle may keep the row that it is in.
+// Gives any one element of any output. Each thread that checks a case makes an oracle of its own
+// and asks it for rising indices, with gaps, so an oracle may keep the row that it is in.
 using Oracle = std::function<Bounded(size_t output, int64_t index)>;
+
+// Rows of consecutive elements of one output.
+struct Block {
+  size_t output = 0;
+  int64_t first = 0;  // the flat index of the first row's first element
+  int64_t rows = 1;
+  int64_t length = 0;                  // of each row
+  int64_t stride = 0;                  // from one row's first flat index to the next one's
+  std::vector<Bounded> elements = {};  // rows * length of them
+};
+
+// Gives the elements of an Oracle a block at a time, for an op where that is much faster.
+struct BlockOracle {
+  // So many blocks hold every element of every output once. Where they lie must not depend on the
+  // inputs' values.
+  int64_t count = 0;
+  // Sets all of `block`, which may hold an earlier one. Threads call it at once, in any order.
+  std::function<void(int64_t number, Block& block)> compute = {};
+};
 
 struct Cost {
   double flops = 0;
@@ -119,6 +138,8 @@ struct Op {
   // empty: the family's lines, or else the example.
   std::vector<std::string> benchmarks = {};
   CaseHints hints = {};
+  // A faster form of `oracle`, for large cases. It leaves one to `oracle` by giving no blocks.
+  std::function<BlockOracle(const Call&)> block_oracle = {};
 };
 
 }  // namespace assay

@@ -123,7 +123,9 @@ void fill_floats(Tensor& tensor, Fill fill, const PatternContext& context, Rando
     case Fill::maximum:
       return each(0, [&](Random&) { return format.max; });
     case Fill::ties:
-      return each(varying, [&](Random& random) { return 0.5 * static_cast<double>(tied_rank(context, longest, random)); });
+      return each(varying, [&](Random& random) {
+        return 0.5 * static_cast<double>(tied_rank(context, longest, random));
+      });
     case Fill::halves:
       return each(2, [&](Random& random) {
         const int64_t reach = random.one_in(2) ? 12 : 520;

@@ -26,3 +26,5 @@ target_link_libraries(assay_framework
 set_property(SOURCE results/results.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   ASSAY_VERSION="${PROJECT_VERSION}"
   ASSAY_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+# Their loops run over every element of a large tensor, and want vectors.
+set_property(SOURCE tensor/stretch.cpp op/elementwise_blocks.cpp APPEND PROPERTY COMPILE_OPTIONS -O3)

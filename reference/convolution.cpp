@@ -149,7 +149,8 @@ LineReader patches(const Geometry& geometry, const Tensor& x, int64_t group) {
         const int64_t channel = (terms.first + done) % depth;
         const int64_t count = std::min(terms.count - done, depth - channel);
         const std::span<double> part = values.subspan(line * terms.count + done, count);
-        if (const std::optional<int64_t> source = geometry.source(out, (terms.first + done) / depth)) {
+        if (const std::optional<int64_t> source =
+                geometry.source(out, (terms.first + done) / depth)) {
           read_reals(x, *source + group * depth + channel, part);
         } else {
           std::ranges::fill(part, 0);
@@ -235,7 +236,8 @@ BlockOracle convolution_blocks(const Call& call, Kind kind) {
   // Only the plain oracle knows what a weight that is not finite may do on padding.
   if (call.inputs[1].size() == 0 || !is_finite(call.inputs[1])) return {};
   const Geometry geometry(call, kind);
-  return kind == Kind::depthwise ? depthwise_blocks(call, geometry) : product_blocks(call, geometry);
+  return kind == Kind::depthwise ? depthwise_blocks(call, geometry)
+                                 : product_blocks(call, geometry);
 }
 
 Op convolution(Kind kind, Op op) {

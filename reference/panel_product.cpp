@@ -39,7 +39,8 @@ struct Microtile {
       const Vector row_sums[] = {low[row], high[row]};
       Real scalars[columns];
       std::memcpy(scalars, row_sums, sizeof scalars);
-      for (int column = 0; column < columns; ++column) sums[row * stride + column] += scalars[column];
+      for (int column = 0; column < columns; ++column)
+        sums[row * stride + column] += scalars[column];
     }
   }
 };
@@ -54,7 +55,8 @@ template <typename Real>
     const int64_t in_panel = column % right_panel_lines;
     const Real* const strip = &right[(column - in_panel) * depth + in_panel];
     for (int64_t row = 0; row < rows; row += left_panel_lines) {
-      Microtile<Real>::add(&left[row * depth], strip, depth, &sums[row * columns + column], columns);
+      Microtile<Real>::add(&left[row * depth], strip, depth, &sums[row * columns + column],
+                           columns);
     }
   }
 }

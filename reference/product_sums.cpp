@@ -16,7 +16,9 @@ constexpr double f32_allowance = 1 + 0x1p-16;
 
 int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
-bool is_integer_value(double value) { return std::abs(value) < 0x1p52 && value == std::rint(value); }
+bool is_integer_value(double value) {
+  return std::abs(value) < 0x1p52 && value == std::rint(value);
+}
 
 // Whether f32 holds the square of a product of two such magnitudes, and a slab's sum of those.
 bool is_moderate(double least, double greatest) { return least >= 0x1p-31 && greatest <= 0x1p29; }
@@ -30,7 +32,8 @@ void take_magnitudes(std::span<const double> values, std::vector<Real>& magnitud
 
 }  // namespace
 
-// A slab of an operand, in the layout of add_panel_products. Values that are not finite are 0 there.
+// A slab of an operand, in the layout of add_panel_products. Values that are not finite are 0
+// there.
 class ProductSums::Panels {
  public:
   Panels(const LineReader& reader, Range lines, int64_t width)

@@ -106,8 +106,8 @@ Oracle generate_proposals(const Call& call) {
     for (const int64_t index : best_scores(scores, image, params.integer("pre_nms"))) {
       const int64_t row = index % (scores.size() / scores.shape()[0]);
       const Box anchor = anchor_at(call.inputs[2], row, scores.shape()[2], params.reals("stride"));
-      const Box box =
-          transformed(anchor, box_at(call.inputs[1], index), call.inputs[3], image, rule.plus_one, call.arithmetic.slack);
+      const Box box = transformed(anchor, box_at(call.inputs[1], index), call.inputs[3], image,
+                                  rule.plus_one, call.arithmetic.slack);
       if (box[0].ignored || box[1].ignored) return undefined_detections();
       ScoredBox candidate{index, {scores.real(index)}, box, {image}};
       const auto too_small = [&](int axis) {

@@ -224,7 +224,8 @@ void add_activations(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "tanh",
       .summary = "The hyperbolic tangent.",
-      .bound = "10u·|y|, which is 5 ulp, near 0 too, and 2⁻¹³⁹ for the subnormal numerator of a rational form.",
+      .bound = "10u·|y|, which is 5 ulp, near 0 too, and 2⁻¹³⁹ for the subnormal numerator of a "
+               "rational form.",
       .function = [](double x,
                      const Call& call) { return odd_rational(std::tanh(x), ulp::tanh, call); },
   }));
@@ -272,7 +273,8 @@ void add_elementary_functions(Catalogue& catalogue) {
   catalogue.add(unary_op({
       .name = "erf",
       .summary = "The error function.",
-      .bound = "32u·|y|, which is 16 ulp, near 0 too, and 2⁻¹³⁹ for the subnormal numerator of a rational form.",
+      .bound = "32u·|y|, which is 16 ulp, near 0 too, and 2⁻¹³⁹ for the subnormal numerator of a "
+               "rational form.",
       .function = [](double x,
                      const Call& call) { return odd_rational(std::erf(x), ulp::erf, call); },
   }));

@@ -43,7 +43,8 @@ JudgedRuns judge_runs(const std::vector<CheckedRun>& runs, const Outcome& outcom
                                        ? "is there a race, or is the kernel ASSAY_NONDETERMINISTIC?"
                                        : "is that element never written?";
       if (!difference.empty()) {
-        return {{Status::fail, "two runs on the same inputs differ: " + difference + "; " + question}};
+        return {
+            {Status::fail, "two runs on the same inputs differ: " + difference + "; " + question}};
       }
     }
     if (passed.empty()) passed = outputs;
@@ -79,7 +80,8 @@ Verdict CaseChecker::check(WorkerClient& worker, const Task& task) {
   return verdict;
 }
 
-Verdict CaseChecker::run_and_judge(WorkerClient& worker, const Task& task, const Contract& contract) {
+Verdict CaseChecker::run_and_judge(WorkerClient& worker, const Task& task,
+                                   const Contract& contract) {
   const KernelInfo& kernel = task.kernel_info();
   std::vector<Expectation>& expectations = expectations_under(contract);
   const bool sanitized = task.backend->machine.sanitizer != nullptr;

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "framework/op/indexing.h"
 #include "framework/support/parallel.h"
@@ -32,6 +31,19 @@ struct alignas(64) Tally {
 
   bool is_worst(double ratio, int64_t index) const {
     return ratio > worst.ratio || (ratio == worst.ratio && index < worst.index);
+  }
+
+  // Consecutive elements, from the flat index `first` on.
+  void add(int64_t first, std::span<const Bounded> expected, std::span<const double> ratios) {
+    compared += std::ssize(expected);
+    const double least_of_note = std::min(worst.ratio, 1.0);
+    for (int64_t i = 0; i < std::ssize(expected); ++i) {
+      if (ratios[i] <= least_of_note) continue;
+      if (is_worst(ratios[i], first + i)) worst = {ratios[i], first + i, expected[i]};
+      if (ratios[i] <= 1) continue;
+      ++wrong;
+      first_wrong = std::min(first_wrong, first + i);
+    }
   }
 
   void merge(const Tally& other) {
@@ -96,11 +108,12 @@ Pass::Pass(const Comparison& comparison, std::span<const Tensor> actual, Countin
   Answers::Reader answers(comparison.answers);
   std::optional<Answers::Reader> flushed;
   if (comparison.flushed != nullptr) flushed.emplace(*comparison.flushed);
-  parallel_for(comparison.answers.block_count(), tallies_.size(), [&](int64_t number, size_t thread) {
-    const Block& block = answers.block(number, thread);
-    const Block* const other = flushed ? &flushed->block(number, thread) : nullptr;
-    add_block(block, other, tallies_[thread][block.output]);
-  });
+  parallel_for(comparison.answers.block_count(), tallies_.size(),
+               [&](int64_t number, size_t thread) {
+                 const Block& block = answers.block(number, thread);
+                 const Block* const other = flushed ? &flushed->block(number, thread) : nullptr;
+                 add_block(block, other, tallies_[thread][block.output]);
+               });
   for (size_t thread = 1; thread < tallies_.size(); ++thread) {
     for (size_t output = 0; output < actual.size(); ++output) {
       tallies_[0][output].merge(tallies_[thread][output]);
@@ -113,26 +126,27 @@ void Pass::add_block(const Block& block, const Block* flushed, Tally& tally) {
   const ElementRule rule(actual.dtype(), tolerance_);
   std::optional<TileErrors>& tiles = tiles_[block.output];
   std::vector<OutputElement> got(std::min(piece_length, block.length));
-  std::array<double, piece_length> ratios;
+  std::vector<double> ratios(got.size());
 
   const auto add_piece = [&](int64_t first, int64_t offset, int64_t count) {
+    const auto add_error = [&](const Bounded* answer, int64_t i) {
+      if (!tolerance_.statistical || answer == nullptr || answer->rms == 0) return;
+      tally.statistics.add(*answer, got[i]);
+      if (tiles) tiles->add(*answer, got[i], first + i);
+    };
     const std::span<const Bounded> expected = std::span(block.elements).subspan(offset, count);
     read_elements(actual, first, std::span(got).first(count));
-    if (flushed == nullptr) rule.error_ratios(expected, got, ratios);
-    for (int64_t i = 0; i < count; ++i) {
-      const auto [ratio, answer] =
-          flushed != nullptr ? better_fit(rule, expected[i], flushed->elements[offset + i], got[i])
-                             : Fit{ratios[i], &expected[i]};
-      if (tolerance_.statistical && answer != nullptr && answer->rms != 0) {
-        tally.statistics.add(*answer, got[i]);
-        if (tiles) tiles->add(*answer, got[i], first + i);
+    if (flushed == nullptr) {
+      rule.error_ratios(expected, got, ratios);
+      for (int64_t i = 0; i < count; ++i) add_error(&expected[i], i);
+    } else {
+      for (int64_t i = 0; i < count; ++i) {
+        const Fit fit = better_fit(rule, expected[i], flushed->elements[offset + i], got[i]);
+        ratios[i] = fit.ratio;
+        add_error(fit.answer, i);
       }
-      if (ratio > 1) {
-        ++tally.wrong;
-        tally.first_wrong = std::min(tally.first_wrong, first + i);
-      }
-      if (tally.is_worst(ratio, first + i)) tally.worst = {ratio, first + i, expected[i]};
     }
+    tally.add(first, expected, ratios);
   };
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t done = 0; done < block.length; done += piece_length) {
@@ -140,7 +154,6 @@ void Pass::add_block(const Block& block, const Block* flushed, Tally& tally) {
                 std::min(piece_length, block.length - done));
     }
   }
-  tally.compared += block.rows * block.length;
 }
 
 bool broadcasts_to(const Shape& from, const Shape& to) {
@@ -184,8 +197,9 @@ Verdict wrong_elements(const Comparison& comparison, size_t output, const Tensor
                        const Tally& tally) {
   const bool sampled = tally.compared < actual.size();
   const Tally::Worst& worst = tally.worst;
-  const std::string mismatch = ElementRule(actual.dtype(), comparison.tolerance)
-                                   .describe_mismatch(worst.expected, element_at(actual, worst.index));
+  const std::string mismatch =
+      ElementRule(actual.dtype(), comparison.tolerance)
+          .describe_mismatch(worst.expected, element_at(actual, worst.index));
   return {.status = Status::fail,
           .message = fmt::format("{} of {}{} elements {} wrong; the worst is {}: {}{}", tally.wrong,
                                  tally.compared, sampled ? " sampled" : "",
@@ -203,7 +217,8 @@ Verdict judge_output(const Comparison& comparison, std::span<const Tensor> actua
   if (tally.wrong > 0) return wrong_elements(comparison, output, actual[output], tally);
   std::optional<Excess> excess = tally.statistics.excess();
   if (excess) {
-    excess = Pass(comparison, actual, Counting::distinct_elements).tally(output).statistics.excess();
+    excess =
+        Pass(comparison, actual, Counting::distinct_elements).tally(output).statistics.excess();
   }
   if (!excess) excess = pass.tile_excess(output);
   if (!excess) return {.error_ratio = tally.worst.ratio};

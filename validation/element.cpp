@@ -14,6 +14,9 @@
 namespace assay {
 namespace {
 
+// A ratio under this is right however its own computation rounds.
+constexpr double clearly_inside = 0.99;
+
 // Keeps the ratio on the side of 1 that the exact test chose.
 double ratio_for(bool right, double ratio) {
   if (right) return ratio < 1 ? ratio : 1;
@@ -63,7 +66,12 @@ void read_elements(const Tensor& output, int64_t first, std::span<OutputElement>
 }
 
 ElementRule::ElementRule(DType dtype, const Tolerance& tolerance)
-    : dtype_(dtype), info_(&info_of(dtype)), tolerance_(tolerance) {}
+    : dtype_(dtype),
+      info_(&info_of(dtype)),
+      tolerance_(tolerance),
+      min_(static_cast<double>(info_->range.min)),
+      max_(static_cast<double>(info_->range.max)),
+      fixed_room_(tolerance.requantizes && is_quantized(dtype) ? requantization_room : 0) {}
 
 // The worst case of a long sum is far above anything that random terms lead to.
 double ElementRule::bound_of(const Bounded& expected) const {
@@ -89,8 +97,8 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
   const double error = std::abs(got - value);
   const double ratio = error / (bound + rounding);
   if (error < std::max(bound, rounding)) return ratio;  // which spares two roundings
-  const bool right = round_float(*info_, value - bound) <= got &&
-                     got <= round_float(*info_, value + bound);
+  const bool right =
+      round_float(*info_, value - bound) <= got && got <= round_float(*info_, value + bound);
   if (std::isinf(got)) return all_or_nothing(right);
   if (!right && may_flush && is_between(got, 0, value)) return 0;
   return ratio_for(right, ratio);
@@ -98,26 +106,22 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
 
 // In steps, before the final rounding.
 double ElementRule::room_for(const Bounded& expected, const OutputElement& got) const {
-  const bool fixed_point = tolerance_.requantizes && is_quantized(dtype_);
   const double bound = std::isinf(expected.value) ? 0 : bound_of(expected) / got.scale;
-  return with_slack(bound + (fixed_point ? requantization_room : 0), 0.5, tolerance_.slack);
+  return with_slack(bound + fixed_room_, 0.5, tolerance_.slack);
 }
 
 double ElementRule::integer_ratio(const Bounded& expected, const OutputElement& got) const {
-  const auto min = static_cast<double>(info_->range.min);
-  const auto max = static_cast<double>(info_->range.max);
-  if (got.stored > max) return max_error_ratio;  // a bool other than 0 or 1
+  if (got.stored > max_) return max_error_ratio;  // a bool other than 0 or 1
   const bool is_zero = got.stored == got.zero_point;
   if (std::isnan(expected.value)) return all_or_nothing(tolerance_.requantizes || is_zero);
-  if (expected.may_overflow && (got.stored == min || got.stored == max || is_zero)) return 0;
+  if (expected.may_overflow && (got.stored == min_ || got.stored == max_ || is_zero)) return 0;
 
   const double steps = expected.value / got.scale;
   const double room = room_for(expected, got);
   const auto stored = [&](double whole) {
-    return std::min(std::max(whole + got.zero_point, min), max);
+    return std::min(std::max(whole + got.zero_point, min_), max_);
   };
   const double ratio = std::abs(got.stored - stored(steps)) / (room + 0.5);
-  constexpr double clearly_inside = 0.99;
   if (ratio < clearly_inside) return ratio;
   const bool right = room == 0 ? got.stored == stored(std::rint(steps))
                                : stored(std::ceil(steps - room - 0.5)) <= got.stored &&
@@ -146,10 +150,25 @@ double ElementRule::error_ratio(const Bounded& expected, const OutputElement& go
   return to_limit > 1 ? to_limit : ratio;
 }
 
+// A copy of the rule stays in registers, and the usual element of each kind has a loop of its own.
 [[gnu::flatten]] void ElementRule::error_ratios(std::span<const Bounded> expected,
                                                 std::span<const OutputElement> got,
                                                 std::span<double> ratios) const {
-  for (size_t i = 0; i < expected.size(); ++i) ratios[i] = error_ratio(expected[i], got[i]);
+  const ElementRule rule = *this;
+  if (!is_quantized(dtype_) || tolerance_.slack != 1) {
+    for (size_t i = 0; i < expected.size(); ++i) ratios[i] = rule.error_ratio(expected[i], got[i]);
+    return;
+  }
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const Bounded& answer = expected[i];
+    // In real values, which spares two divisions.
+    const double error = std::abs(got[i].real() - answer.value);
+    const double allowed = rule.bound_of(answer) + (rule.fixed_room_ + 0.5) * got[i].scale;
+    const bool is_plain =
+        !answer.stored && !answer.ignored && answer.low == -INFINITY && answer.high == INFINITY;
+    ratios[i] = is_plain && error < clearly_inside * allowed ? error / allowed
+                                                             : rule.error_ratio(answer, got[i]);
+  }
 }
 
 std::string ElementRule::describe_mismatch(const Bounded& expected,

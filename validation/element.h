@@ -62,6 +62,8 @@ class ElementRule {
   DType dtype_;
   const DTypeInfo* info_;
   Tolerance tolerance_;
+  // Of a dtype that is not a float, in steps.
+  double min_, max_, fixed_room_;
 };
 
 // Whether a value lies between the right values of two oracles, as when only some subnormal

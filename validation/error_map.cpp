@@ -4,7 +4,8 @@
 
 namespace assay {
 
-std::string error_map(const Shape& shape, int64_t first_wrong, const std::function<bool(int64_t)>& is_wrong) {
+std::string error_map(const Shape& shape, int64_t first_wrong,
+                      const std::function<bool(int64_t)>& is_wrong) {
   constexpr int64_t most_columns = 72;
   constexpr int64_t most_rows = 16;
   const int64_t size = element_count(shape);

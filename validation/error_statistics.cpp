@@ -146,18 +146,19 @@ void TileErrors::add(const Bounded& expected, const OutputElement& got, int64_t 
 std::optional<Excess> TileErrors::excess() const {
   // Rounding to nearest gives a tile 7 at most on average, and this with a chance under 2^-50.
   constexpr double limit = 28;
-  const auto worst = std::ranges::max_element(squares_, {}, [](const auto& sum) { return sum.load(); });
+  const auto worst =
+      std::ranges::max_element(squares_, {}, [](const auto& sum) { return sum.load(); });
   if (worst == squares_.end()) return std::nullopt;
   const double squares = worst->load() / fixed_point_one;
   if (squares <= limit) return std::nullopt;
   const int64_t tile = worst - squares_.begin();
   const int64_t corner =
       tile / tiles_across_ * tile_height_ * row_length_ + tile % tiles_across_ * tile_width_;
-  return Excess{squares / limit,
-                fmt::format("each element is within its worst case, but the errors in the {}x{} "
-                            "tile at {} are together more than rounding explains; does it lose terms?",
-                            tile_height_, std::min(tile_width_, row_length_),
-                            position_text(shape_, corner))};
+  return Excess{
+      squares / limit,
+      fmt::format("each element is within its worst case, but the errors in the {}x{} "
+                  "tile at {} are together more than rounding explains; does it lose terms?",
+                  tile_height_, std::min(tile_width_, row_length_), position_text(shape_, corner))};
 }
 
 }  // namespace assay

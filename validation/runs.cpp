@@ -24,7 +24,8 @@ int data_set_count(const Case& test_case) {
   return needs_fill(test_case) && size_class(test_case) <= SizeClass::large ? 2 : 1;
 }
 
-std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, bool sanitized) {
+std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel,
+                                    bool sanitized) {
   const SizeClass size = size_class(test_case);
   const int data_sets = data_set_count(test_case);
   const bool takes_nan = (kernel.traits & ASSAY_FINITE_ONLY) == 0;

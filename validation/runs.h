@@ -23,7 +23,8 @@ int data_set_count(const Case& test_case);
 
 // Large cases show races and faults of size; the small ones beside them get the further runs. A
 // sanitizer is slow, and sees in one run what most of those are for.
-std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel, bool sanitized);
+std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& kernel,
+                                    bool sanitized);
 
 // The same runs in the same order, divided where the kernel must be prepared again.
 std::vector<Session> sessions_of(const std::vector<CheckedRun>& runs);

@@ -84,7 +84,8 @@ bool holds_poison(const Tensor& output, int64_t index) {
   return is_poison(byte);
 }
 
-std::vector<Stretch> sample_of(const Case& test_case, std::span<const Tensor> actual, uint64_t seed) {
+std::vector<Stretch> sample_of(const Case& test_case, std::span<const Tensor> actual,
+                               uint64_t seed) {
   Random random(seed);
   std::vector<Stretch> stretches;
   for (size_t output = 0; output < actual.size(); ++output) {

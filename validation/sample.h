@@ -18,7 +18,8 @@ struct Stretch {
 
 // In rising order: each output's ends, its edges and seeded runs, and the elements of `actual`,
 // all of which is scanned, that look unwritten or are not finite.
-std::vector<Stretch> sample_of(const Case& test_case, std::span<const Tensor> actual, uint64_t seed);
+std::vector<Stretch> sample_of(const Case& test_case, std::span<const Tensor> actual,
+                               uint64_t seed);
 
 // Whether an element has the bits that an output is filled with before some run.
 bool holds_poison(const Tensor& output, int64_t index);

@@ -46,7 +46,7 @@ double oracle_bytes(const Case& test_case) {
   const double for_blocks = std::min(most_for_blocks, 64 * tensor_bytes(test_case.signature));
   const Shape& shape = test_case.signature.inputs[0].shape;
   const std::string& family = test_case.op->family;
-  const bool analyses_rows = family == "softmax" || family == "normalization" || test_case.op->outputs.size() > 1;
+  const bool analyses_rows = family == "softmax" || family == "selection";
   if (!analyses_rows || shape.empty()) return for_blocks;
   return for_blocks + 3.0 * sizeof(Bounded) * static_cast<double>(std::ranges::max(shape));
 }

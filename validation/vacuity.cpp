@@ -21,7 +21,8 @@ double stored_value(Constant constant, DType dtype, double zero_point) {
     case nans:
       return is_float(dtype) ? NAN : 0;
     case ones: {
-      const bool at_top = !is_float(dtype) && zero_point == static_cast<double>(integer_range(dtype).max);
+      const bool at_top =
+          !is_float(dtype) && zero_point == static_cast<double>(integer_range(dtype).max);
       return at_top ? zero_point - 1 : zero_point + 1;
     }
     default:
@@ -60,8 +61,7 @@ struct Trial {
       const Bounded& expected = block.elements[i];
       if (expected.ignored) continue;
       if (!compared_any) compared_any = true;
-      const OutputElement got =
-          element_at(actual, flat_index(block, i));
+      const OutputElement got = element_at(actual, flat_index(block, i));
       for (const Constant constant : {zero_bytes, real_zeros, nans, ones}) {
         if (rejected[constant]) continue;
         const OutputElement element = replaced(got, constant, dtype);
@@ -105,7 +105,8 @@ bool is_vacuous(const Comparison& comparison, std::span<const Tensor> actual) {
   const auto passes_untruly = [&](Constant constant) {
     if (trial.rejected[constant] || !trial.untrue[constant]) return false;
     if (!comparison.tolerance.statistical) return true;
-    const std::vector<Tensor> useless = outputs_of(constant, comparison.test_case.signature.outputs);
+    const std::vector<Tensor> useless =
+        outputs_of(constant, comparison.test_case.signature.outputs);
     return compare(comparison, useless).status == Status::pass;
   };
   const bool answer_is_zero = !trial.rejected[real_zeros] && !trial.untrue[real_zeros];

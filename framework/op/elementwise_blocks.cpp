@@ -94,17 +94,18 @@ BlockOracle from_table(const Call& call, const std::function<Oracle(const Call&)
   const int64_t key_count = int64_t{1} << key_bits;
   if (output.size() < 4 * key_count) return {};
 
-  return in_stretches(call, [inputs = call.inputs, views, table = make_table(call, key_count, oracle)](
-                                int64_t first, std::span<Bounded> elements) {
-    std::vector<uint32_t> keys(elements.size());
-    int shift = 0;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const auto add = bits_of(inputs[i]) == 8 ? add_to_keys<uint8_t> : add_to_keys<uint16_t>;
-      add(inputs[i], views[i], first, shift, keys);
-      shift += bits_of(inputs[i]);
-    }
-    for (size_t i = 0; i < keys.size(); ++i) elements[i] = table[keys[i]];
-  });
+  return in_stretches(
+      call, [inputs = call.inputs, views, table = make_table(call, key_count, oracle)](
+                int64_t first, std::span<Bounded> elements) {
+        std::vector<uint32_t> keys(elements.size());
+        int shift = 0;
+        for (size_t i = 0; i < inputs.size(); ++i) {
+          const auto add = bits_of(inputs[i]) == 8 ? add_to_keys<uint8_t> : add_to_keys<uint16_t>;
+          add(inputs[i], views[i], first, shift, keys);
+          shift += bits_of(inputs[i]);
+        }
+        for (size_t i = 0; i < keys.size(); ++i) elements[i] = table[keys[i]];
+      });
 }
 
 BroadcastReals::BroadcastReals(const Tensor& input, const Shape& output)

@@ -30,8 +30,7 @@ size_t most_threads() {
   return cores;
 }
 
-void parallel_for(int64_t count, size_t threads,
-                  const std::function<void(int64_t, size_t)>& body) {
+void parallel_for(int64_t count, size_t threads, const std::function<void(int64_t, size_t)>& body) {
   std::atomic<int64_t> next = 0;
   const auto take_turns = [&](size_t thread) {
     try {

@@ -8,7 +8,7 @@ from rejection import Rejection
 # The checks, by their messages. Values are judged in the first run and again on new data.
 NEW_DATA = "in a second run, on new data at new addresses: "
 EITHER_DATA = f"({NEW_DATA})?"
-ELEMENTS = r"(output \w+: )?\d+ of \d+ (sampled )?elements (is|are) wrong"
+ELEMENTS = r"(output \w+: )?\d+ of \d+ elements (is|are) wrong"
 RMS = "each element is within its worst case, but the RMS error"
 BIAS = "each element is within its worst case, but the errors are biased"
 WRONG = EITHER_DATA + ELEMENTS

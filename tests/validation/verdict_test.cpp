@@ -34,7 +34,7 @@ bool accepts(const Bounded& expected, const TensorType& type, double stored,
              Tolerance tolerance = {}) {
   Tensor actual(type);
   actual.set_stored(0, stored);
-  return error_ratio(expected, actual, 0, tolerance) <= 1;
+  return ElementRule(type.dtype, tolerance).error_ratio(expected, element_at(actual, 0)) <= 1;
 }
 
 TEST(Element, AFloatMayBeRoundedOnceFromWithinItsBound) {
@@ -81,9 +81,10 @@ Verdict verdict_on(const std::string& line, const std::function<double(const Bou
   const Case test_case = parsed(line);
   Expectation expectation(test_case, Contract(), 1);
   std::vector<Tensor> actual{Tensor(test_case.signature.outputs[0])};
-  const std::vector<Bounded> elements = expectation.elements(actual)[0];
-  for (size_t i = 0; i < elements.size(); ++i)
-    actual[0].set_real(expectation.indices(0)[i], distort(elements[i]));
+  const Signature& signature = test_case.signature;
+  const Call call{expectation.inputs(), signature.params, signature.outputs};
+  const Oracle oracle = test_case.op->oracle(call);
+  for (int64_t i = 0; i < actual[0].size(); ++i) actual[0].set_real(i, distort(oracle(0, i)));
   return expectation.judge(actual);
 }
 
@@ -92,7 +93,7 @@ TEST(Statistics, CloseTheBandThatTheWorstCaseLeaves) {
   Random random(1);
   EXPECT_EQ(verdict_on(line, [](const Bounded& sum) { return sum.value; }).status, Status::pass);
   const Verdict noisy = verdict_on(
-      line, [&](const Bounded& sum) { return sum.value + random.real(-0.1, 0.1) * sum.bound; });
+      line, [&](const Bounded& sum) { return sum.value + random.real(-9, 9) * sum.rms; });
   EXPECT_NE(noisy.message.find("RMS"), std::string::npos) << noisy.message;
   const Verdict biased =
       verdict_on(line, [](const Bounded& sum) { return sum.value + 1.2 * sum.rms; });
@@ -106,21 +107,6 @@ TEST(Statistics, CountARepeatedRoundingOnce) {
     EXPECT_EQ(verdict_on(line, [](const Bounded& sum) { return sum.value; }).status, Status::pass)
         << line;
   }
-}
-
-TEST(Vacuity, MarksACaseThatZerosWouldPass) {
-  const auto exact = [](const Bounded& element) { return element.value; };
-  EXPECT_TRUE(verdict_on("relu f32:9 fill=negative", exact).vacuous);
-  EXPECT_TRUE(verdict_on("relu qasymm8@1,9:9 fill=negative out=qasymm8@1,9", exact).vacuous);
-  EXPECT_FALSE(verdict_on("relu f32:9 fill=positive", exact).vacuous);
-  EXPECT_FALSE(verdict_on("relu f32:1 fill=negative", exact).vacuous);
-}
-
-TEST(Sampling, SaysSoAndStillRejects) {
-  const std::string line = "matmul f32:600x500 f32:500x700 fill=uniform";
-  EXPECT_GT(verdict_on(line, [](const Bounded& sum) { return sum.value; }).sampled, 1000);
-  EXPECT_EQ(verdict_on(line, [](const Bounded& sum) { return sum.value + 1; }).status,
-            Status::fail);
 }
 
 std::vector<Tensor> lazy_outputs(const std::string& kind, const Case& fitted, const Tensor& input) {

@@ -1,0 +1,109 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "datasets/patterns.h"
+#include "framework/op/block.h"
+#include "tests/validation/judging.h"
+
+namespace assay {
+namespace {
+
+bool is_near(double value, double wanted, double room) {
+  return value == wanted || std::abs(value - wanted) <= room ||
+         (std::isnan(value) && std::isnan(wanted));
+}
+
+bool agrees(const Bounded& block, const Bounded& plain) {
+  constexpr double close = 1e-3;
+  return block.ignored == plain.ignored && block.stored == plain.stored &&
+         block.may_overflow == plain.may_overflow && block.low == plain.low &&
+         block.high == plain.high && is_near(block.value, plain.value, 1e-6 * plain.bound) &&
+         is_near(block.bound, plain.bound,
+                 close * (plain.bound + plain.rms * plain.rms_multiple)) &&
+         is_near(block.rms, plain.rms, close * plain.rms) &&
+         block.rms_multiple == plain.rms_multiple;
+}
+
+// False if the op leaves the case to its plain oracle.
+bool expect_agreement(const Case& test_case, const Arithmetic& arithmetic) {
+  const std::vector<Tensor> inputs = make_inputs(test_case, 1);
+  const Call call{inputs, test_case.signature.params, test_case.signature.outputs, arithmetic};
+  const BlockOracle blocks = test_case.op->block_oracle(call);
+  if (blocks.count == 0) return false;
+  const Oracle oracle = test_case.op->oracle(call);
+  std::vector<int> visits(call.outputs[0].size());
+  Block block;
+  for (int64_t number = 0; number < blocks.count; ++number) {
+    blocks.compute(number, block);
+    for (int64_t i = 0; i < std::ssize(block.elements); ++i) {
+      const int64_t index = flat_index(block, i);
+      ++visits.at(index);
+      const Bounded plain = oracle(0, index);
+      const Bounded& fast = block.elements[i];
+      if (agrees(fast, plain)) continue;
+      ADD_FAILURE() << canonical_line(test_case) << " at " << index << ": " << fast.value << " ± "
+                    << fast.bound << ", not " << plain.value << " ± " << plain.bound;
+      return true;
+    }
+  }
+  EXPECT_EQ(std::ranges::count(visits, 1), std::ssize(visits)) << canonical_line(test_case);
+  return true;
+}
+
+class BlockForm : public testing::TestWithParam<const char*> {};
+
+TEST_P(BlockForm, AgreesWithThePlainOracleUnderEveryFill) {
+  Case test_case = fitted_case(GetParam());
+  const std::vector<Fill> fills = suitable_fills(test_case);
+  for (const Fill fill : fills) {
+    test_case.fill = fill;
+    const bool has_blocks = expect_agreement(test_case, {});
+    EXPECT_TRUE(has_blocks || (test_case.op->name == "attention" && fill == Fill::special));
+  }
+  test_case.fill = fills.front();
+  const Contract loose{.narrow_accumulator = true, .slack = 4};
+  EXPECT_TRUE(expect_agreement(test_case, arithmetic_under(loose, test_case)));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Ops, BlockForm,
+    testing::Values(
+        "matmul f32:13x131 f32:131x19", "matmul f32:390x3 f32:3x387", "matmul f32:5x0 f32:0x3",
+        "matmul f16:2x1x131x7 f16:3x17x131 transpose_a=true transpose_b=true",
+        "matmul bf16:1x300 bf16:300x1", "matmul f32:9x1 f32:1x9 transpose_a=true transpose_b=true",
+        "matmul qasymm8@0.02,117:9x140 qasymm8_signed@0.004,0:140x21",
+        "fully_connected f32:7x133 f32:390x133 f32:390 clamp=-0.3,6",
+        "fully_connected qasymm8@0.02,117:7x33 qsymm8@0.01/0.02/0.03:3x33 s32:3",
+        "conv2d f32:2x15x17x22 f32:6x3x5x11 f32:6 groups=2 pad=1,2,3,0 stride=1,1 dilation=2,1",
+        "conv2d qasymm8@0.02,117:1x9x7x5 qasymm8@0.004,139:18x3x3x5 s32:18 stride=2,1 pad=4",
+        "conv2d_transpose f16:2x5x4x6 f16:4x3x2x3 f16:4 groups=2 stride=2,3 pad=1 output_pad=1,0",
+        "depthwise_conv2d f32:2x19x17x5 f32:1x3x2x10 f32:10 pad=1 stride=1,2 clamp=0,inf",
+        "attention f32:2x4x101x5 f32:2x2x133x5 f32:2x2x133x3 causal=true",
+        "attention f16:1x2x9x16 f16:1x1x7x16 f16:1x1x7x18", "tanh f32:3x1001",
+        "sigmoid qasymm8@0.05,117:5000", "gelu f16:262147", "div f32:3x1x701 f32:5x1",
+        "add bf16:5x701 bf16:701", "max qasymm8@0.02,117:3x1x301 qasymm8@0.03,9:300x1",
+        "dequantize qasymm8_signed@0.02,-11:5000"));
+
+TEST(Fills, ThreadsDrawTheValuesThatOneWould) {
+  // The first is drawn whole by one thread, and the second in parts.
+  constexpr int64_t part = 1 << 20;
+  for (const Fill fill :
+       {Fill::uniform, Fill::exact, Fill::positive, Fill::negative, Fill::signs, Fill::wide,
+        Fill::sweep, Fill::extremes, Fill::halves, Fill::offset, Fill::tiny}) {
+    Random serial(7);
+    Tensor head({DType::f32, {part}});
+    Tensor tail({DType::f32, {9}});
+    fill_tensor(head, fill, {}, serial);
+    fill_tensor(tail, fill, {}, serial);
+    Random shared(7);
+    Tensor whole({DType::f32, {part + 9}});
+    fill_tensor(whole, fill, {}, shared);
+    for (int64_t i = 0; i < 9; ++i)
+      EXPECT_EQ(whole.stored(part + i), tail.stored(i)) << name_of(fill);
+    EXPECT_EQ(shared.bits(), serial.bits()) << name_of(fill);
+  }
+}
+
+}  // namespace
+}  // namespace assay

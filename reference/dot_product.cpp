@@ -39,8 +39,9 @@ std::vector<Fill> dot_product_fills() {
 }
 
 std::string dot_product_bound() {
-  return "K·u·Σ|terms|, for any order, fused or not. Exact on small integers. The RMS and bias "
-         "tests apply too. Quantized operands get 8u·Σ|terms| more, for dequantizing both factors, "
+  return "K·u·Σ|terms|, for any order, fused or not. Exact on small integers. The statistical "
+         "limits apply too. Quantized operands get 8u·Σ|terms| more, for dequantizing both "
+         "factors, "
          "or scaling the integer sum, in f32.";
 }
 

@@ -1,11 +1,13 @@
 #!/usr/bin/python3
-"""Measures assay itself: its start-up, and its speed and memory on many small cases."""
+"""Measures assay itself: its start-up, and its speed and memory on small and on large cases."""
 
+import json
 import os
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,9 +24,39 @@ def measure(*arguments: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
+def kernel_seconds(folder: Path, *arguments: str | Path) -> float:
+    """Of one run of the case's one kernel."""
+    results = folder / "times.json"
+    options = ["--repetitions", "3", "--ceilings", "none", "--json", str(results)]
+    subprocess.run([ASSAY, "bench", *arguments, *options], stdout=subprocess.DEVNULL, check=True)
+    [result] = json.loads(results.read_text())["results"]
+    return float(result["median_ns"]) / 1e9
+
+
+def measure_large_cases(folder: Path, plugin: Path) -> None:
+    """Whole outputs, with their inputs, runs and transfers."""
+    bytes_line = "qasymm8@0.02,128:268435456"
+    on_opencl = ["--backend", "opencl"]
+    large: list[tuple[str, Sequence[str | Path], int]] = [
+        # The case, its kernel, and how often a check runs that.
+        ("matmul f32:4096x4096 f32:4096x4096", [*on_opencl, "--kernel", "matmul_panels"], 3),
+        ("relu f32:67108864", ["--plugin", plugin], 2),
+        ("tanh f32:67108864", on_opencl, 2),
+        ("add f32:67108864 f32:67108864", on_opencl, 2),
+        (f"add {bytes_line} {bytes_line}", on_opencl, 2),
+    ]
+    for line, where, runs in large:
+        arguments = ["--case", f"{line} fill=uniform", *where]
+        in_kernel = runs * kernel_seconds(folder, *arguments)
+        seconds, memory = measure(*arguments)
+        print(
+            f"all of {line}: {seconds - in_kernel:.1f} s, "
+            f"and {in_kernel:.1f} s in the kernel; {memory:.0f} MiB"
+        )
+
+
 def main() -> None:
-    # assay and its worker share one core.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    cores = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         plugin = folder / "relu.so"
@@ -34,6 +66,11 @@ def main() -> None:
             ["cc", "-O2", "-shared", "-fPIC", "-I", include, source, "-o", plugin], check=True
         )
 
+        os.sched_setaffinity(0, cores[:2])
+        measure_large_cases(folder, plugin)
+
+        # assay and its worker share one core.
+        os.sched_setaffinity(0, cores[:1])
         for where in (["--plugin", str(plugin)], ["--backend", "neon"], ["--backend", "opencl"]):
             runs = [measure("--case", "relu f32:8 fill=uniform", *where)[0] for _ in range(7)]
             print(f"one result on {Path(where[1]).name}: {statistics.median(runs):.3f} s")

@@ -1,6 +1,7 @@
 """Faults that touch few elements or only large cases, and checks that could not fail."""
 
 import json
+import platform
 import subprocess
 
 import numpy
@@ -68,7 +69,9 @@ def test_a_worker_without_room_for_a_later_run_gives_no_pass(assay):
     launcher.write_text('#!/bin/sh\nulimit -v 190000\nexec "$@"\n')
     launcher.chmod(0o755)
     command = ["validate", "--plugin", plugin, "--kernel", "declines_padding"]
-    more = ["--launcher", launcher, "--case", "relu f32:3000000x1 fill=uniform", "--json", "r.json"]
+    worker = assay.build / "lib" / "assay" / platform.machine() / "assay-worker"
+    command += ["--launcher", launcher, "--worker", worker]
+    more = ["--case", "relu f32:3000000x1 fill=uniform", "--json", "r.json"]
     subprocess.run([assay.program, *command, *more], cwd=assay.folder, check=False)
     [result] = json.loads((assay.folder / "r.json").read_text())["results"]
     assert result["status"] == "unsupported"

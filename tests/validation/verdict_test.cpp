@@ -50,9 +50,10 @@ TEST(Element, AFloatMayBeRoundedOnceFromWithinItsBound) {
 }
 
 TEST(Element, ASubnormalMayHaveBeenRoundedToF32First) {
-  const double just_past_a_tie = 12.5 * 0x1p-133 + 0x1p-151;
-  EXPECT_TRUE(accepts({just_past_a_tie, 0x1p-24 * just_past_a_tie}, {DType::bf16}, 12 * 0x1p-133));
-  EXPECT_FALSE(accepts({just_past_a_tie}, {DType::bf16}, 12 * 0x1p-133));
+  const double just_under_a_tie = 13.5 * 0x1p-133 - 0x1p-151;
+  EXPECT_TRUE(
+      accepts({just_under_a_tie, 0x1p-24 * just_under_a_tie}, {DType::bf16}, 14 * 0x1p-133));
+  EXPECT_FALSE(accepts({just_under_a_tie}, {DType::bf16}, 14 * 0x1p-133));
 }
 
 TEST(Element, NanAndInfinityMatchOnlyThemselves) {

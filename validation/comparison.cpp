@@ -211,15 +211,36 @@ Verdict wrong_elements(const Comparison& comparison, size_t output, const Tensor
           .error_map = sampled ? "" : map_of(comparison, output, actual, tally.first_wrong)};
 }
 
+std::optional<Excess> overall_excess(const Comparison& comparison, std::span<const Tensor> actual,
+                                     size_t output, const Tally& tally) {
+  if (!tally.statistics.excess()) return std::nullopt;
+  return Pass(comparison, actual, Counting::distinct_elements).tally(output).statistics.excess();
+}
+
+// Whether the wrong elements are wrong only by the limit that random inputs set on an error.
+bool is_within_worst_case(Comparison comparison, std::span<const Tensor> actual, size_t output,
+                          const Tally::Worst& worst) {
+  comparison.tolerance.statistical = false;
+  const ElementRule rule(actual[output].dtype(), comparison.tolerance);
+  if (rule.error_ratio(worst.expected, element_at(actual[output], worst.index)) > 1) return false;
+  return Pass(comparison, actual, Counting::every_element).tally(output).wrong == 0;
+}
+
 Verdict judge_output(const Comparison& comparison, std::span<const Tensor> actual, size_t output,
                      const Pass& pass) {
   const Tally& tally = pass.tally(output);
-  if (tally.wrong > 0) return wrong_elements(comparison, output, actual[output], tally);
-  std::optional<Excess> excess = tally.statistics.excess();
-  if (excess) {
-    excess =
-        Pass(comparison, actual, Counting::distinct_elements).tally(output).statistics.excess();
+  if (tally.wrong > 0) {
+    Verdict verdict = wrong_elements(comparison, output, actual[output], tally);
+    // Where precision is lost everywhere, that says more than any one element.
+    if (tally.statistics.excess() &&
+        is_within_worst_case(comparison, actual, output, tally.worst)) {
+      if (const std::optional<Excess> excess = overall_excess(comparison, actual, output, tally)) {
+        verdict.message = excess->message + " For random inputs, " + verdict.message;
+      }
+    }
+    return verdict;
   }
+  std::optional<Excess> excess = overall_excess(comparison, actual, output, tally);
   if (!excess) excess = pass.tile_excess(output);
   if (!excess) return {.error_ratio = tally.worst.ratio};
   return {.status = Status::fail, .message = excess->message, .error_ratio = excess->ratio};

@@ -1,11 +1,10 @@
 // Kernels whose faults touch few elements, or only large cases, and kernels that promise too much.
 #include <assay/plugin.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#ifndef ACCEPTS_PADDING
-#define ACCEPTS_PADDING 0
-#endif
+#include <sys/resource.h>
+#include <unistd.h>
 
 typedef struct {
   const char* name;
@@ -25,9 +24,22 @@ static int is_padded(const AssayTensor* tensor) {
   return rank > 1 && tensor->strides[rank - 2] != tensor->shape[rank - 1];
 }
 
+// Lets this process grow by only a megabyte more.
+static void use_up_memory(void) {
+  char pages[32] = "";
+  FILE* const sizes = fopen("/proc/self/statm", "r");
+  if (sizes == NULL || fgets(pages, sizeof pages, sizes) == NULL) abort();
+  fclose(sizes);
+  const rlim_t most = strtoul(pages, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + (1 << 20);
+  setrlimit(RLIMIT_AS, &(struct rlimit){most, most});
+}
+
 static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void** state) {
   static int prepares = 0;
-  if (is_padded(call->inputs[0]) && !ACCEPTS_PADDING) return ASSAY_UNSUPPORTED;
+  if (is_padded(call->inputs[0])) {
+    if (strcmp(self->name, "leaves_no_room") != 0) return ASSAY_UNSUPPORTED;
+    use_up_memory();
+  }
   if (strcmp(self->name, "prepares_once") == 0 && prepares++ > 0) return ASSAY_UNSUPPORTED;
   State* prepared = *state = calloc(1, sizeof(State));
   prepared->name = self->name;
@@ -88,6 +100,7 @@ static AssayStatus zeros(void* state, const AssayCall* call) {
 static const AssayKernel* const kernels[] = {
     KERNEL("leaves_holes", "relu", ASSAY_F32, relu, .traits = 0),
     KERNEL("declines_padding", "relu", ASSAY_F32, relu, .traits = ASSAY_STRIDED),
+    KERNEL("leaves_no_room", "relu", ASSAY_F32, relu, .traits = ASSAY_STRIDED),
     KERNEL("loses_terms", "fully_connected", ASSAY_F32, layer, .traits = 0),
     KERNEL("races", "fully_connected", ASSAY_F32, layer, .traits = 0),
     KERNEL("prepares_once", "fully_connected", ASSAY_F32, layer, .traits = 0),

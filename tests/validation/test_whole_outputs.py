@@ -1,7 +1,6 @@
 """Faults that touch few elements or only large cases, and checks that could not fail."""
 
 import json
-import platform
 import subprocess
 
 import numpy
@@ -62,16 +61,9 @@ def test_a_later_prepare_may_not_decline(assay, kernel, case, broken):
 
 
 def test_a_worker_without_room_for_a_later_run_gives_no_pass(assay):
-    # Dense, the tensors take 24 MB. With a gap after each row they take four times as much.
-    source = assay.source / "tests" / "plugins" / "patchy.c"
-    plugin = assay.compile("roomy.so", source, "-DACCEPTS_PADDING")
-    launcher = assay.folder / "little_memory.sh"
-    launcher.write_text('#!/bin/sh\nulimit -v 190000\nexec "$@"\n')
-    launcher.chmod(0o755)
-    command = ["validate", "--plugin", plugin, "--kernel", "declines_padding"]
-    worker = assay.build / "lib" / "assay" / platform.machine() / "assay-worker"
-    command += ["--launcher", launcher, "--worker", worker]
-    more = ["--case", "relu f32:3000000x1 fill=uniform", "--json", "r.json"]
+    # With a gap after each row, the input takes four times the room.
+    command = ["validate", "--plugin", assay.plugin("patchy"), "--kernel", "leaves_no_room"]
+    more = ["--case", "relu f32:1000000x1 fill=uniform", "--json", "r.json"]
     subprocess.run([assay.program, *command, *more], cwd=assay.folder, check=False)
     [result] = json.loads((assay.folder / "r.json").read_text())["results"]
     assert result["status"] == "unsupported"

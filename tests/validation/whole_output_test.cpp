@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 
 #include "tests/validation/judging.h"
@@ -75,6 +76,24 @@ TEST(WholeOutputs, ANarrowAccumulatorPassesUntilATileLosesTerms) {
   lose_terms(judging);
   const Verdict faulty = judging.verdict();
   EXPECT_TRUE(mentions(faulty, "8x8 tile at [8,16]")) << faulty.message;
+}
+
+// As the matrix unit of a GPU does, whose errors do not cancel.
+TEST(WholeOutputs, AnF32SumMayBeTruncatedAfterEachFewTerms) {
+  constexpr int64_t depth = 16384;
+  Judging judging("matmul f16:32x16384 f16:16384x32 fill=uniform");
+  const Tensor& a = judging.expectation.inputs()[0];
+  const Tensor& b = judging.expectation.inputs()[1];
+  for (int64_t index = 0; index < judging.outputs[0].size(); ++index) {
+    double sum = 0;
+    for (int64_t k = 0; k < depth; ++k) {
+      sum += a.real(index / 32 * depth + k) * b.real(k * 32 + index % 32);
+      if (k % 4 == 3) sum = std::bit_cast<double>(std::bit_cast<uint64_t>(sum) >> 29 << 29);
+    }
+    judging.outputs[0].set_real(index, sum);
+  }
+  const Verdict verdict = judging.verdict();
+  EXPECT_EQ(verdict.status, Status::pass) << verdict.message;
 }
 
 // A case of an op that claims to be too costly for its oracle.

@@ -235,21 +235,30 @@ class AttentionBlocks {
   }
 
  private:
-  static constexpr int64_t most_scores = 1 << 18;  // in a block, for the sake of memory
+  static constexpr int64_t most_scores = 1 << 17;  // in a block, for the sake of memory
 
   std::vector<Weights> weigh_keys(Range queries) const {
     const double scale = call_.params.real("scale");
-    const ProductSums sums(tensor_lines(call_.inputs[0], 0, sizes_.size, 1), queries,
-                           tensor_lines(call_.inputs[1], 0, sizes_.size, 1),
-                           {sizes_.first_key(queries.first), sizes_.keys}, sizes_.size);
-    std::vector<Weights> weights;
-    std::vector<Bounded> scores(sizes_.keys);
-    for (int64_t row = 0; row < queries.count; ++row) {
-      for (int64_t key = 0; key < sizes_.keys; ++key) {
-        const Sum products(call_.arithmetic, sums.at(row, key));
-        scores[key] = score_of(products, scale, call_.arithmetic.format);
+    const int64_t first_key = sizes_.first_key(queries.first);
+    const LineReader q = tensor_lines(call_.inputs[0], 0, sizes_.size, 1);
+    const LineReader k = tensor_lines(call_.inputs[1], first_key * sizes_.size, sizes_.size, 1);
+    std::vector<std::vector<Bounded>> scores(queries.count);
+    for (std::vector<Bounded>& of_query : scores) of_query.reserve(sizes_.keys);
+    const Tiles tiles(1, 1, sizes_.keys);
+    for (int64_t tile = 0; tile < tiles.count(); ++tile) {
+      const Range keys = tiles[tile].columns;
+      const ProductSums sums(q, queries, k, keys, sizes_.size);
+      for (int64_t row = 0; row < queries.count; ++row) {
+        for (int64_t key = 0; key < keys.count; ++key) {
+          const Sum products(call_.arithmetic, sums.at(row, key));
+          scores[row].push_back(score_of(products, scale, call_.arithmetic.format));
+        }
       }
-      weights.emplace_back(call_, scores, sizes_.visible_keys(queries.first + row));
+    }
+    std::vector<Weights> weights;
+    weights.reserve(queries.count);
+    for (int64_t row = 0; row < queries.count; ++row) {
+      weights.emplace_back(call_, scores[row], sizes_.visible_keys(queries.first + row));
     }
     return weights;
   }

@@ -56,8 +56,12 @@ void resolve_like_input(Signature& signature, std::initializer_list<const char*>
   signature.outputs.push_back(fitted(x, x.shape));
 }
 
+Rows rows_of(const Call& call) {
+  return {call.inputs[0].shape(), static_cast<int>(call.params.integer("axis"))};
+}
+
 Oracle l2_normalize(const Call& call) {
-  const Rows rows(call.inputs[0].shape(), static_cast<int>(call.params.integer("axis")));
+  const Rows rows = rows_of(call);
   return [=, epsilon = call.params.real("epsilon"), kept = KeptRows<Bounded>()](
              size_t, int64_t index) mutable {
     const Bounded& squares = kept.at(rows, index, [&](int64_t row) {
@@ -68,6 +72,10 @@ Oracle l2_normalize(const Call& call) {
     return quotient(call, call.inputs[0].real(index), squares, divisor_error,
                     [&](double sum) { return std::max(std::sqrt(sum), epsilon); });
   };
+}
+
+BlockOracle l2_normalize_blocks(const Call& call) {
+  return in_whole_rows(rows_of(call), [=] { return l2_normalize(call); });
 }
 
 Oracle lrn(const Call& call) {
@@ -120,6 +128,7 @@ void add_norm_division_ops(Catalogue& catalogue) {
       .family = "normalization",
       .bound = "(K/2 + 15)·u·|y|, for the sum, the root and the division." + unbounded,
       .benchmarks = {"l2_normalize {dtype}:512x768"},
+      .block_oracle = l2_normalize_blocks,
   });
   catalogue.add({
       .name = "lrn",

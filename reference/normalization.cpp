@@ -109,10 +109,18 @@ Oracle normalize_trailing_axes(const Call& call, Centre centre) {
   return normalize_rows(call, Rows({call.inputs[0].size() / length, length}, 1), centre);
 }
 
-Oracle instance_norm(const Call& call) {
+Rows instances_of(const Call& call) {
   const Shape& shape = call.inputs[0].shape();
   const int64_t positions = element_count(std::span(shape).subspan(1, shape.size() - 2));
-  return normalize_rows(call, Rows({shape.front(), positions, shape.back()}, 1), Centre::mean);
+  return {{shape.front(), positions, shape.back()}, 1};
+}
+
+Oracle instance_norm(const Call& call) {
+  return normalize_rows(call, instances_of(call), Centre::mean);
+}
+
+BlockOracle instance_norm_blocks(const Call& call) {
+  return in_whole_rows(instances_of(call), [=] { return instance_norm(call); });
 }
 
 Oracle batch_norm(const Call& call) {
@@ -236,6 +244,7 @@ void add_normalization_ops(Catalogue& catalogue) {
       .family = "normalization",
       .bound = centred_bound,
       .benchmarks = {"instance_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128"},
+      .block_oracle = instance_norm_blocks,
   });
   catalogue.add({
       .name = "batch_norm",

@@ -3,6 +3,9 @@
 #include <assay/schema.h>
 
 #include <cmath>
+#include <utility>
+
+#include "framework/op/block.h"
 
 namespace assay {
 
@@ -48,6 +51,25 @@ void thin_specials(Tensor& tensor, Fill fill, double elements_read, Random& rand
     if (random.real(0, static_cast<double>(specials.size())) < wanted) continue;
     tensor.set_real(index, random.real(-1, 1));
   }
+}
+
+BlockOracle in_whole_rows(const Rows& rows, std::function<Oracle()> make_oracle) {
+  if (rows.inner <= most_kept_rows) return {};
+  constexpr int64_t usual_elements = 1 << 17;
+  const int64_t width = std::clamp<int64_t>(usual_elements / rows.length, 1, most_kept_rows);
+  const int64_t across = (rows.inner + width - 1) / width;
+  const auto compute = [=, make_oracle = std::move(make_oracle)](int64_t number, Block& block) {
+    const int64_t left = number % across * width;
+    place(block, {.first = number / across * rows.length * rows.inner + left,
+                  .rows = rows.length,
+                  .length = std::min(width, rows.inner - left),
+                  .stride = rows.inner});
+    const Oracle oracle = make_oracle();
+    set_elements(block, [&](int64_t position, int64_t column) {
+      return oracle(0, block.first + position * rows.inner + column);
+    });
+  };
+  return {rows.outer * across, compute};
 }
 
 }  // namespace assay

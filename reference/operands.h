@@ -4,7 +4,9 @@
 #include <assay/op.h>
 #include <assay/schema.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -46,6 +48,12 @@ void refill(Tensor& tensor, double low, double high, Random& random);
 // and infinities that most outputs read none, and would show one that leaked.
 void thin_specials(Tensor& tensor, Fill fill, double elements_read, Random& random);
 
+inline constexpr int64_t most_kept_rows = 1 << 14;
+
+// For an oracle with KeptRows, where more rows interleave than it keeps: blocks of a few whole
+// rows. No blocks otherwise.
+BlockOracle in_whole_rows(const Rows& rows, std::function<Oracle()> make_oracle);
+
 // What an oracle has worked out for whole rows. Rising indices visit all the rows of one outer
 // index in turn, so those are kept.
 template <typename Summary>
@@ -54,8 +62,8 @@ class KeptRows {
   template <typename Summarize>
   const Summary& at(const Rows& rows, int64_t index, const Summarize& summarize) {
     const int64_t row = rows.row_of(index);
-    kept_.resize(rows.inner);
-    std::optional<Kept>& kept = kept_[row % rows.inner];
+    kept_.resize(std::min(rows.inner, most_kept_rows));
+    std::optional<Kept>& kept = kept_[row % kept_.size()];
     if (!kept || kept->row != row) kept = Kept{row, summarize(row)};
     return kept->summary;
   }

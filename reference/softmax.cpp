@@ -76,7 +76,12 @@ Op softmax_op(const std::string& name, std::string summary, std::string bound, R
           .cost = cost_per_input(5),
           .family = "softmax",
           .bound = std::move(bound),
-          .benchmarks = {name + " {dtype}:256x1000"}};
+          .benchmarks = {name + " {dtype}:256x1000"},
+          .block_oracle =
+              [reading](const Call& call) {
+                return in_whole_rows(rows_of(call.inputs[0].shape(), call.params),
+                                     [=] { return softmax(call, reading); });
+              }};
 }
 
 }  // namespace

@@ -28,14 +28,24 @@ double work_of(const Call& call, double flops) {
 }
 
 // Short enough for the cache, and for threads to share a few long sums.
-std::vector<Stretch> whole_outputs(const Call& call, double flops) {
+int64_t stretch_length(const Shape& shape, double element_flops) {
   constexpr double stretch_flops = 0x1p22;
-  const double affordable =
-      stretch_flops * static_cast<double>(output_elements(call)) / std::max(flops, 1.0);
-  const auto length = static_cast<int64_t>(std::clamp(affordable, 1.0, 4096.0));
+  constexpr int64_t usual_length = 4096;
+  constexpr int64_t longest_whole_row = 1 << 17;
+  // An oracle may analyse a row once for all its elements, so two threads should not share one.
+  const int64_t row = shape.empty() ? 1 : std::max<int64_t>(shape.back(), 1);
+  const int64_t wanted =
+      row > longest_whole_row ? usual_length : row * std::max<int64_t>(usual_length / row, 1);
+  const double affordable = stretch_flops / std::max(element_flops, 1.0);
+  return static_cast<int64_t>(std::clamp(affordable, 1.0, static_cast<double>(wanted)));
+}
+
+std::vector<Stretch> whole_outputs(const Call& call, double flops) {
+  const auto elements = static_cast<double>(std::max<int64_t>(output_elements(call), 1));
   std::vector<Stretch> stretches;
   for (size_t output = 0; output < call.outputs.size(); ++output) {
     const int64_t size = call.outputs[output].size();
+    const int64_t length = stretch_length(call.outputs[output].shape, flops / elements);
     for (int64_t first = 0; first < size; first += length) {
       stretches.push_back({output, first, std::min(length, size - first)});
     }

@@ -74,9 +74,14 @@ ElementRule::ElementRule(DType dtype, const Tolerance& tolerance)
       fixed_room_(tolerance.requantizes && is_quantized(dtype) ? requantization_room : 0) {}
 
 // The worst case of a long sum is far above anything that random terms lead to.
-double ElementRule::bound_of(const Bounded& expected) const {
+double ElementRule::likely_bound(const Bounded& expected) const {
   if (!tolerance_.statistical || expected.rms_multiple == 0) return expected.bound;
   return std::min(expected.bound, expected.rms_multiple * expected.rms);
+}
+
+Bounded ElementRule::with_likely_bound(Bounded expected) const {
+  expected.bound = likely_bound(expected);
+  return expected;
 }
 
 double ElementRule::float_ratio(const Bounded& expected, double got) const {
@@ -90,7 +95,7 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
   const double rounding = half_ulp(info_->format, value);
   // A rounding among f32's subnormals errs by up to their spacing, whatever the value.
   const double underflow = expected.bound > 0 ? 0x1p-149 : 0;
-  const double bound = with_slack(bound_of(expected) + underflow, rounding, tolerance_.slack);
+  const double bound = with_slack(expected.bound + underflow, rounding, tolerance_.slack);
   const bool may_flush = std::abs(value) - bound < info_->format.min_normal;
   if (may_flush && got == 0) return 0;
 
@@ -106,7 +111,7 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
 
 // In steps, before the final rounding.
 double ElementRule::room_for(const Bounded& expected, const OutputElement& got) const {
-  const double bound = std::isinf(expected.value) ? 0 : bound_of(expected) / got.scale;
+  const double bound = std::isinf(expected.value) ? 0 : expected.bound / got.scale;
   return with_slack(bound + fixed_room_, 0.5, tolerance_.slack);
 }
 
@@ -144,8 +149,13 @@ double ElementRule::ratio_within_limits(const Bounded& expected, const OutputEle
 double ElementRule::error_ratio(const Bounded& expected, const OutputElement& got) const {
   if (expected.ignored) return 0;
   const double ratio = ratio_within_limits(expected, got);
+  if (ratio > 1) return ratio;
+  if (likely_bound(expected) < expected.bound) {
+    const double to_likely = ratio_within_limits(with_likely_bound(expected), got);
+    if (to_likely > 1) return to_likely;
+  }
   const double real = got.real();
-  if (ratio > 1 || !(real < expected.low || real > expected.high)) return ratio;
+  if (!(real < expected.low || real > expected.high)) return ratio;
   const double to_limit = ratio_to_limit(real < expected.low ? expected.low : expected.high, got);
   return to_limit > 1 ? to_limit : ratio;
 }
@@ -163,16 +173,17 @@ double ElementRule::error_ratio(const Bounded& expected, const OutputElement& go
     const Bounded& answer = expected[i];
     // In real values, which spares two divisions.
     const double error = std::abs(got[i].real() - answer.value);
-    const double allowed = rule.bound_of(answer) + (rule.fixed_room_ + 0.5) * got[i].scale;
+    const double rounding = (rule.fixed_room_ + 0.5) * got[i].scale;
     const bool is_plain =
         !answer.stored && !answer.ignored && answer.low == -INFINITY && answer.high == INFINITY;
-    ratios[i] = is_plain && error < clearly_inside * allowed ? error / allowed
-                                                             : rule.error_ratio(answer, got[i]);
+    const bool is_inside = error < clearly_inside * (rule.likely_bound(answer) + rounding);
+    ratios[i] = is_plain && is_inside ? error / (answer.bound + rounding)
+                                      : rule.error_ratio(answer, got[i]);
   }
 }
 
-std::string ElementRule::describe_mismatch(const Bounded& expected,
-                                           const OutputElement& got) const {
+std::string ElementRule::describe_mismatch(Bounded expected, const OutputElement& got) const {
+  if (ratio_within_limits(expected, got) <= 1) expected = with_likely_bound(expected);
   const bool only_passes_a_limit = ratio_within_limits(expected, got) <= 1;
   const char* const remark = only_passes_a_limit ? " and within the clamp" : "";
   if (is_float(dtype_)) {
@@ -180,7 +191,7 @@ std::string ElementRule::describe_mismatch(const Bounded& expected,
         fmt::format("got {}, expected {:.9g}", static_cast<float>(got.stored), expected.value);
     if (!std::isfinite(expected.value) || expected.bound == 0) return values + remark;
     const double rounding = half_ulp(info_->format, expected.value);
-    return fmt::format("{} ± {:.2g}{}", values, tolerance_.slack * (bound_of(expected) + rounding),
+    return fmt::format("{} ± {:.2g}{}", values, tolerance_.slack * (expected.bound + rounding),
                        remark);
   }
   if (expected.stored) return fmt::format("got {}, expected {}", got.integer, *expected.stored);

@@ -44,15 +44,17 @@ class ElementRule {
  public:
   ElementRule(DType dtype, const Tolerance& tolerance);
 
-  // The error over its bound: at most 1 exactly if `got` is a right value.
+  // The error over its bound: at most 1 exactly if `got` is a right value. The bound is the worst
+  // case, unless the element is wrong only by the tighter one of random inputs.
   double error_ratio(const Bounded& expected, const OutputElement& got) const;
   void error_ratios(std::span<const Bounded> expected, std::span<const OutputElement> got,
                     std::span<double> ratios) const;
   // "got 0, expected 1.0413 ± 2.1e-06", in stored units.
-  std::string describe_mismatch(const Bounded& expected, const OutputElement& got) const;
+  std::string describe_mismatch(Bounded expected, const OutputElement& got) const;
 
  private:
-  double bound_of(const Bounded& expected) const;
+  double likely_bound(const Bounded& expected) const;
+  Bounded with_likely_bound(Bounded expected) const;
   double room_for(const Bounded& expected, const OutputElement& got) const;
   double float_ratio(const Bounded& expected, double got) const;
   double integer_ratio(const Bounded& expected, const OutputElement& got) const;

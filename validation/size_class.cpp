@@ -39,16 +39,20 @@ double padded_bytes(const Signature& signature) {
   return bytes;
 }
 
-// Of one thread: the blocks and panels of two oracles, and a Bounded for each element of the
-// longest row that an op such as softmax may analyse.
-double oracle_bytes(const Case& test_case) {
+// Of one thread: the blocks and panels of two oracles, and what they keep of whole rows.
+double oracle_bytes(const Case& test_case, double output_bytes) {
   constexpr double most_for_blocks = 48 << 20;
   const double for_blocks = std::min(most_for_blocks, 64 * tensor_bytes(test_case.signature));
-  const Shape& shape = test_case.signature.inputs[0].shape;
-  const std::string& family = test_case.op->family;
-  const bool analyses_rows = family == "softmax" || family == "selection";
-  if (!analyses_rows || shape.empty()) return for_blocks;
-  return for_blocks + 3.0 * sizeof(Bounded) * static_cast<double>(std::ranges::max(shape));
+  int64_t longest_axis = 0;
+  for (const TensorType& input : test_case.signature.inputs) {
+    for (const int64_t size : input.shape) longest_axis = std::max(longest_axis, size);
+  }
+  const auto row = static_cast<double>(longest_axis);
+  // A row's logits, in a vector that grows by doubling.
+  if (test_case.op->family == "softmax") return for_blocks + 3 * sizeof(Bounded) * row;
+  // A row's positions, and a small vector for each ranking.
+  if (test_case.op->name == "top_k") return for_blocks + sizeof(int64_t) * row + 9 * output_bytes;
+  return for_blocks;
 }
 
 }  // namespace
@@ -88,8 +92,9 @@ double memory_needed(const Case& test_case) {
   const double kept_answers =
       data_sets * sizeof(Bounded) * std::min<double>(output_elements, Answers::most_kept_elements);
   const auto threads = static_cast<double>(size <= SizeClass::cheap ? 1 : most_threads());
-  const double oracles = threads * oracle_bytes(test_case);
-  return copies + placed + workspace + kept_answers + oracles;
+  const double oracles = threads * oracle_bytes(test_case, outputs);
+  constexpr double margin = 1.0625;
+  return margin * (copies + placed + workspace + kept_answers + oracles);
 }
 
 }  // namespace assay

@@ -18,8 +18,8 @@ enum class SizeClass : uint8_t {
 SizeClass size_class(const Case& test_case);
 
 // The most bytes that checking the case takes at one time, in assay and its worker together,
-// whether it passes or fails. A kernel's own workspace is taken to be no larger than its tensors,
-// and to be small beside those of an enormous case.
+// whether it passes or fails, beyond what they hold when idle. A kernel's own workspace is taken to
+// be no larger than its tensors, and to be small beside those of an enormous case.
 double memory_needed(const Case& test_case);
 
 }  // namespace assay

@@ -84,9 +84,12 @@ INSTANTIATE_TEST_SUITE_P(
         "conv2d_transpose f16:2x5x4x6 f16:4x3x2x3 f16:4 groups=2 stride=2,3 pad=1 output_pad=1,0",
         "depthwise_conv2d f32:2x19x17x5 f32:1x3x2x10 f32:10 pad=1 stride=1,2 clamp=0,inf",
         "attention f32:2x4x101x5 f32:2x2x133x5 f32:2x2x133x3 causal=true",
-        "attention f16:1x2x9x16 f16:1x1x7x16 f16:1x1x7x18", "tanh f32:3x1001",
-        "sigmoid qasymm8@0.05,117:5000", "gelu f16:262147", "div f32:3x1x701 f32:5x1",
-        "add bf16:5x701 bf16:701", "max qasymm8@0.02,117:3x1x301 qasymm8@0.03,9:300x1",
+        "attention f16:1x2x9x16 f16:1x1x7x16 f16:1x1x7x18",
+        "attention f32:1x1x2x3 f32:1x1x400x3 f32:1x1x400x2", "softmax f32:2x3x16390 axis=1",
+        "l2_normalize f32:3x16390 axis=0", "instance_norm f32:1x2x1x16390 f32:16390 f32:16390",
+        "tanh f32:3x1001", "sigmoid qasymm8@0.05,117:5000", "gelu f16:262147",
+        "div f32:3x1x701 f32:5x1", "add bf16:5x701 bf16:701",
+        "max qasymm8@0.02,117:3x1x301 qasymm8@0.03,9:300x1",
         "dequantize qasymm8_signed@0.02,-11:5000"));
 
 TEST(Fills, ThreadsDrawTheValuesThatOneWould) {

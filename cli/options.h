@@ -4,9 +4,9 @@
 #include "benchmark/stopping_rule.h"
 #include "cli/program.h"
 #include "cli/validators.h"
+#include "framework/support/parallel.h"
 #include "report/comparison.h"
 #include "validation/explainer.h"
-#include "validation/run_ahead.h"
 #include "validation/selection.h"
 
 namespace assay {
@@ -16,7 +16,7 @@ struct CheckOptions {
   Selection selection;
   RunFiles files;
   ExplainOptions explain;
-  int jobs = default_jobs();
+  int jobs = static_cast<int>(most_threads());
 };
 
 // Of bench and tune.

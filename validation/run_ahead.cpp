@@ -1,7 +1,5 @@
 #include "validation/run_ahead.h"
 
-#include <sched.h>
-
 #include "framework/support/interrupts.h"
 
 namespace assay {
@@ -43,11 +41,6 @@ std::optional<ValidatedCase> RunAhead::collect(size_t number) {
   if (auto node = finished_.extract(number)) return std::move(node.mapped());
   if (error_) std::rethrow_exception(error_);
   return std::nullopt;
-}
-
-int default_jobs() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 }  // namespace assay

@@ -40,7 +40,4 @@ class RunAhead {
   std::vector<std::thread> threads_;
 };
 
-// The cores that this process may use.
-int default_jobs();
-
 }  // namespace assay

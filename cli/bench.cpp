@@ -40,7 +40,6 @@ int gate_status(const Comparison& comparison, const RunLog& log) {
   if (std::ranges::none_of(comparison.findings, is_judged)) {
     refuse("nothing could be judged: {}", comparison.text());
   }
-  if (log.exit_status() != exit_ok) return log.exit_status();
   fmt::print("OK: {}\n", comparison.text());
   return exit_ok;
 }

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 #include "cli/run_frame.h"
+#include "framework/results/evidence.h"
 #include "report/validation_summary.h"
 #include "validation/fuzz_run.h"
 
@@ -27,6 +28,7 @@ int fuzz(FuzzOptions& options, Program& program) {
   run_fuzzing(plan, request, catalogue, options.limits, validator, options.jobs, log);
   ConclusionRequest conclusion = conclusion_for(selection, plan, request);
   conclusion.looks_for_idle_kernels = false;
+  if (!nothing_ran(log.run())) conclusion.elsewhere.emplace_back(plan.storage);
   conclude_run(plan.cases, conclusion, log);
 
   log.clear_progress();

@@ -66,7 +66,7 @@ ConclusionRequest conclusion_for(const Selection& selection, const Plan& plan,
                                  const PlanRequest& request) {
   const bool is_whole_suite = !selection.cases.names_cases() && selection.cases.filter.empty();
   return {.idle_kernels_fail = selection.settings.require_supported && is_whole_suite,
-          .in_other_shards = plan.in_other_shards,
+          .elsewhere = {plan.in_other_shards},
           .plan = &request};
 }
 

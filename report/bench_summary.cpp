@@ -111,8 +111,9 @@ std::string case_text(const Result& result, const Result* previous) {
 }
 
 void print_timings(const std::vector<Result>& results) {
-  Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "limit", "instructions",
-                "cycles", "wall", "load", "store", "prepare", "memory", "notes", "case"}};
+  Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "limit",
+                "instructions", "cycles", "wall", "load", "store", "prepare", "memory", "notes",
+                "case"}};
   Footnotes footnotes;
   const Result* previous = nullptr;
   for (const Result& result : results) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "framework/results/migration.h"
 #include "report/pairing.h"
 #include "report/summary.h"
 #include "report/worsening.h"
@@ -145,6 +146,12 @@ void add_allowance_findings(std::span<const ResultPair> pairs, Comparison& compa
   }
 }
 
+// Release 0.1 saw fewer of the checks that cannot fail. One that is seen now was no coverage then.
+bool was_vacuous_unnoticed(const RunContext& context, const Result* before, const Result* after) {
+  return is_of_release_0_1(context) && before != nullptr && after != nullptr &&
+         is_vacuous(*after) && before->allowances == after->allowances;
+}
+
 }  // namespace
 
 std::optional<Finding> correctness_finding(const Result* before, const Result* after) {
@@ -192,8 +199,10 @@ Comparison compare_runs(const Results& before, const Results& after, Thresholds 
   comparison.gaps = gaps(after);
   std::vector<ResultPair> matched;
   for (const auto& [old, now] : pairs) {
-    if (auto finding = correctness_finding(old, now))
+    auto finding = correctness_finding(old, now);
+    if (finding && !was_vacuous_unnoticed(before.context, old, now)) {
       comparison.findings.push_back(std::move(*finding));
+    }
     if (old == nullptr || now == nullptr) continue;
     matched.push_back({old, now});
     if (is_vacuous(*now) || now->status == Status::unsupported) ++comparison.unchecked;

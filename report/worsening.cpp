@@ -55,8 +55,7 @@ std::string worsening(const Result& before, const Result& after, bool same_seed)
 
   const bool is_same_run = same_seed && run_alike(before, after);
   const GrowthLimit limit = is_same_run ? on_the_same_run : on_another_run;
-  const double most_wrong =
-      limit.factor * static_cast<double>(wrong_before) + limit.margin;
+  const double most_wrong = limit.factor * static_cast<double>(wrong_before) + limit.margin;
   if (static_cast<double>(wrong_after) > most_wrong) {
     return fmt::format("{} -> {} wrong elements", wrong_before, wrong_after);
   }

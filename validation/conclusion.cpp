@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "datasets/fills.h"
@@ -59,9 +60,9 @@ std::map<std::string, IdleKernel> find_idle_kernels(std::span<const PlannedCase>
 }
 
 // The cheapest first.
-std::vector<const Case*> by_cost(std::span<const Case> cases) {
+std::vector<const Case*> by_cost(const std::vector<std::span<const Case>>& lists) {
   std::vector<std::pair<double, const Case*>> costs;
-  for (const Case& test_case : cases) {
+  for (const Case& test_case : lists | std::views::join) {
     const Cost cost = case_cost(test_case);
     costs.emplace_back(cost.flops + cost.bytes, &test_case);
   }
@@ -78,15 +79,15 @@ bool is_compared_on(const Task& task, Workers& workers) {
   return verdict.status != Status::unsupported && !verdict.vacuous && !verdict.backend_lost;
 }
 
-// Those of the doubted kernels that another shard compares. With `wants_any`, at least one kernel,
-// if there is such.
-std::vector<std::string> compared_in_other_shards(std::set<std::string> doubted, bool wants_any,
-                                                  const ConclusionRequest& request) {
+// Those of the doubted kernels that are compared on a case from elsewhere. With `wants_any`, at
+// least one kernel, if there is such.
+std::vector<std::string> compared_elsewhere(std::set<std::string> doubted, bool wants_any,
+                                            const ConclusionRequest& request) {
   std::vector<std::string> compared;
   const auto needs_any = [&] { return wants_any && compared.empty(); };
   if (doubted.empty() && !needs_any()) return compared;
   Workers workers;
-  for (const Case* test_case : by_cost(request.in_other_shards)) {
+  for (const Case* test_case : by_cost(request.elsewhere)) {
     if (interrupted() || (doubted.empty() && !needs_any())) break;
     const PlannedCase planned = plan_case(*test_case, *request.plan);
     if (needs_any() && planned.goldens == Goldens::reported) compared.emplace_back(reference_name);
@@ -165,7 +166,7 @@ Conclusion conclude(std::span<const PlannedCase> cases, const Results& run,
   for (const auto& [label, kernel] : idle) {
     if (is_the_users(kernel)) doubted.insert(label);
   }
-  conclusion.compared_elsewhere = compared_in_other_shards(doubted, nothing_ran(run), request);
+  conclusion.compared_elsewhere = compared_elsewhere(doubted, nothing_ran(run), request);
   if (request.earlier != nullptr) {
     conclusion.compared_elsewhere = compared_earlier(doubted, *request.earlier);
   }

@@ -22,9 +22,9 @@ struct ConclusionRequest {
   // Whether each kernel was offered each of its cases, as it is not in fuzzing.
   bool looks_for_idle_kernels = true;
   bool idle_kernels_fail = false;
-  // A shard must end as the whole run would. So where it has no evidence on a kernel, it looks for
-  // some in these cases, under this plan.
-  std::span<const Case> in_other_shards = {};
+  // A shard must end as the whole run would, and fuzzing not by the luck of its draws. So where the
+  // run has no evidence on a kernel, it looks for some in these cases, under this plan.
+  std::vector<std::span<const Case>> elsewhere = {};
   const PlanRequest* plan = nullptr;
   const Results* earlier = nullptr;  // the run that a rerun completes
 };

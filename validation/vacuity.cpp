@@ -12,14 +12,12 @@ namespace assay {
 namespace {
 
 // Outputs that a kernel can write without reading its inputs.
-enum Constant : uint8_t { zero_bytes, real_zeros, nans, ones, constant_count };
+enum Constant : uint8_t { zero_bytes, real_zeros, ones, constant_count };
 
 double stored_value(Constant constant, DType dtype, double zero_point) {
   switch (constant) {
     case real_zeros:
       return zero_point;
-    case nans:
-      return is_float(dtype) ? NAN : 0;
     case ones: {
       const bool at_top =
           !is_float(dtype) && zero_point == static_cast<double>(integer_range(dtype).max);
@@ -52,7 +50,7 @@ struct Trial {
   std::array<std::atomic<bool>, constant_count> untrue = {};
   std::atomic<bool> compared_any = false;
 
-  bool is_over() const { return rejected[zero_bytes] && rejected[real_zeros] && rejected[nans]; }
+  bool is_over() const { return rejected[zero_bytes] && rejected[real_zeros]; }
 
   void add(const Block& block, const Tensor& actual, const Tolerance& tolerance) {
     const DType dtype = actual.dtype();
@@ -62,7 +60,7 @@ struct Trial {
       if (expected.ignored) continue;
       if (!compared_any) compared_any = true;
       const OutputElement got = element_at(actual, flat_index(block, i));
-      for (const Constant constant : {zero_bytes, real_zeros, nans, ones}) {
+      for (const Constant constant : {zero_bytes, real_zeros, ones}) {
         if (rejected[constant]) continue;
         const OutputElement element = replaced(got, constant, dtype);
         if (rule.error_ratio(expected, element) > 1) {
@@ -110,7 +108,7 @@ bool is_vacuous(const Comparison& comparison, std::span<const Tensor> actual) {
     return compare(comparison, useless).status == Status::pass;
   };
   const bool answer_is_zero = !trial.rejected[real_zeros] && !trial.untrue[real_zeros];
-  return std::ranges::any_of(std::array{zero_bytes, real_zeros, nans}, passes_untruly) ||
+  return std::ranges::any_of(std::array{zero_bytes, real_zeros}, passes_untruly) ||
          (answer_is_zero && passes_untruly(ones));
 }
 

@@ -47,8 +47,7 @@ ValidatedCase Validator::validate(const PlannedCase& planned, const TaskSettings
                                   Workers& workers) {
   const Case& test_case = *planned.test_case;
   std::optional<MemoryBudget::Share> share;
-  if (size_class(test_case) > SizeClass::cheap)
-    share.emplace(memory_, memory_needed(test_case));
+  if (size_class(test_case) > SizeClass::cheap) share.emplace(memory_, memory_needed(test_case));
 
   ValidatedCase validated;
   try {

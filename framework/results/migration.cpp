@@ -20,9 +20,11 @@ double option_value(const std::string& command, const std::string& option) {
 
 }  // namespace
 
+bool is_of_release_0_1(const RunContext& context) { return context.version.starts_with("0.1."); }
+
 void migrate(Results& run) {
   RunContext& context = run.context;
-  if (!context.version.starts_with("0.1.")) return;
+  if (!is_of_release_0_1(context)) return;
   constexpr double default_check_threads = 3;
   constexpr double most_threads = 1e6;
   const double threads = option_value(context.command, "--threads");

@@ -4,6 +4,8 @@
 
 namespace assay {
 
+bool is_of_release_0_1(const RunContext& context);
+
 // Fills in the conditions that the files of release 0.1 have only in their command line.
 void migrate(Results& run);
 

@@ -146,7 +146,7 @@ def test_the_gate_calls_no_shortcut_faster(assay):
 
 def test_the_gate_judges_no_vacuous_check(assay):
     text = against(assay, "vacuous", "vacuous", status=2)
-    assert "nothing could be judged" in text
+    assert "never really compared" in text
     assert "OK" not in text
     assert "now vacuous" in against(assay, "vacuous", "honest", status=1)
 

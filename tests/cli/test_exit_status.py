@@ -64,6 +64,10 @@ def test_vacuous_results_are_counted_apart_and_cannot_carry_a_kernel(assay, relu
     assert "2 passed, 2 vacuous" in (assay.folder / "verdict.md").read_text()
 
 
+def test_fuzzing_cannot_carry_a_vacuous_kernel_either(assay, relus):
+    assay("fuzz", *relus("slack", 5), "--count", 5, status=2)
+
+
 def test_a_true_answer_of_zeros_is_a_pass(assay, relus):
     done = assay("validate", *relus("right"), "--case", "relu f32:9 fill=negative")
     assert "vacuous" not in done.stdout

@@ -189,6 +189,13 @@ def test_a_gained_allowance_is_shown_once(compare, runs):
     assert "no changes" in compare(run("slack=10", "finite_only"), run("slack=2"))
 
 
+def test_a_check_that_the_first_release_did_not_see_as_vacuous_is_no_loss(assay, runs):
+    old = runs.write("old.json", [runs.result(1), runs.result(2)], version="0.1.0")
+    for allowances, status in [([], 0), (["slack=9"], 1)]:
+        now = [runs.result(1), runs.result(2, vacuous=True, allowances=allowances)]
+        assay("compare", old, runs.write("new.json", now), status=status)
+
+
 def test_another_machines_tuning_is_no_change(compare, runs):
     assert "no changes" in compare([runs.result(tuning={"tile": 4})], [runs.result()], status=0)
 

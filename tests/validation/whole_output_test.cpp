@@ -171,12 +171,18 @@ TEST(Vacuity, ATrueAnswerOfZerosOrNansIsAPlainPass) {
 TEST(Vacuity, AnAnswerThatTheBoundSwallowsIsVacuous) {
   for (const char* line : {"layer_norm f32:4x33 f32:33 fill=maximum",  // nothing is compared
                            "reduce_sum f32:3=1e30,-1e30,1",            // one element
-                           "reduce_sum f32:2=1e30,-1e30",              // zero, or anything else
-                           "reduce_sum f32:3=3e38,3e38,-3e38"}) {      // may overflow
+                           "reduce_sum f32:2=1e30,-1e30"}) {           // zero, or anything else
     EXPECT_TRUE(Judging(line).verdict().vacuous) << line;
   }
   EXPECT_TRUE(Judging("tanh f32:99 fill=uniform", {.slack = 1e9}).verdict().vacuous);
   EXPECT_FALSE(Judging("tanh f32:99 fill=uniform", {.slack = 1e3}).verdict().vacuous);
+}
+
+TEST(Vacuity, ASumThatMayOverflowStillRejectsAWrongNumber) {
+  Judging judging("reduce_sum f32:3=3e38,3e38,-3e38");
+  EXPECT_FALSE(judging.verdict().vacuous);
+  judging.outputs[0].set_real(0, 2.9e38);
+  EXPECT_EQ(judging.verdict().status, Status::fail);
 }
 
 TEST(Vacuity, TheStatisticsCount) {

@@ -21,8 +21,9 @@ void RunAhead::work() {
       const size_t number = next_++;
       std::optional<ValidatedCase> validated = step_(number, workers);
       if (!validated || interrupted()) break;
-      const std::lock_guard lock(mutex_);
+      std::unique_lock lock(mutex_);
       finished_[number] = std::move(*validated);
+      lock.unlock();  // or the collector would wake only to wait for it
       changed_.notify_one();
     }
   } catch (...) {

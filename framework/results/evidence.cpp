@@ -17,6 +17,8 @@ auto all_but_cases(const Missing& work) {
                   work.sanitized, work.cause);
 }
 
+uint64_t key_of(const std::string& digest, uint64_t seed) { return stable_hash(digest, seed); }
+
 }  // namespace
 
 std::string line_digest(std::string_view case_line) {
@@ -24,16 +26,18 @@ std::string line_digest(std::string_view case_line) {
   return fmt::format("{:015x}", stable_hash(case_line) >> dropped_bits);
 }
 
-ResultIndex::ResultIndex(const Results& run) : seed_(run.context.seed) {
-  by_digest_.reserve(run.results.size());
+ResultIndex::ResultIndex(const Results& run) {
+  by_case_.reserve(run.results.size());
   for (const Result& result : run.results) {
-    by_digest_.emplace(result.unfitted.empty() ? line_digest(result.case_line) : result.unfitted,
-                       &result);
+    const std::string digest =
+        result.unfitted.empty() ? line_digest(result.case_line) : result.unfitted;
+    by_case_.emplace(key_of(digest, result.seed.value_or(run.context.seed)), &result);
   }
 }
 
 bool ResultIndex::answers(const Missing& work, const MissingCase& wanted, uint64_t seed) const {
-  const auto [first, last] = by_digest_.equal_range(line_digest(wanted.case_line));
+  const auto [first, last] = 
+      by_case_.equal_range(key_of(line_digest(wanted.case_line), wanted.seed.value_or(seed)));
   return std::any_of(first, last, [&](const auto& entry) {
     const Result& result = *entry.second;
     // A result without a kernel says that none of the backend's takes the case.
@@ -41,8 +45,7 @@ bool ResultIndex::answers(const Missing& work, const MissingCase& wanted, uint64
         work.kernel.empty() || result.kernel.empty() || result.kernel == work.kernel;
     const bool on_core = work.cpu.empty() || result.cpu == work.cpu;
     const bool on_device = work.device.empty() || result.device == work.device;
-    const bool under_conditions = result.seed.value_or(seed_) == wanted.seed.value_or(seed) &&
-                                  result.check_threads == work.check_threads &&
+    const bool under_conditions = result.check_threads == work.check_threads &&
                                   (result.sanitized || !work.sanitized);
     return result.backend == work.backend && of_kernel && on_core && on_device && under_conditions;
   });

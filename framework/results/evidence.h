@@ -25,8 +25,7 @@ class ResultIndex {
  private:
   bool answers(const Missing& work, const MissingCase& wanted, uint64_t seed) const;
 
-  uint64_t seed_;
-  std::unordered_multimap<std::string, const Result*> by_digest_;
+  std::unordered_multimap<uint64_t, const Result*> by_case_;  // a hash of the line and the seed
 };
 
 // Adds to an entry that differs only in its cases, if there is one.

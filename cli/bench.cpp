@@ -29,6 +29,12 @@ int gate_status(const Comparison& comparison, const RunLog& log) {
     fmt::print("FAILED: {}\n", comparison.text());
     return exit_failure;
   }
+  const bool is_left_to_other_shards =
+      tally(log.results()).passed == 0 && !log.run().context.compared_elsewhere.empty();
+  if (is_left_to_other_shards) {
+    fmt::print("OK: the cases that run are in other shards\n");
+    return exit_ok;
+  }
   // A gate that looked at nothing must not pass.
   if (comparison.refused > 0) {
     refuse("emulated times cannot be compared; use --instrument instructions");

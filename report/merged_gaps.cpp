@@ -6,9 +6,22 @@
 #include <set>
 
 #include "framework/results/evidence.h"
+#include "framework/support/text.h"
 
 namespace assay {
 namespace {
+
+// The values of its command's --kernel, or "".
+std::string kernel_choice(const Part& part) {
+  constexpr std::string_view option = "--kernel";
+  std::string choice;
+  bool is_value = false;
+  for (const std::string_view word : split(part.context().command, ' ')) {
+    if (is_value || word.starts_with(option)) choice += word;
+    is_value = word == option;
+  }
+  return choice;
+}
 
 // What a part planned and no later one has done.
 std::vector<Missing> still_missing(const Part& part, std::span<const Part> parts) {
@@ -16,7 +29,17 @@ std::vector<Missing> still_missing(const Part& part, std::span<const Part> parts
   for (const Part& other : parts) {
     const bool may_answer = other.kind == part.kind && other.context().date >= part.context().date;
     if (missing.empty() || &other == &part || !may_answer) continue;
-    ResultIndex(other.file->run).drop_answered(missing, part.context().seed);
+    // A run of fewer kernels cannot answer for all of a backend's.
+    const std::string choice = kernel_choice(other);
+    const bool may_have_fewer = !choice.empty() && choice != kernel_choice(part);
+    std::vector<Missing> answerable;
+    std::vector<Missing> open;
+    for (Missing& work : missing) {
+      (may_have_fewer && work.kernel.empty() ? open : answerable).push_back(std::move(work));
+    }
+    ResultIndex(other.file->run).drop_answered(answerable, part.context().seed);
+    missing = std::move(open);
+    std::ranges::move(answerable, std::back_inserter(missing));
   }
   return missing;
 }

@@ -36,7 +36,7 @@ ResultIndex::ResultIndex(const Results& run) {
 }
 
 bool ResultIndex::answers(const Missing& work, const MissingCase& wanted, uint64_t seed) const {
-  const auto [first, last] = 
+  const auto [first, last] =
       by_case_.equal_range(key_of(line_digest(wanted.case_line), wanted.seed.value_or(seed)));
   return std::any_of(first, last, [&](const auto& entry) {
     const Result& result = *entry.second;
@@ -45,8 +45,8 @@ bool ResultIndex::answers(const Missing& work, const MissingCase& wanted, uint64
         work.kernel.empty() || result.kernel.empty() || result.kernel == work.kernel;
     const bool on_core = work.cpu.empty() || result.cpu == work.cpu;
     const bool on_device = work.device.empty() || result.device == work.device;
-    const bool under_conditions = result.check_threads == work.check_threads &&
-                                  (result.sanitized || !work.sanitized);
+    const bool under_conditions =
+        result.check_threads == work.check_threads && (result.sanitized || !work.sanitized);
     return result.backend == work.backend && of_kernel && on_core && on_device && under_conditions;
   });
 }

@@ -29,7 +29,8 @@ def test_a_driver_that_offers_no_device_leaves_the_run_incomplete(assay):
     assay.need_aarch64()
     files = ("--json", "out.json", "--junit", "out.xml", "--gtest_output=xml:gtest.xml")
     no_cache = {"POCL_CACHE_DIR": "/dev/null/x"}
-    assert "its cache in /dev/null/x" in assay("validate", *ONE_CASE, *files, status=2, env=no_cache).stderr
+    done = assay("validate", *ONE_CASE, *files, status=2, env=no_cache)
+    assert "its cache in /dev/null/x" in done.stderr
     run = assay.read("out.json")
     assert {each["backend"] for each in run["results"]} == {"neon"}
     [missing] = run["context"]["missing"]
@@ -127,7 +128,8 @@ def test_an_option_that_applies_to_nothing_is_refused(assay, option):
     selection = ("--plugin", assay.plugin("relus"), "--kernel", "right", *ONE_CASE)
     if option[0] == "--cpu" and platform.machine() == "aarch64":
         selection = ("--backend", "opencl", *ONE_CASE)
-    assert f"{option[0]} applies to nothing" in assay("validate", *selection, *option, status=2).stderr
+    done = assay("validate", *selection, *option, status=2)
+    assert f"{option[0]} applies to nothing" in done.stderr
 
 
 @pytest.mark.parametrize("command", ["validate", "bench"])
@@ -194,6 +196,10 @@ class TestShards:
         assert self.statuses(assay, *relus("right,choosy"), *suite) == (0, [0] * 4)
         assert self.statuses(assay, *relus("right,idle"), *suite) == (1, [1] * 4)
         assert assay.verdict(*(f"{i}.json" for i in range(1, 5))) == "Failed"
+
+    def test_so_does_one_of_a_gate(self, assay, relus):
+        gate = ("bench", *relus("right", 5), "--against", assay.plugin("relus"))
+        assert "in other shards" in assay(*gate, "--shard", "2/2").stdout
 
     def test_googletests_divide_those_of_the_option(self, assay, relus):
         selection = ("validate", *relus("right"), "--dtype", "f32")

@@ -43,8 +43,11 @@ def test_a_signal_loses_nothing_that_had_finished(assay, relus, sent):
     assert finished < {name for _, name in names_in(assay, "out.xml")}
     assert "no result for relu f32:2" in assay("report", "out.json", "-o", "a.md", status=1).stderr
 
-    rerun = ("validate", "--rerun-failed", "out.json", *relus("right"))
-    assert [each["case"] for each in assay.results(*rerun)] == ["relu f32:2 fill=positive"]
+    assay.results("validate", *relus("right", 2))
+    assert assay.verdict("out.json", "results.json", status=1) == "Incomplete"
+    rerun = ("validate", "--rerun-failed", "out.json", *relus("hangs_on_2"))
+    [rest] = assay.results(*rerun, env={"RELUS_MENDED": "1"})
+    assert rest["case"] == "relu f32:2 fill=positive"
     assert assay.verdict("out.json", "results.json") == "Passed"
 
 

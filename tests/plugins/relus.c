@@ -1,5 +1,5 @@
 // Kernels for relu in f32, each with one way to mislead a run. RELUS_CRASH_AT=load or =exit aborts
-// there.
+// there, and RELUS_MENDED ends the hang on two elements.
 #include <assay/plugin.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +47,8 @@ static AssayStatus hang(const AssayKernel* self, const AssayCall* call, void** s
 }
 
 static AssayStatus hang_on_2(const AssayKernel* self, const AssayCall* call, void** state) {
-  return size_of(call) == 2 ? hang(self, call, state) : accept_all(self, call, state);
+  const int hangs = size_of(call) == 2 && getenv("RELUS_MENDED") == NULL;
+  return hangs ? hang(self, call, state) : accept_all(self, call, state);
 }
 
 static AssayStatus right(void* state, const AssayCall* call) {

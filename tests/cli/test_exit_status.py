@@ -65,8 +65,17 @@ def test_vacuous_results_are_counted_apart_and_cannot_carry_a_kernel(assay, relu
     assert "2 passed, 2 vacuous" in (assay.folder / "verdict.md").read_text()
 
 
-def test_fuzzing_cannot_carry_a_vacuous_kernel_either(assay, relus):
-    assay("fuzz", *relus("slack", 5), "--count", 5, status=2)
+@pytest.mark.parametrize("fill, status", [("positive", 2), ("special", 0)])
+def test_after_vacuous_draws_fuzzing_looks_at_its_start(assay, relus, fill, status):
+    """No slack lets zeros pass for a NaN, so a case under `special` is really compared."""
+    start = ("--case", f"relu f32:99 fill={fill}", "--count", "1", "--json", "out.json")
+    for seed in range(100):
+        command = [assay.program, "fuzz", *relus("slack"), *start, "--seed", str(seed)]
+        done = subprocess.run(command, cwd=assay.folder, capture_output=True, check=False)
+        if assay.read("out.json")["results"][0].get("vacuous"):
+            assert done.returncode == status
+            return
+    pytest.fail("no draw was vacuous")
 
 
 def test_a_true_answer_of_zeros_is_a_pass(assay, relus):

@@ -55,9 +55,10 @@ PairedTiming time_in_turns(const TunedKernel& before, const TunedKernel& after, 
   const double sample_ns = after.task.kernel_info().target.uses_device ? 2e5 : 4e4;
   old_session.calibrate(sample_ns);
   new_session.calibrate(sample_ns);
-  const bool quick = std::max(old_session.sample_ns(), new_session.sample_ns()) < 5e6;
-  const size_t samples = quick ? 3 : 1;
-  const int pair_count = quick ? pairs.if_quick : pairs.if_slow;
+  const double longer_ns = std::max(old_session.sample_ns(), new_session.sample_ns());
+  const int pair_count = longer_ns < 5e6 ? pairs.if_quick : pairs.if_slow;
+  // Past a few of the scheduler's slices, no sample escapes interference.
+  const size_t samples = longer_ns < 5e7 ? 3 : 1;
 
   PairedTiming timing;
   for (int pair = 0; pair < pair_count && new_session.going(); ++pair) {

@@ -77,9 +77,10 @@ void list_kernels(const Selection& selection, const Catalogue& catalogue) {
 }
 
 void list_devices(const BackendOptions& options) {
-  Rows rows{{"device", "kind", "driver"}};
+  Rows rows{{"device", "kind", "driver", "features"}};
   for (const DeviceInfo& device : find_devices(options)) {
-    rows.push_back({device.name, device.kind, device.driver});
+    const std::string features = fmt::to_string(fmt::join(device.features, " "));
+    rows.push_back({device.name, device.kind, device.driver, features});
   }
   print_table(rows);
 }

@@ -10,6 +10,18 @@ packages_of() {
     scripts/packages.txt | sort -u
 }
 
+# The address that this machine gets Debian's packages from, unless DEBIAN_MIRROR gives another.
+debian_mirror() {
+  local mirror=${DEBIAN_MIRROR-}
+  # shellcheck disable=SC2016 # apt expands it
+  [[ $mirror ]] || mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  if [[ -z $mirror ]]; then
+    echo "apt knows no source of Debian's packages: run apt-get update, or set DEBIAN_MIRROR" >&2
+    return 2
+  fi
+  echo "${mirror%/}"
+}
+
 install_groups() {
   local package missing=()
   if ! command -v dpkg-query >/dev/null; then

@@ -57,7 +57,13 @@ std::unique_ptr<Connection> load(Backend& backend) {
     refuse("{} is built for {}, but the worker runs on {}", backend.plugin, machine.architecture,
            worker->hello().architecture);
   }
-  backend.host = host_info(worker->hello(), machine.core);
+  backend.host = host_info(worker->hello());
+  if (machine.has_emulated_core()) {
+    backend.host.name = machine.core;
+    backend.host.kind = "emulated";
+    backend.host.driver = "QEMU";
+    backend.host.cache_bytes = 0;
+  }
   try {
     protocol::Plugin plugin = backend.workers->load_into(*worker);
     backend.name = std::move(plugin.name);

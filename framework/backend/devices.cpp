@@ -66,16 +66,20 @@ DeviceInfo device_info(const protocol::Device& device) {
   return {.name = device.name,
           .kind = device.kind,
           .driver = device.driver,
-          .cache_bytes = device.cache_bytes};
+          .cache_bytes = device.cache_bytes,
+          .features = device.features};
 }
 
-DeviceInfo host_info(const protocol::Hello& hello, const std::string& emulated_core) {
-  if (!emulated_core.empty()) return {.name = emulated_core, .kind = "emulated", .driver = "QEMU"};
-  if (hello.emulated) {
-    return {.name = "emulated " + hello.architecture, .kind = "emulated", .driver = "QEMU"};
-  }
-  return {
+DeviceInfo host_info(const protocol::Hello& hello) {
+  DeviceInfo host = {
       .name = hello.cpu, .kind = "cpu", .driver = hello.system, .cache_bytes = hello.cache_bytes};
+  if (hello.emulated) {
+    host = {.name = "emulated " + hello.architecture, .kind = "emulated", .driver = "QEMU"};
+  }
+  host.features = hello.features;
+  host.sve_bits = static_cast<int>(hello.sve_bits);
+  host.sme_bits = static_cast<int>(hello.sme_bits);
+  return host;
 }
 
 }  // namespace assay

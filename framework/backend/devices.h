@@ -25,6 +25,6 @@ size_t choose_device(std::span<const protocol::Device> devices, const TargetTrai
 
 DeviceInfo device_info(const protocol::Device& device);
 // The processor that the worker itself runs on.
-DeviceInfo host_info(const protocol::Hello& hello, const std::string& emulated_core = {});
+DeviceInfo host_info(const protocol::Hello& hello);
 
 }  // namespace assay

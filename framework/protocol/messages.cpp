@@ -26,7 +26,7 @@ auto fields(Run& it) {
 auto fields(Session& it) { return std::tie(it.padded, it.runs); }
 auto fields(Hello& it) {
   return std::tie(it.version, it.architecture, it.cpu, it.system, it.cache_bytes, it.emulated,
-                  it.targets);
+                  it.features, it.sve_bits, it.sme_bits, it.targets);
 }
 auto fields(Completion& it) { return std::tie(it.ending, it.message, it.needs_replacing); }
 auto fields(File& it) { return std::tie(it.path, it.sent, it.contents); }
@@ -34,7 +34,7 @@ auto fields(LoadPlugin& it) { return std::tie(it.plugin, it.libraries, it.settin
 auto fields(Plugin& it) { return std::tie(it.name, it.kernels); }
 auto fields(ListDevices& it) { return std::tie(it.target); }
 auto fields(Device& it) {
-  return std::tie(it.name, it.kind, it.driver, it.cache_bytes, it.sanitizer);
+  return std::tie(it.name, it.kind, it.driver, it.cache_bytes, it.sanitizer, it.features);
 }
 auto fields(Devices& it) { return std::tie(it.devices); }
 auto fields(OpenDevice& it) { return std::tie(it.target, it.index); }

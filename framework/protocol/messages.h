@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 4;
+inline constexpr uint32_t version = 5;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -48,6 +48,9 @@ struct Hello {
   std::string system;
   uint64_t cache_bytes = 0;
   bool emulated = false;
+  std::vector<std::string> features = {};
+  uint32_t sve_bits = 0;
+  uint32_t sme_bits = 0;
   std::vector<TargetTraits> targets = {};
 };
 
@@ -94,6 +97,7 @@ struct Device {
   std::string driver;
   uint64_t cache_bytes = 0;
   std::string sanitizer = {};  // the name of the one that simulates it, if any
+  std::vector<std::string> features = {};
 };
 
 struct Devices {

@@ -70,6 +70,9 @@ void for_each_field(MaybeConst<DeviceInfo> auto& device, auto visit) {
   visit("kind", device.kind);
   visit("driver", device.driver);
   visit("cache_bytes", device.cache_bytes);
+  visit("features", device.features);
+  visit("sve_bits", device.sve_bits);
+  visit("sme_bits", device.sme_bits);
   visit("bytes_per_second", device.bytes_per_second);
   visit("flops_per_second", device.flops_per_second);
   visit("ceilings", device.ceilings);

@@ -28,6 +28,11 @@ struct DeviceInfo {
   std::string kind;  // "cpu", "gpu", "accelerator" or "emulated"
   std::string driver;
   uint64_t cache_bytes = 0;  // of the last level
+  // What kernels may need of it, such as "dotprod" or "fp16".
+  std::vector<std::string> features = {};
+  // The lengths of an Arm core's scalable vectors, or 0.
+  int sve_bits = 0;
+  int sme_bits = 0;
   // Measured ceilings, or 0.
   double bytes_per_second = 0;
   double flops_per_second = 0;

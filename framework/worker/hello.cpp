@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <string>
 
+#include "framework/worker/arm_features.h"
 #include "framework/worker/target_table.h"
 
 namespace assay::worker {
@@ -59,7 +60,10 @@ protocol::Hello make_hello() {
   protocol::Hello hello{.architecture = system.machine,
                         .cpu = field(cpuinfo, "model name"),
                         .system = std::string(system.sysname) + " " + system.release,
-                        .cache_bytes = last_level_cache_bytes()};
+                        .cache_bytes = last_level_cache_bytes(),
+                        .features = arm_features(),
+                        .sve_bits = sve_vector_bits(),
+                        .sme_bits = sme_vector_bits()};
   if (hello.cpu.empty()) {
     hello.cpu = hello.architecture + " implementer " + field(cpuinfo, "CPU implementer") +
                 " part " + field(cpuinfo, "CPU part");

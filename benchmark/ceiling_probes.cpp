@@ -12,9 +12,9 @@
 namespace assay {
 
 CeilingProbes::CeilingProbes(Backend plugin, int threads)
-    : plugin_(std::move(plugin)), worker_(plugin_) {
+    : plugin_(std::move(plugin)), worker_(plugin_), threads_(threads) {
   const uint64_t cores = reported_size(/*level=*/0);
-  if (cores > 0) threads_ = static_cast<int>(std::min<uint64_t>(threads, cores));
+  threads_ = static_cast<int>(std::clamp<uint64_t>(cores, 1, threads));
 }
 
 protocol::TimingStarted CeilingProbes::start(const Way& way, int64_t amount, int threads) {

@@ -58,7 +58,7 @@ class CeilingProbes {
 
   Backend plugin_;
   WorkerClient worker_;
-  int threads_ = 1;
+  int threads_;
 };
 
 }  // namespace assay

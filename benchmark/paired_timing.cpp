@@ -1,7 +1,5 @@
 #include "benchmark/paired_timing.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -11,13 +9,9 @@ namespace assay {
 namespace {
 
 // Two cores differ in speed by what runs beside each, so both workers get the same one.
-void share_a_core(const TunedKernel& before, const TunedKernel& after) {
-  const int core = sched_getcpu();
-  for (const TunedKernel* kernel : {&before, &after}) {
-    const bool has_one_thread =
-        kernel->task.settings->threads == 1 && !kernel->task.backend->device;
-    if (has_one_thread && core >= 0) kernel->worker.pin_to(core);
-  }
+void share_a_core(TimingSession& before, TimingSession& after) {
+  const int core = before.pin(protocol::Pin::any_core);
+  after.pin(core);
 }
 
 // A turn is the least of a few samples: the first finds the other's data in the caches, and
@@ -49,7 +43,7 @@ PairedTiming time_in_turns(const TunedKernel& before, const TunedKernel& after, 
     new_session.count_events();
     return {old_session.finish(), new_session.finish()};
   }
-  if (old_session.going() && new_session.going()) share_a_core(before, after);
+  if (old_session.going() && new_session.going()) share_a_core(old_session, new_session);
   // A shared machine's speed wanders within milliseconds, so the turns are as short as the clock
   // allows.
   const double sample_ns = after.task.kernel_info().target.uses_device ? 2e5 : 4e4;

@@ -114,6 +114,13 @@ uint32_t TimingSession::most_runs_per_sample() const {
   return kernel.target.uses_device ? 200 : 1'000'000;
 }
 
+int TimingSession::pin(int wanted) {
+  const bool has_one_thread = task_.settings->threads == 1 && !task_.backend->device;
+  int core = wanted;
+  if (has_one_thread) attempt([&] { core = worker_.pin({.core = wanted}); });
+  return core;
+}
+
 void TimingSession::calibrate(double sample_ns) {
   const double most_runs = most_runs_per_sample();
   const double warm_up_ns = 10 * sample_ns;

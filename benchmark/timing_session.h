@@ -27,6 +27,9 @@ class TimingSession {
   // Whether it is to be counted, and not timed.
   bool counts() const { return task_.backend->machine.counts_instructions; }
 
+  // Keeps a host kernel of one thread to one core, which is `wanted` if the worker may use that.
+  // Gives the core.
+  int pin(int wanted);
   // Warms up, and finds how many runs make a sample of about `sample_ns`.
   void calibrate(double sample_ns);
   // What one sample takes.

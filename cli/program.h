@@ -34,6 +34,7 @@ void define_tune(CLI::App& command, Program& program);
 void define_fuzz(CLI::App& command, Program& program);
 void define_list(CLI::App& command, Program& program);
 void define_import(CLI::App& command, Program& program);
+void define_pack_worker(CLI::App& command, Program& program);
 void define_compare(CLI::App& command, Program& program);
 void define_report(CLI::App& command, Program& program);
 

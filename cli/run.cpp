@@ -32,6 +32,8 @@ constexpr Subcommand subcommands[] = {
     {"compare", define_compare, "Compare two results files, and fail on a regression"},
     {"report", define_report,
      "Merge results files into a page, a summary, CSV, JUnit or one results file"},
+    {"pack-worker", define_pack_worker,
+     "Make a folder with a worker that brings its own libraries, for any board"},
 };
 
 std::vector<std::string> subcommand_names() {

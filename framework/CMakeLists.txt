@@ -6,9 +6,22 @@ target_include_directories(assay_plugin_headers INTERFACE
 file(GLOB worker_sources CONFIGURE_DEPENDS protocol/*.cpp worker/*.cpp worker/targets/*.cpp)
 add_executable(assay_worker ${worker_sources})
 assay_expose_folder(assay_worker PRIVATE)
-target_link_libraries(assay_worker PRIVATE assay::plugin Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(assay_worker
+  PRIVATE assay::plugin assay_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(assay_worker PROPERTIES
   OUTPUT_NAME assay-worker RUNTIME_OUTPUT_DIRECTORY ${ASSAY_WORKER_FOLDER})
+
+# The assay-worker of a worker folder. Not every toolchain has a static C library.
+include(CheckLinkerFlag)
+check_linker_flag(C -static ASSAY_LINKS_STATICALLY)
+if(ASSAY_LINKS_STATICALLY AND ASSAY_ARCHITECTURE MATCHES "^(x86_64|aarch64)$")
+  add_executable(assay_worker_starter worker/starter/starter.c)
+  target_compile_definitions(assay_worker_starter PRIVATE _GNU_SOURCE)
+  target_link_options(assay_worker_starter PRIVATE -static -s)
+  set_target_properties(assay_worker_starter PROPERTIES
+    OUTPUT_NAME worker-starter RUNTIME_OUTPUT_DIRECTORY ${ASSAY_WORKER_FOLDER})
+  add_dependencies(assay_worker assay_worker_starter)
+endif()
 
 if(ASSAY_WORKER_SIDE_ONLY)
   return()

@@ -1,5 +1,4 @@
-find_path(ASSAY_OPENCL_HEADERS CL/opencl.hpp PATHS /usr/include)
-if(NOT ASSAY_OPENCL_HEADERS)
+if(NOT EXISTS ${ASSAY_OPENCL_HEADERS}/CL/opencl.hpp)
   message(WARNING "The opencl backend is left out: it needs the package opencl-clhpp-headers")
   return()
 endif()
@@ -17,12 +16,7 @@ add_custom_command(OUTPUT ${embedded}
 
 assay_plugin(assay_opencl ${ASSAY_WORKER_FOLDER}/backends/opencl ${sources} ${embedded})
 assay_expose_folder(assay_opencl PRIVATE)
-
-# A cross compiler must see the OpenCL headers, but not the host's others beside them.
-set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers)
-file(MAKE_DIRECTORY ${headers})
-file(CREATE_LINK ${ASSAY_OPENCL_HEADERS}/CL ${headers}/CL SYMBOLIC)
-target_include_directories(assay_opencl SYSTEM PRIVATE ${headers})
+target_link_libraries(assay_opencl PRIVATE assay_opencl_headers)
 
 # On a board, the loader that the worker opens supplies the cl* symbols.
 if(NOT ASSAY_WORKER_SIDE_ONLY)

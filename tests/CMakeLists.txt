@@ -12,6 +12,8 @@ function(assay_tests folder)
 endfunction()
 
 assay_tests(framework assay_framework)
+target_sources(framework_tests PRIVATE
+  ../framework/worker/processor.cpp ../framework/worker/system_files.cpp)
 assay_tests(datasets assay_datasets)
 assay_tests(validation assay_validation)
 assay_tests(benchmark assay_benchmark)
@@ -42,7 +44,7 @@ endforeach()
 
 # Tests build these for themselves, in variants. The target is for the linter.
 add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benchmark/paced/plugin.c
-  benchmark/paced/opencl.c)
+  benchmark/paced/opencl.c framework/old_kernel.c)
 target_link_libraries(paced_sources PRIVATE assay::plugin)
 
 # The tests that use assay as a user does need Debian's Python, for its packages.

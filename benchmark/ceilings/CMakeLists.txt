@@ -10,6 +10,7 @@ target_compile_definitions(assay_host_ceilings PRIVATE _GNU_SOURCE)
 target_link_libraries(assay_host_ceilings PRIVATE Threads::Threads)
 
 assay_plugin(assay_opencl_ceilings ${ASSAY_WORKER_FOLDER}/opencl-ceilings opencl.c)
+target_link_libraries(assay_opencl_ceilings PRIVATE assay_opencl_headers)
 # opencl.c includes the bytes of probes.cl as a list of numbers.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS probes.cl)
 file(READ probes.cl digits HEX)

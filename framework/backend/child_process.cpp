@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -129,13 +128,6 @@ ChildProcess::ChildProcess(const ProcessCommand& command) : own_group_(!command.
 }
 
 ChildProcess::~ChildProcess() { stop(interrupted() ? 0 : grace_seconds()); }
-
-void ChildProcess::pin_to(int core) {
-  cpu_set_t cores;
-  CPU_ZERO(&cores);
-  CPU_SET(core, &cores);
-  sched_setaffinity(id_, sizeof cores, &cores);
-}
 
 void ChildProcess::record_to(const std::string& path) {
   record_.reset(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));

@@ -50,8 +50,6 @@ class ChildProcess : public protocol::Streams {
 
   // How long a read or a write may wait, not counting time that the process queues for a core.
   void set_timeout(double seconds) { timeout_seconds_ = seconds; }
-  // Confines the main thread to one core.
-  void pin_to(int core);
   // Also writes to a file all that is sent from here on.
   void record_to(const std::string& path);
 

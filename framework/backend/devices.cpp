@@ -67,12 +67,16 @@ DeviceInfo device_info(const protocol::Device& device) {
           .kind = device.kind,
           .driver = device.driver,
           .cache_bytes = device.cache_bytes,
-          .features = device.features};
+          .features = device.features,
+          .classless_name = device.classless_name};
 }
 
 DeviceInfo host_info(const protocol::Hello& hello) {
-  DeviceInfo host = {
-      .name = hello.cpu, .kind = "cpu", .driver = hello.system, .cache_bytes = hello.cache_bytes};
+  DeviceInfo host = {.name = hello.cpu,
+                     .kind = "cpu",
+                     .driver = hello.system,
+                     .cache_bytes = hello.cache_bytes,
+                     .classless_name = hello.classless_cpu};
   if (hello.emulated) {
     host = {.name = "emulated " + hello.architecture, .kind = "emulated", .driver = "QEMU"};
   }

@@ -69,6 +69,8 @@ std::string ask_emulator(std::vector<std::string> arguments) {
   }
 }
 
+}  // namespace
+
 std::string arm_sysroot() {
   std::vector<std::string> roots;
   if (const char* chosen = std::getenv("QEMU_LD_PREFIX")) roots.emplace_back(chosen);
@@ -79,8 +81,6 @@ std::string arm_sysroot() {
   }
   refuse("aarch64 code needs its libraries; install the package libstdc++6-arm64-cross");
 }
-
-}  // namespace
 
 std::vector<std::string> nightly_cores() {
   std::vector<std::string> names;

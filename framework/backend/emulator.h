@@ -15,6 +15,8 @@ inline constexpr std::string_view arm_architecture = "aarch64";
 // The core with every extension, which each architecture has.
 inline constexpr std::string_view fullest_core = "max";
 
+// The root that holds aarch64's C and C++ libraries, on a host of another architecture.
+std::string arm_sysroot();
 // The machine, with its worker on an emulated core.
 Machine on_emulated_core(Machine machine, std::string_view core);
 // QEMU and its options for such a machine, which the worker's path is to follow.

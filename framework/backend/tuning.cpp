@@ -10,9 +10,9 @@
 namespace assay {
 namespace {
 
-std::string key_of(const Backend& backend, const KernelInfo& kernel, const Case& test_case) {
-  return fmt::format("{} | {}/{} | {}", backend.hardware().name, backend.name, kernel.name,
-                     shape_class(test_case));
+std::string key_of(const std::string& device, const Backend& backend, const KernelInfo& kernel,
+                   const Case& test_case) {
+  return fmt::format("{} | {}/{} | {}", device, backend.name, kernel.name, shape_class(test_case));
 }
 
 }  // namespace
@@ -87,7 +87,13 @@ std::string tuning_text(const NamedTuning& tuning) {
 Tuning TuningCache::find(const Backend& backend, const KernelInfo& kernel,
                          const Case& test_case) const {
   if (kernel.tunables.empty() || cache_.empty()) return {};
-  const std::string kept = fmt::format(" {} ", cache_.find(key_of(backend, kernel, test_case)));
+  const DeviceInfo& device = backend.hardware();
+  std::string_view line = cache_.find(key_of(device.name, backend, kernel, test_case));
+  // A line that names no class of cores holds for all of them.
+  if (line.empty() && device.kind == "cpu") {
+    line = cache_.find(key_of(device.classless_name, backend, kernel, test_case));
+  }
+  const std::string kept = fmt::format(" {} ", line);
   Tuning tuning;
   for (const TunableInfo& tunable : kernel.tunables) {
     const auto value = std::ranges::find_if(tunable.values, [&](int64_t each) {
@@ -101,7 +107,8 @@ Tuning TuningCache::find(const Backend& backend, const KernelInfo& kernel,
 
 void TuningCache::store(const Backend& backend, const KernelInfo& kernel, const Case& test_case,
                         const Tuning& tuning) {
-  cache_.store(key_of(backend, kernel, test_case), tuning_text(named_tuning(kernel, tuning)));
+  cache_.store(key_of(backend.hardware().name, backend, kernel, test_case),
+               tuning_text(named_tuning(kernel, tuning)));
 }
 
 }  // namespace assay

@@ -116,6 +116,15 @@ std::vector<protocol::Sample> WorkerClient::take_samples(const protocol::TakeSam
   return samples;
 }
 
+int WorkerClient::pin(const protocol::Pin& request) {
+  protocol::Pin taken;
+  exchange([&] {
+    worker_->send(request);
+    taken = worker_->receive<protocol::Pin>();
+  });
+  return taken.core;
+}
+
 TimedOutputs WorkerClient::finish_timing(std::span<const TensorType> outputs) {
   TimedOutputs timed;
   exchange([&] {
@@ -133,8 +142,6 @@ TimedOutputs WorkerClient::finish_timing(std::span<const TensorType> outputs) {
 }
 
 void WorkerClient::replace_worker() { backend_.workers->retire(std::move(worker_)); }
-
-void WorkerClient::pin_to(int core) { worker_->process().pin_to(core); }
 
 void WorkerClient::exchange(const std::function<void()>& talk) {
   try {

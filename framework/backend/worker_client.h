@@ -64,19 +64,19 @@ class WorkerClient {
   // Makes the job's runs under the memory checks.
   Outcome run(const Job& job);
 
-  // These three time one kernel. Each throws WorkerFault, after which that timing is over.
+  // These time one kernel. Each throws WorkerFault, after which that timing is over.
   // Prepares the kernel and makes the first run. `inputs` are the bytes of the request's pools.
-  // The timeout holds for all three.
+  // The timeout holds for all of them.
   protocol::TimingStarted start_timing(const protocol::StartTiming& request,
                                        std::span<const std::span<const std::byte>> inputs,
                                        double timeout_seconds);
   std::vector<protocol::Sample> take_samples(const protocol::TakeSamples& request);
+  // Gives the core that the worker took.
+  int pin(const protocol::Pin& request);
   TimedOutputs finish_timing(std::span<const TensorType> outputs);
 
   // The next job or timing gets a new process, with its own addresses and pages.
   void replace_worker();
-  // Confines the worker to one of the host's cores. Only during a timing.
-  void pin_to(int core);
 
  private:
   Outcome run_once(const Job& job);

@@ -26,7 +26,7 @@ auto fields(Run& it) {
 auto fields(Session& it) { return std::tie(it.padded, it.runs); }
 auto fields(Hello& it) {
   return std::tie(it.version, it.architecture, it.cpu, it.system, it.cache_bytes, it.emulated,
-                  it.features, it.sve_bits, it.sme_bits, it.targets);
+                  it.features, it.sve_bits, it.sme_bits, it.targets, it.classless_cpu);
 }
 auto fields(Completion& it) { return std::tie(it.ending, it.message, it.needs_replacing); }
 auto fields(File& it) { return std::tie(it.path, it.sent, it.contents); }
@@ -34,7 +34,8 @@ auto fields(LoadPlugin& it) { return std::tie(it.plugin, it.libraries, it.settin
 auto fields(Plugin& it) { return std::tie(it.name, it.kernels); }
 auto fields(ListDevices& it) { return std::tie(it.target); }
 auto fields(Device& it) {
-  return std::tie(it.name, it.kind, it.driver, it.cache_bytes, it.sanitizer, it.features);
+  return std::tie(it.name, it.kind, it.driver, it.cache_bytes, it.sanitizer, it.features,
+                  it.classless_name);
 }
 auto fields(Devices& it) { return std::tie(it.devices); }
 auto fields(OpenDevice& it) { return std::tie(it.target, it.index); }
@@ -61,6 +62,7 @@ auto fields(Sample& it) {
   return std::tie(it.ns, it.wall_ns, it.instructions, it.cycles, it.load_ns, it.store_ns);
 }
 auto fields(Samples& it) { return std::tie(it.samples); }
+auto fields(Pin& it) { return std::tie(it.core); }
 auto fields(FinishTiming&) { return std::tie(); }
 auto fields(TimingFinished& it) {
   return std::tie(it.checked_runs, it.has_quickest, it.quickest_offsets);
@@ -168,6 +170,8 @@ template std::string encode(const TakeSamples&);
 template TakeSamples decode(std::string_view);
 template std::string encode(const Samples&);
 template Samples decode(std::string_view);
+template std::string encode(const Pin&);
+template Pin decode(std::string_view);
 template std::string encode(const FinishTiming&);
 template FinishTiming decode(std::string_view);
 template std::string encode(const TimingFinished&);

@@ -37,6 +37,7 @@ enum class Kind : uint32_t {
   samples,
   finish_timing,
   timing_finished,
+  pin,
 };
 
 // The version comes first and stays there, so that any two releases can tell that they differ.
@@ -52,6 +53,7 @@ struct Hello {
   uint32_t sve_bits = 0;
   uint32_t sme_bits = 0;
   std::vector<TargetTraits> targets = {};
+  std::string classless_cpu = {};  // the same whichever cores the worker may use
 };
 
 enum class Ending : uint8_t { ok, unsupported, failed, crashed };
@@ -98,6 +100,7 @@ struct Device {
   uint64_t cache_bytes = 0;
   std::string sanitizer = {};  // the name of the one that simulates it, if any
   std::vector<std::string> features = {};
+  std::string classless_name = {};  // where `name` also says which cores the worker may use
 };
 
 struct Devices {
@@ -210,6 +213,13 @@ struct Sample {
 struct Samples {
   static constexpr Kind kind = Kind::samples;
   std::vector<Sample> samples;
+};
+
+// Keeps a timing to one of the worker's fastest cores. -> Pin, with the core that it took
+struct Pin {
+  static constexpr Kind kind = Kind::pin;
+  static constexpr int32_t any_core = -1;
+  int32_t core = any_core;
 };
 
 // Makes the last checks. -> TimingFinished

@@ -37,6 +37,8 @@ struct DeviceInfo {
   double bytes_per_second = 0;
   double flops_per_second = 0;
   std::vector<Ceiling> ceilings = {};
+  // For a processor, a name that is the same on its big and its little cores. It is not stored.
+  std::string classless_name = {};
 };
 
 struct MissingCase {

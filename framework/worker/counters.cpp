@@ -7,9 +7,9 @@
 
 #include <array>
 #include <cstdlib>
-#include <filesystem>
 
 #include "framework/protocol/instruction_counter.h"
+#include "framework/worker/affinity.h"
 #include "framework/worker/stop.h"
 
 // In assembly, so that its length is known: a landing pad, the result, and the return.
@@ -47,6 +47,20 @@ AssayStatus bracket(RunFunction run, void* state, const AssayCall* call, uint64_
   return status;
 }
 
+int open_event(PerfEvent event, pid_t thread) {
+  perf_event_attr attributes = {};
+  attributes.size = sizeof attributes;
+  attributes.type = event.type;
+  attributes.config = event.config;
+  attributes.inherit = 1;
+  attributes.exclude_kernel = 1;
+  attributes.exclude_hv = 1;
+  constexpr int any_core = -1;
+  constexpr int no_group = -1;
+  return static_cast<int>(
+      syscall(SYS_perf_event_open, &attributes, thread, any_core, no_group, PERF_FLAG_FD_CLOEXEC));
+}
+
 }  // namespace
 
 bool has_instruction_counter() {
@@ -64,33 +78,27 @@ AssayStatus count_instructions(RunFunction run, void* state, const AssayCall* ca
   return status;
 }
 
-PerfCounter::PerfCounter(Event event) {
-  perf_event_attr attributes = {};
-  attributes.size = sizeof attributes;
-  attributes.type = PERF_TYPE_HARDWARE;
-  attributes.config =
-      event == Event::cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_HW_INSTRUCTIONS;
-  attributes.inherit = 1;
-  attributes.exclude_kernel = 1;
-  attributes.exclude_hv = 1;
-  constexpr int any_core = -1;
-  constexpr int no_group = -1;
-  std::error_code no_proc;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", no_proc)) {
-    const int thread = std::atoi(task.path().filename().c_str());
-    const long descriptor =
-        syscall(SYS_perf_event_open, &attributes, thread, any_core, no_group, PERF_FLAG_FD_CLOEXEC);
-    if (descriptor >= 0) threads_.push_back(static_cast<int>(descriptor));
+// A count that left out a class of cores would be wrong, so it is all of them or none.
+PerfCounter::PerfCounter(PerfEvent Pmu::* event) {
+  const std::vector<std::string> threads = names_in_folder("/proc/self/task");
+  for (const Pmu& pmu : own_processor().pmus) {
+    const size_t opened_before = descriptors_.size();
+    for (const std::string& thread : threads) {
+      const int descriptor = open_event(pmu.*event, std::atoi(thread.c_str()));
+      if (descriptor >= 0) descriptors_.push_back(descriptor);
+    }
+    if (descriptors_.size() == opened_before) is_whole_ = false;
   }
 }
 
 PerfCounter::~PerfCounter() {
-  for (const int descriptor : threads_) close(descriptor);
+  for (const int descriptor : descriptors_) close(descriptor);
 }
 
 uint64_t PerfCounter::read() const {
+  if (!is_whole_) return 0;
   uint64_t total = 0;
-  for (const int descriptor : threads_) {
+  for (const int descriptor : descriptors_) {
     uint64_t count = 0;
     if (::read(descriptor, &count, sizeof count) == sizeof count) total += count;
   }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "framework/worker/processor.h"
+
 namespace assay::worker {
 
 using RunFunction = AssayStatus (*)(void*, const AssayCall*);
@@ -20,9 +22,7 @@ AssayStatus count_instructions(RunFunction run, void* state, const AssayCall* ca
 // kernel or the machine does not allow that.
 class PerfCounter {
  public:
-  enum class Event : uint8_t { cycles, instructions };
-
-  explicit PerfCounter(Event event);
+  explicit PerfCounter(PerfEvent Pmu::* event);
   PerfCounter(const PerfCounter&) = delete;
   PerfCounter& operator=(const PerfCounter&) = delete;
   ~PerfCounter();
@@ -30,7 +30,8 @@ class PerfCounter {
   uint64_t read() const;
 
  private:
-  std::vector<int> threads_;
+  std::vector<int> descriptors_;  // for each thread on each PMU
+  bool is_whole_ = true;
 };
 
 }  // namespace assay::worker

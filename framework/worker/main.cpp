@@ -54,12 +54,20 @@ void die_with_client(int requests) {
   _exit(1);
 }
 
+// With a pipe that nothing writes to, as there may be no /dev/null.
+void empty_standard_input() {
+  int ends[2];
+  if (pipe(ends) != 0) return;
+  dup2(ends[0], STDIN_FILENO);
+  for (const int end : ends) close(end);
+}
+
 int serve_client() {
   // The protocol moves aside, so that a kernel may read and print as it likes.
   constexpr int far_from_standard_streams = 100;
   const int requests = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, far_from_standard_streams);
   const int replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, far_from_standard_streams);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  empty_standard_input();
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);

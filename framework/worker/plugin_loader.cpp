@@ -2,12 +2,11 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -15,26 +14,16 @@
 
 #include "framework/worker/arena.h"
 #include "framework/worker/faults.h"
+#include "framework/worker/sent_file.h"
 #include "framework/worker/stop.h"
 #include "framework/worker/target_table.h"
 
 namespace assay::worker {
 namespace {
 
-// A file that was sent stays in memory: a board needs no writable folder, and nothing is left.
-std::string path_to_open(const protocol::File& file) {
-  if (!file.sent) return file.path;
-  const int descriptor = memfd_create("assay-plugin", MFD_CLOEXEC);
-  for (std::string_view rest = file.contents; !rest.empty();) {
-    const ssize_t written = write(descriptor, rest.data(), rest.size());
-    if (written <= 0) fail("the worker has no room for " + file.path);
-    rest.remove_prefix(static_cast<size_t>(written));
-  }
-  return "/proc/self/fd/" + std::to_string(descriptor);
-}
-
 void* open_library(const protocol::File& file, int binding) {
-  const std::string path = path_to_open(file);
+  std::optional<SentFile> sent;
+  const std::string path = file.sent ? sent.emplace(file).path() : file.path;
   if (void* library = dlopen(path.c_str(), binding)) return library;
   std::string error = dlerror();
   if (error.starts_with(path + ": ")) error.erase(0, path.size() + 2);
@@ -43,6 +32,9 @@ void* open_library(const protocol::File& file, int binding) {
   }
   if (error.find("cannot open shared object") != std::string::npos) {
     error += "; name its folder with --library-path";
+  }
+  if (file.sent && error.find(": version `") != std::string::npos) {
+    error += "; `assay pack-worker` makes a worker that brings newer libraries";
   }
   fail(error);
 }

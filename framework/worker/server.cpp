@@ -23,6 +23,16 @@ const TargetType& enter_driver(const std::string& target) {
   return *type;
 }
 
+// A device that is the worker's own processor is another device on other classes of cores.
+protocol::Devices devices_of(const TargetType& type) {
+  protocol::Devices reply{type.list_devices()};
+  for (protocol::Device& device : reply.devices) {
+    if (device.kind != "cpu" || !own_processor().has_other_classes) continue;
+    device.classless_name = std::exchange(device.name, own_processor().with_cores(device.name));
+  }
+  return reply;
+}
+
 }  // namespace
 
 Server::Server(protocol::Channel& channel) : channel_(channel) {
@@ -75,7 +85,7 @@ bool Server::answer(protocol::Frame frame) {
       return true;
     case Kind::list_devices: {
       const auto request = channel_.read<protocol::ListDevices>(frame);
-      channel_.send(protocol::Devices{enter_driver(request.target).list_devices()});
+      channel_.send(devices_of(enter_driver(request.target)));
       return true;
     }
     case Kind::open_device: {
@@ -97,6 +107,9 @@ bool Server::answer(protocol::Frame frame) {
     case Kind::take_samples:
       channel_.send(timed().take(channel_.read<protocol::TakeSamples>(frame)));
       return true;
+    case Kind::pin:
+      channel_.send(protocol::Pin{affinity_.pin(channel_.read<protocol::Pin>(frame).core)});
+      return true;
     case Kind::finish_timing:
       channel_.read<protocol::FinishTiming>(frame);
       timed().finish();
@@ -108,6 +121,8 @@ bool Server::answer(protocol::Frame frame) {
 
 TimedSession& Server::start_timing(const protocol::StartTiming& request) {
   const KernelContext context = context_for(request.call);
+  // Before prepare, where a library may choose its code by the core that it finds itself on.
+  affinity_.fit(context.target_traits.uses_device ? SIZE_MAX : request.call.threads);
   const bool times_own_code = !context.target_traits.uses_device && !has_instruction_counter();
   if (times_own_code) make_code_private(std::exchange(libraries_seen_, count_loaded_libraries()));
   return timed_.emplace(context, request);

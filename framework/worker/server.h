@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "framework/protocol/channel.h"
+#include "framework/worker/affinity.h"
 #include "framework/worker/kernel_context.h"
 #include "framework/worker/private_code.h"
 #include "framework/worker/target_table.h"
@@ -42,6 +43,7 @@ class Server {
   protocol::Channel& channel_;
   const AssayPlugin* plugin_ = nullptr;
   size_t libraries_seen_ = count_loaded_libraries();  // by make_code_private, or the worker's own
+  Affinity affinity_;
   std::fenv_t float_settings_ = {};
   std::map<const TargetType*, OpenTarget> targets_;
   std::optional<TimedSession> timed_;

@@ -63,8 +63,8 @@ protocol::Sample time_runs(Invocation& invocation, uint32_t runs) {
 }
 
 protocol::Sample count_on_hardware(Invocation& invocation, uint32_t runs) {
-  const PerfCounter cycles(PerfCounter::Event::cycles);
-  const PerfCounter instructions(PerfCounter::Event::instructions);
+  const PerfCounter cycles(&Pmu::cycles);
+  const PerfCounter instructions(&Pmu::instructions);
   const uint64_t cycles_before = cycles.read();
   const uint64_t instructions_before = instructions.read();
   protocol::Sample sample = time_runs(invocation, runs);

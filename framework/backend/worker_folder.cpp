@@ -1,0 +1,142 @@
+#include "framework/backend/worker_folder.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "framework/backend/elf.h"
+#include "framework/backend/emulator.h"
+#include "framework/backend/installation.h"
+#include "framework/support/files.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Contents = std::map<std::string, std::string>;  // of files, by name
+
+// A board's own copy of any part of glibc would not work with the rest, so all parts come along.
+constexpr const char* c_libraries[] = {"libc.so.6", "libm.so.6"};
+constexpr const char* other_c_libraries[] = {"libpthread.so.0", "libdl.so.2",   "librt.so.1",
+                                             "libutil.so.1",    "libmvec.so.1", "libresolv.so.2"};
+constexpr const char* compiler_libraries[] = {"libstdc++.so.6", "libgcc_s.so.1"};
+constexpr const char* other_compiler_libraries[] = {"libgomp.so.1", "libatomic.so.1"};
+
+std::string loader_of(const std::string& architecture) {
+  return architecture == arm_architecture ? "ld-linux-aarch64.so.1" : "ld-linux-x86-64.so.2";
+}
+
+// A link in a root may be absolute, and then means a file of that root.
+fs::path followed_within(const fs::path& root, fs::path path) {
+  constexpr int most_links = 8;
+  std::error_code no_link;
+  for (int links = 0; links < most_links; ++links) {
+    const fs::path target = fs::read_symlink(path, no_link);
+    if (no_link) break;
+    path = target.is_absolute() ? root / target.relative_path() : path.parent_path() / target;
+  }
+  return path;
+}
+
+std::optional<std::string> read_library(const fs::path& root, const std::string& architecture,
+                                        const std::string& name) {
+  const std::string multiarch = fmt::format("lib/{}-linux-gnu", architecture);
+  for (const std::string folder : {multiarch.c_str(), "lib64", "lib", "."}) {
+    for (const char* prefix : {".", "usr"}) {
+      const fs::path path = followed_within(root, root / prefix / folder / name);
+      if (file_exists(path) && library_architecture(path) == architecture) return read_file(path);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string usual_root(const std::string& architecture) {
+  return architecture == host_architecture() ? "/" : arm_sysroot();
+}
+
+Contents read_libraries(const std::string& architecture, const std::string& root) {
+  Contents libraries;
+  const auto add = [&](const std::string& name, const std::string& from) {
+    std::optional<std::string> contents = read_library(from, architecture, name);
+    if (contents) libraries[name] = std::move(*contents);
+    return contents.has_value();
+  };
+  const auto require = [&](const std::string& name, const std::string& from) {
+    if (!add(name, from)) refuse("{} holds no {} for {}", from, name, architecture);
+  };
+  require(loader_of(architecture), root);
+  for (const char* name : c_libraries) require(name, root);
+  for (const char* name : other_c_libraries) add(name, root);
+  for (const char* name : compiler_libraries) {
+    if (!add(name, root)) require(name, usual_root(architecture));
+  }
+  for (const char* name : other_compiler_libraries) add(name, root);
+  return libraries;
+}
+
+// The names of symbol versions stand in the file that needs them, and in the one that has them.
+void require_versions(std::string_view worker, const Contents& libraries, const std::string& root) {
+  for (const std::string_view word : split(worker, '\0')) {
+    if (!word.starts_with("GLIBC_") && !word.starts_with("GLIBCXX_")) continue;
+    const std::string ended = std::string(word) + '\0';
+    const auto has_it = [&](const auto& each) {
+      return each.second.find(ended) != std::string::npos;
+    };
+    if (std::ranges::none_of(libraries, has_it)) {
+      refuse("the libraries of {} are too old for the worker, which needs {}", root, word);
+    }
+  }
+}
+
+std::string read_installed(const std::string& architecture, const std::string& file) {
+  const std::string path = installed_path(architecture, file);
+  if (!file_exists(path)) {
+    refuse(
+        "there is no {}; build assay with a compiler for {} that can link statically, such as "
+        "the package g++-aarch64-linux-gnu",
+        path, architecture);
+  }
+  return read_file(path);
+}
+
+// Libraries that an earlier root had, and this one lacks, must not stay.
+void prepare(const fs::path& folder) {
+  std::error_code error;
+  const bool is_earlier_one = file_exists(folder / "lib/assay-worker");
+  if (file_exists(folder) && !is_earlier_one && !fs::is_empty(folder, error)) {
+    refuse("{} is neither empty nor a worker's folder", folder.string());
+  }
+  fs::create_directories(folder / "lib", error);
+  if (error) refuse("cannot make {}: {}", folder.string(), error.message());
+  for (const char* name : other_c_libraries) fs::remove(folder / "lib" / name, error);
+  for (const char* name : other_compiler_libraries) fs::remove(folder / "lib" / name, error);
+}
+
+void write_program(const fs::path& path, std::string_view contents) {
+  replace_file(path, contents);
+  constexpr fs::perms executable =
+      fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+  fs::permissions(path, executable, fs::perm_options::add);
+}
+
+}  // namespace
+
+void make_worker_folder(const std::string& folder, const std::string& architecture,
+                        const std::string& root) {
+  const std::string worker = read_installed(architecture, "assay-worker");
+  const std::string starter = read_installed(architecture, "worker-starter");
+  const std::string chosen_root = root.empty() ? usual_root(architecture) : root;
+  const Contents libraries = read_libraries(architecture, chosen_root);
+  require_versions(worker, libraries, chosen_root);
+
+  prepare(folder);
+  const fs::path lib = fs::path(folder) / "lib";
+  write_program(lib / "assay-worker", worker);
+  for (const auto& [name, contents] : libraries) write_program(lib / name, contents);
+  write_program(fs::path(folder) / "assay-worker", starter);
+}
+
+}  // namespace assay

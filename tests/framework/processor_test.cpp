@@ -80,6 +80,7 @@ TEST_F(MadeUpSystem, OfThreeClassesIsDescribedByTheAllowedCores) {
 }
 
 TEST_F(MadeUpSystem, WithoutCapacitiesRanksByDesignAndThenByClock) {
+  append("sys/devices/system/cpu/present", "0-2");
   set_cores("regs/identification/midr_el1",
             {"0x00000000410fd034", "0x00000000410fd034", "0x00000000410fd082"});
   set_cores("cpufreq/cpuinfo_max_freq", {"1400000", "2000000", "1800000"});

@@ -28,14 +28,15 @@ def launched(assay, *words):
 @pytest.fixture
 def board(assay, with_mounts):
     """Gives the options for a worker on some of the two cores."""
-    files = {"cpuinfo": ""}
+    files = {"proc/cpuinfo": ""}
     for core, part, capacity, cache, cycles, instructions in (
         (LITTLE, "0xd05", 400, "128K", NOTHING, NANOSECONDS),
         (BIG, "0xd0b", 1024, "512K", NANOSECONDS, NOTHING),
     ):
         folder = f"sys/devices/system/cpu/cpu{core}"
         pmu = f"sys/bus/event_source/devices/armv8_{part}"
-        files["cpuinfo"] += f"processor\t: {core}\nCPU implementer\t: 0x41\nCPU part\t: {part}\n\n"
+        fields = f"processor\t: {core}\nCPU implementer\t: 0x41\nCPU part\t: {part}\n\n"
+        files["proc/cpuinfo"] += fields
         files |= {
             f"{folder}/cpu_capacity": capacity,
             f"{folder}/cache/index0/size": cache,
@@ -50,9 +51,8 @@ def board(assay, with_mounts):
         (assay.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (assay.folder / name).write_text(f"{text}\n")
 
-    def options(*cores, mounts=("cpuinfo", "sys")):
-        targets = {"cpuinfo": "/proc/cpuinfo", "sys": "/sys"}
-        binds = [("mount", "--bind", assay.folder / name, targets[name]) for name in mounts]
+    def options(*cores, mounts=("proc/cpuinfo", "sys")):
+        binds = [("mount", "--bind", assay.folder / name, f"/{name}") for name in mounts]
         return launched(assay, *with_mounts(*binds), "taskset", "-c", ",".join(map(str, cores)))
 
     return options
@@ -98,7 +98,7 @@ def test_threads_keep_to_the_fastest_cores_that_hold_them(assay, board):
 
 def test_each_class_is_a_device_with_ceilings_of_its_own(assay, board):
     def device(name, *options):
-        selection = [*CASE, "--plugin", assay.plugin("whereabouts"), "--repetitions", 2]
+        selection = [*CASE, "--plugin", assay.plugin("whereabouts"), "--repetitions", 20]
         assay("bench", *selection, *options, "--json", name)
         [described] = assay.read(name)["context"]["devices"]
         [first_level] = [each for each in described["ceilings"] if each["name"] == "L1"]
@@ -121,7 +121,7 @@ def test_a_tuning_holds_for_its_class_and_one_without_a_class_for_all(assay, boa
         return assay.results("bench", *selection, *QUICK, *board(*cores))[0].get("tuning")
 
     untuned = tuning(BIG)
-    assay("tune", *selection, *board(LITTLE), "--ceilings", "none")
+    assay("tune", *selection, *board(LITTLE))
     tuned = tuning(LITTLE)
     assert tuned != untuned
     assert tuning(BIG) == tuning(LITTLE, BIG) == untuned
@@ -134,11 +134,13 @@ def test_a_tuning_holds_for_its_class_and_one_without_a_class_for_all(assay, boa
 
 def test_an_opencl_device_on_some_classes_says_which(assay, board):
     def listing(*cores):
-        lines = assay("list", "devices", *board(*cores, mounts=["sys"])).stdout.splitlines()
-        return next(line for line in lines if "pocl" in line.lower() or "Portable" in line)
+        # PoCL needs the true description of the cores, so only their PMUs tell them apart.
+        options = board(*cores, mounts=["sys/bus"])
+        lines = assay("list", "devices", *options).stdout.splitlines()
+        return next(line for line in lines if "PoCL" in line)
 
-    assert "(little cores)" in listing(LITTLE)
-    assert "cores)" not in listing(LITTLE, BIG)
+    assert "cores)" in listing(LITTLE)
+    assert "cores)" not in listing(*CORES)
 
 
 def test_every_class_is_counted(assay, board):

@@ -4,9 +4,10 @@
 
 debian_keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 
-# Usage: unpack_packages RELEASE ARCHITECTURE FOLDER [--no-dependencies] PACKAGE...
-# A package named as NAME/backports comes from the release's backports. FOLDER then holds these
-# packages and nothing else, and FOLDER/.versions lists them. The same request again does nothing.
+# Usage: unpack_packages RELEASE ARCHITECTURE FOLDER [OPTION] PACKAGE...
+# OPTION is --no-dependencies, or --without=NAME,NAME to leave out only those. A package named as
+# NAME/backports comes from the release's backports. FOLDER then holds these packages and nothing
+# else, and FOLDER/.versions lists them. The same request again does nothing.
 unpack_packages() {
   local release=$1 architecture=$2 folder
   folder=$(realpath -m -- "$3")
@@ -29,16 +30,16 @@ unpack_packages() {
   return "$status"
 }
 
-# Usage: download_packages RELEASE ARCHITECTURE STATE [--no-dependencies] PACKAGE...
+# Usage: download_packages RELEASE ARCHITECTURE STATE [OPTION] PACKAGE...
 # Fills STATE/archives, by an apt that keeps this machine's network settings and nothing else.
 download_packages() {
-  local release=$1 architecture=$2 state=$3 mirror suite
+  local release=$1 architecture=$2 state=$3 mirror suite name
   shift 3
-  local fetch=(install -y --download-only --no-install-recommends)
-  if [[ $1 == --no-dependencies ]]; then
-    fetch=(download)
-    shift
-  fi
+  local fetch=(install -y --download-only --no-install-recommends) left_out=()
+  case $1 in
+    --no-dependencies) fetch=(download) && shift ;;
+    --without=*) IFS=, read -ra left_out <<<"${1#*=}" && shift ;;
+  esac
   local packages=("${@/%\/backports//$release-backports}") suites=("$release")
   [[ ${packages[*]} == */"$release"-backports* ]] && suites+=("$release-backports")
 
@@ -65,7 +66,8 @@ Debug::NoLocking "true";
 END
   local apt=(apt-get -qq -c "$state/apt.conf")
   "${apt[@]}" update --error-on=any || return
-  (cd "$state/archives" && "${apt[@]}" "${fetch[@]}" "${packages[@]}")
+  (cd "$state/archives" && "${apt[@]}" "${fetch[@]}" "${packages[@]}") || return
+  for name in "${left_out[@]}"; do rm -f "$state/archives/$name"_*.deb; done
 }
 
 # Usage: extract_packages FOLDER DEB...
@@ -75,7 +77,8 @@ extract_packages() {
   rm -rf "$folder" && mkdir -p "$folder" || return
   : >"$folder/.request"
   for deb in "$@"; do
-    dpkg-deb --extract "$deb" "$folder" || return
+    # With today's date, so that a build sees that its headers have changed.
+    dpkg-deb --fsys-tarfile "$deb" | tar --extract --touch --no-same-owner -C "$folder" || return
     dpkg-deb --show "$deb" >>"$folder/.versions"
   done
   # An absolute link would lead out of the folder, to this machine's own file.

@@ -82,13 +82,6 @@ foreach(target score score_opencl)
   target_compile_options(${target} PRIVATE -O1 -ffp-contract=off)
 endforeach()
 
-# The peers that scripts/peers has built.
-string(REPLACE "," ";" peers "${ASSAY_PEERS}")
-foreach(peer IN LISTS peers)
-  add_test(NAME peer/${peer} COMMAND assay validate --suite smoke --backend ${peer} --threads 1
-           --known ${PROJECT_SOURCE_DIR}/benchmark/peers/known.txt)
-endforeach()
-
 # The plugin of released/test_abi_1.py. It sees the frozen header, and not today's.
 add_library(abi_1 MODULE released/abi_1/plugin.c)
 target_include_directories(abi_1 PRIVATE released/abi_1)

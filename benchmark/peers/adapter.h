@@ -15,6 +15,8 @@ using plugin::require;
 using plugin::Tensor;
 
 inline constexpr uint32_t f32 = dtypes(ASSAY_F32);
+inline constexpr uint32_t f16 = dtypes(ASSAY_F16);
+inline constexpr uint32_t bf16 = dtypes(ASSAY_BF16);
 inline constexpr uint32_t q8 = dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
 
 inline void require_elements(const Call& call) {
@@ -50,15 +52,20 @@ inline bool is_one_of(std::string_view op, std::initializer_list<std::string_vie
   return std::find(ops.begin(), ops.end(), op) != ops.end();
 }
 
-// Registers OP_f32 and OP_q8, as far as the mask has them. `describe(op, dtypes)` gives what a
-// library asks for, and `prepare` is as for Plugin::add.
+// The dtypes that share a kernel, and the end of that kernel's name.
+inline constexpr std::pair<uint32_t, const char*> kinds[] = {
+    {f32, "_f32"}, {f16, "_f16"}, {bf16, "_bf16"}, {q8, "_q8"}};
+
+// Registers OP_f32, OP_q8 and so on, as far as the mask has them. `describe(op, dtypes)` gives
+// what a library asks for, and `prepare` is as for Plugin::add.
 template <typename Describe, typename Prepare>
 void add_by_kind(Plugin& plugin, const std::string& op, uint32_t mask, Describe describe,
                  Prepare prepare) {
-  for (const uint32_t kind : {mask & f32, mask & q8}) {
+  for (const auto& [members, suffix] : kinds) {
+    const uint32_t kind = mask & members;
     if (kind == 0) continue;
     plugin::Description description = describe(op, kind);
-    description.name = op + (kind == f32 ? "_f32" : "_q8");
+    description.name = op + suffix;
     description.op = op;
     description.dtypes = kind;
     plugin.add(std::move(description), [=](const Call& call) {
@@ -101,5 +108,47 @@ inline bool has_padding(const Call& call) {
   const auto pad = call.integers("pad");
   return std::any_of(pad.begin(), pad.end(), [](int64_t side) { return side != 0; });
 }
+
+// The elements that a strided_slice takes along one axis of its input.
+struct Range {
+  int64_t first;
+  int64_t count;
+  int64_t step;
+};
+
+// A range for each axis. Declines a slice that runs backwards.
+inline std::vector<Range> forward_ranges(const Call& call) {
+  const Tensor x = call.input(0);
+  require(x.rank() > 0, "a scalar");
+  std::vector<Range> ranges;
+  for (int axis = 0, out_axis = 0; axis < x.rank(); ++axis) {
+    const bool shrunk = (call.integer("shrink_axis_mask") >> axis & 1) != 0;
+    const bool from_start = !shrunk && (call.integer("begin_mask") >> axis & 1) != 0;
+    const int64_t step = call.integers("strides")[axis];
+    require(shrunk || step > 0, "a negative stride");
+    const int64_t begin = from_start ? 0 : call.integers("begin")[axis];
+    const int64_t first = std::max<int64_t>(0, begin < 0 ? begin + x.dim(axis) : begin);
+    const int64_t count = shrunk ? 1 : call.output().dim(out_axis++);
+    ranges.push_back({first, count, count == 1 ? 1 : step});
+  }
+  return ranges;
+}
+
+// The input as [outer, length, inner] around a run of axes.
+struct Around {
+  Around(const Tensor& x, std::span<const int64_t> axes) {
+    require(!axes.empty() && axes.back() - axes.front() + 1 == std::ssize(axes) && x.rank() > 0,
+            "axes that are not neighbours");
+    const auto first = static_cast<int>(axes.front());
+    const auto end = static_cast<int>(axes.back()) + 1;
+    outer = x.size(0, first);
+    length = x.size(first, end);
+    inner = x.size(end, x.rank());
+  }
+
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+};
 
 }  // namespace assay::peers

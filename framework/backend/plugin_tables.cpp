@@ -15,7 +15,8 @@ constexpr BuiltInBackend neon_backend{.name = "neon",
                                       .cmake_option = "ASSAY_NEON"};
 constexpr BuiltInBackend backends[] = {neon_backend, opencl_backend};
 
-constexpr std::string_view peers[] = {"acl", "clblast", "onednn", "xnnpack", "xnnpack_arm"};
+constexpr std::string_view peers[] = {"acl",    "clblast", "ggml",       "ggml_arm",
+                                      "onednn", "xnnpack", "xnnpack_arm"};
 
 constexpr PluginKind shared_library{.extension = ".so"};
 constexpr PluginKind plugin_kinds[] = {shared_library, opencl_file};

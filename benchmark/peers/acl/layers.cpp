@@ -1,9 +1,4 @@
 // fully_connected, matmul, the convolutions and pooling.
-
-// This stands in for a header of the library that names a namespace `requires`, a keyword in C++20.
-#define ARM_COMPUTE_UTILS_REQUIRES_H
-#define REQUIRES_TA(...) typename = std::enable_if_t<(__VA_ARGS__)>
-
 #include <arm_compute/runtime/NEON/functions/NEDeconvolutionLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEDepthwiseConvolutionLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEFullyConnectedLayer.h>

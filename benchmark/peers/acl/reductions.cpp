@@ -9,56 +9,44 @@
 namespace assay::peers::acl {
 namespace {
 
-// The input as [outer, length, inner] around a run of axes, so that any rank fits the library and
-// its rows are as long as they can be.
-class Around {
- public:
-  Around(const Tensor& x, std::span<const int64_t> axes) {
-    require(!axes.empty() && axes.back() - axes.front() + 1 == std::ssize(axes) && x.rank() > 0,
-            "axes that are not neighbours");
-    const int first = static_cast<int>(axes.front()), last = static_cast<int>(axes.back()) + 1;
-    outer_ = x.size(0, first);
-    length_ = x.size(first, last);
-    inner_ = x.size(last, x.rank());
-  }
+// Merged around the axes, any rank fits the library, and its rows are as long as they can be.
+struct Merged : Around {
+  using Around::Around;
 
-  Shape shape() const { return with_length(length_); }
-  Shape with_length(int64_t length) const {
-    return inner_ == 1 ? Shape{outer_, length} : Shape{outer_, length, inner_};
+  Shape shape() const { return with_length(length); }
+  Shape with_length(int64_t count) const {
+    return inner == 1 ? Shape{outer, count} : Shape{outer, count, inner};
   }
   // The library counts from the innermost.
-  int axis() const { return inner_ == 1 ? 0 : 1; }
-
- private:
-  int64_t outer_, length_, inner_;
+  int axis() const { return inner == 1 ? 0 : 1; }
 };
 
 Function reduction(const Call& call, const char* axes, arm::ReductionOperation operation) {
   Function f(call);
-  const Around around(call.input(0), call.integers(axes));
-  return f.configure<arm::NEReductionOperation>(f.input(0, around.shape()),
-                                                f.output(around.with_length(1)),
-                                                static_cast<unsigned>(around.axis()), operation);
+  const Merged merged(call.input(0), call.integers(axes));
+  return f.configure<arm::NEReductionOperation>(f.input(0, merged.shape()),
+                                                f.output(merged.with_length(1)),
+                                                static_cast<unsigned>(merged.axis()), operation);
 }
 
 template <typename Class>
 Function softmax(const Call& call) {
   require_uniform(call, f32 | q8);
-  const Around around(call.input(0), call.integers("axis"));
-  require(around.axis() == 0, "an axis other than the last");
+  const Merged merged(call.input(0), call.integers("axis"));
+  require(merged.axis() == 0, "an axis other than the last");
   require(call.real("beta") > 0, "beta must be positive");
   Function f(call);
-  return f.configure<Class>(f.input(0, around.shape()), f.output(around.shape()),
+  return f.configure<Class>(f.input(0, merged.shape()), f.output(merged.shape()),
                             static_cast<float>(call.real("beta")));
 }
 
 Function gather(const Call& call) {
   require_same_quantization(call.input(0), call.output());
   Function f(call);
-  const Around around(call.input(0), call.integers("axis"));
+  const Merged merged(call.input(0), call.integers("axis"));
   const int64_t count = call.input(1).size();
-  return f.configure<arm::NEGather>(f.input(0, around.shape()), f.input(1, {count}),
-                                    f.output(around.with_length(count)), around.axis());
+  return f.configure<arm::NEGather>(f.input(0, merged.shape()), f.input(1, {count}),
+                                    f.output(merged.with_length(count)), merged.axis());
 }
 
 Function strided_slice(const Call& call) {

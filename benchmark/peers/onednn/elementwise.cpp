@@ -42,7 +42,7 @@ Primitive prelu(const Call& call) {
   require(call.input(0).size() == call.output().size(), "only the slope may broadcast");
   const Layout x = layout_of(call.output());
   const Layout slope = layout_of(call.input(1), std::max(1, call.output().rank()));
-  Primitive primitive = mapping(plan_prelu(x, slope), x, x);
+  Primitive primitive = mapping(plan<dnnl::prelu_forward>({}, inference, x, slope, x), x, x);
   primitive.bind(DNNL_ARG_WEIGHTS, 1, slope);
   return primitive;
 }
@@ -51,8 +51,8 @@ Primitive unary(const Call& call, Algorithm algorithm, double alpha = 0, double 
   require_uniform(call, f32 | q8);
   require_same_quantization(call.input(0), call.output());
   require(call.output().zero_point() == 0, "eltwise has no zero point");
-  const Layout x({call.output().size()}, type_of(layout_of(call.output())), Dims{});
-  return mapping(plan_eltwise(algorithm, x, static_cast<float>(alpha), static_cast<float>(beta)), x,
+  const Layout x({call.output().size()}, layout_of(call.output()).get_data_type(), Dims{});
+  return mapping(plan<dnnl::eltwise_forward>({}, inference, algorithm, x, x, static_cast<float>(alpha), static_cast<float>(beta)), x,
                  x);
 }
 
@@ -60,22 +60,16 @@ Primitive strided_slice(const Call& call) {
   require_uniform(call, f32 | q8);
   const Tensor x = call.input(0);
   require_same_quantization(x, call.output());
-  require(x.rank() > 0, "a scalar");
   Dims shape;
   Dims strides;
   int64_t offset = 0;
-  for (int axis = 0, out_axis = 0; axis < x.rank(); ++axis) {
-    const bool shrunk = (call.integer("shrink_axis_mask") >> axis & 1) != 0;
-    const bool from_start = !shrunk && (call.integer("begin_mask") >> axis & 1) != 0;
-    const int64_t step = call.integers("strides")[axis];
-    require(shrunk || step > 0, "a negative stride");
-    const int64_t begin = from_start ? 0 : call.integers("begin")[axis];
-    offset += std::max<int64_t>(0, begin < 0 ? begin + x.dim(axis) : begin) * x.stride(axis);
-    shape.push_back(shrunk ? 1 : call.output().dim(out_axis++));
-    strides.push_back(x.stride(axis) * (shape.back() == 1 ? 1 : step));
+  for (int axis = 0; const Range& range : forward_ranges(call)) {
+    offset += range.first * x.stride(axis);
+    shape.push_back(range.count);
+    strides.push_back(range.step * x.stride(axis++));
   }
-  const Layout to(shape, type_of(layout_of(x)), Dims{});
-  const Layout from(shape, type_of(to), strides, /*allow_empty=*/true);
+  const Layout to(shape, layout_of(x).get_data_type(), Dims{});
+  const Layout from(shape, to.get_data_type(), strides, /*allow_empty=*/true);
   require(static_cast<bool>(from), "a row's last step would reach into the next row");
   Primitive primitive(Plan{dnnl::reorder::primitive_desc(engine(), from, engine(), to)});
   primitive.bind(DNNL_ARG_FROM, 0, from, offset * plugin::element_bytes(x.dtype()));

@@ -53,7 +53,7 @@ Attributes attributes_of(const Call& call, Limits limits, int channel_axes) {
 Layout bias_layout(const Call& call, int rank) {
   if (call.input_count() < 3) return {};
   const Layout given = layout_of(call.input(2), rank);
-  return scales_bias ? given : Layout(dims_of(given), Type::f32, Dims{});
+  return Layout(given.get_dims(), Type::f32, Dims{});
 }
 
 void keep_weights(Primitive& primitive, const Tensor& w, const Layout& layout) {
@@ -66,7 +66,7 @@ void keep_weights(Primitive& primitive, const Tensor& w, const Layout& layout) {
 void keep_bias(Primitive& primitive, const Call& call, const Layout& layout) {
   if (call.input_count() < 3) return;
   const Tensor bias = call.input(2);
-  if (scales_bias || bias.dtype() == ASSAY_F32) {
+  if (bias.dtype() == ASSAY_F32) {
     return primitive.keep(DNNL_ARG_BIAS, layout, bias.data<void>());
   }
   std::vector<float> scaled = multipliers(call);
@@ -78,7 +78,7 @@ void keep_bias(Primitive& primitive, const Call& call, const Layout& layout) {
 
 Layout transposed(const Layout& layout, bool transpose) {
   if (!transpose) return layout;
-  std::vector<int> order(dims_of(layout).size());
+  std::vector<int> order(layout.get_dims().size());
   for (int i = 0; i < std::ssize(order); ++i) order[i] = i;
   std::swap(order[order.size() - 1], order[order.size() - 2]);
   return layout.permute_axes(order);
@@ -140,7 +140,7 @@ BlockedPrimitive convolve(const Call& call, Algorithm algorithm, const Dims& end
   const Layout w = filter_layout(call);
   const Layout bias = bias_layout(call, 1);
   const Layout y = image_layout(call.output());
-  const bool grouped = dims_of(w).size() == 5;
+  const bool grouped = w.get_dims().size() == 5;
   BlockedPrimitive primitive(plan<Kind>(
       attributes_of(call, clamp_of(call), grouped ? 0b11 : 0b1), inference, algorithm,
       any_layout(x), any_layout(w), bias, any_layout(y), pair_of(call.integers("stride")),

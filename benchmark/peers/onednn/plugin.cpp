@@ -55,7 +55,7 @@ Layout image_layout(const Tensor& tensor) {
 }
 
 Layout any_layout(const Layout& layout) {
-  return {dims_of(layout), type_of(layout), dnnl::memory::format_tag::any};
+  return {layout.get_dims(), layout.get_data_type(), dnnl::memory::format_tag::any};
 }
 
 Dims pair_of(std::span<const int64_t> values, int64_t offset) {

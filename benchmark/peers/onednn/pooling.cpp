@@ -23,7 +23,7 @@ Primitive pool(const Call& call) {
   }
   const Layout x = image_layout(call.input(0));
   const Layout y = image_layout(call.output());
-  return mapping(plan<Pooling>(requantization(call), inference, algorithm, x, y,
+  return mapping(plan<dnnl::pooling_forward>(requantization(call), inference, algorithm, x, y,
                                pair_of(call.integers("stride")), pair_of(call.integers("window")),
                                pair_of(call.integers("dilation"), -1),
                                pair_of(call.integers("pad")), pair_of(pooling_end_padding(call))),
@@ -35,9 +35,9 @@ Primitive reduce(const Call& call, Algorithm algorithm) {
   const int64_t terms = call.input(0).size() / call.output().size();
   require(terms > 1, "there is nothing to reduce");
   const Layout x = layout_of(call.input(0));
-  Dims kept = dims_of(x);
+  Dims kept = x.get_dims();
   for (const int64_t axis : call.integers("axes")) kept[axis] = 1;
-  const Layout y(kept, type_of(x), Dims{});
+  const Layout y(kept, x.get_data_type(), Dims{});
   const float power = 2;  // of a sum of squares; the other algorithms ignore it
   return mapping(
       plan<dnnl::reduction>(requantization(call, algorithm == Algorithm::reduction_sum ? terms : 1),
@@ -52,7 +52,7 @@ Primitive softmax(const Call& call) {
   const Algorithm algorithm =
       call.op() == "softmax" ? Algorithm::softmax_accurate : Algorithm::softmax_log;
   return mapping(
-      plan<Softmax>({}, inference, algorithm, x, x, static_cast<int>(call.integer("axis"))), x, x);
+      plan<dnnl::softmax_forward>({}, inference, algorithm, x, x, static_cast<int>(call.integer("axis"))), x, x);
 }
 
 }  // namespace

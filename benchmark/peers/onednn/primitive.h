@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "adapter.h"
-#include "versions.h"
+#include "plan.h"
 
 namespace assay::peers::onednn {
 

@@ -3,159 +3,96 @@
 namespace assay::peers::xnnpack {
 namespace {
 
-// Chooses between the two signs of 8 bits.
-Prepare by_sign(const Prepare& for_unsigned, const Prepare& for_signed) {
-  return [=](const Call& call) {
-    return call.input(0).dtype() == ASSAY_QASYMM8 ? for_unsigned(call) : for_signed(call);
-  };
-}
-
-template <typename Create, typename Setup, typename... Arguments>
-Operator binary(const Call& call, Create function, Setup setup, Arguments... arguments) {
+Operator binary(const Call& call, xnn_binary_operator operation) {
   require_uniform(call, f32 | q8);
-  require(call.output().rank() <= XNN_MAX_TENSOR_DIMS, "the rank");
-  const std::vector<size_t> a(call.input(0).shape().begin(), call.input(0).shape().end());
-  const std::vector<size_t> b(call.input(1).shape().begin(), call.input(1).shape().end());
-  return {call, create(function, arguments..., 0),
-          [=](xnn_operator_t op, const Operands& at, pthreadpool_t pool) {
-            return setup(op, a.size(), a.data(), b.size(), b.data(), at.a, at.b, at.y, pool);
+  const auto a = quantization_of(call.input(0));
+  const auto b = quantization_of(call.input(1));
+  const auto y = quantization_of(call.output());
+  const auto steps = STEPS_OF(binary_elementwise_nd);
+  Handle op = create(steps.create, operation, datatype_of(call.output()), &a, &b, &y, 0);
+  const Shape a_shape = shape_of(call.input(0));
+  const Shape b_shape = shape_of(call.input(1));
+  check(steps.reshape(op.get(), a_shape.size(), a_shape.data(), b_shape.size(), b_shape.data(),
+                      thread_pool(call)));
+  return {call, std::move(op), [=](xnn_operator_t made, void* /*workspace*/, const Operands& at) {
+            return steps.setup(made, at.a, at.b, at.y);
           }};
 }
 
-template <typename T, typename Create, typename Setup>
-Prepare quantized_binary(Create function, Setup setup) {
-  return [=](const Call& call) {
-    const Tensor a = call.input(0);
-    const Tensor b = call.input(1);
-    const Tensor y = call.output();
-    const auto [low, high] = stored_limits<T>(y);
-    return binary(call, function, setup, a.zero_point(), a.scale(), b.zero_point(), b.scale(),
-                  y.zero_point(), y.scale(), low, high);
-  };
-}
-
-// Rows of one channel with no gaps: XNNPACK runs them as one array, split among the threads.
-template <typename Create, typename Setup, typename... Arguments>
-Operator unary(const Call& call, Create function, Setup setup, Arguments... arguments) {
-  require_uniform(call, f32 | q8);
-  return with_setup(call, create(function, 1, 1, 1, arguments..., 0), setup, call.output().size());
-}
-
-template <typename T, typename Create, typename Setup, typename... Arguments>
-Operator quantized_unary(const Call& call, Create function, Setup setup, Arguments... arguments) {
+Operator unary(const Call& call, xnn_unary_operator operation, xnn_unary_params parameters = {}) {
+  require_elements(call);
   const Tensor x = call.input(0);
   const Tensor y = call.output();
-  const auto [low, high] = stored_limits<T>(y);
-  return unary(call, function, setup, arguments..., x.zero_point(), x.scale(), y.zero_point(),
-               y.scale(), low, high);
+  const auto from = quantization_of(x);
+  const auto to = quantization_of(y);
+  const auto steps = STEPS_OF(unary_elementwise_nc);
+  Handle op = create(steps.create, operation, datatype_of(x), datatype_of(y), &parameters, &from,
+                     &to, 0);
+  // Rows of one channel with no gaps: XNNPACK runs them as one array, split among the threads.
+  return reshaped(call, steps, std::move(op), y.size(), 1, 1, 1);
 }
 
-template <typename T, typename Create, typename Setup>
-Prepare lookup(Create function, Setup setup) {
-  return [=](const Call& call) { return quantized_unary<T>(call, function, setup); };
+xnn_unary_params parameters_of(const Call& call) {
+  const auto number = [&](const char* name) { return static_cast<float>(call.real(name)); };
+  if (call.op() == "relu") return {.clamp = {0, unbounded}};
+  if (call.op() == "clamp") return {.clamp = {number("min"), number("max")}};
+  if (call.op() == "elu") return {.elu = {number("alpha")}};
+  if (call.op() == "leaky_relu") return {.leaky_relu = {number("alpha")}};
+  if (call.op() == "gelu") require(call.word("approximate") == "none", "the approximation by tanh");
+  return {};
 }
 
-Operator clamp(const Call& call) {
-  require_same_quantization(call.input(0), call.output());
-  const Limits limits =
-      call.op() == "relu" ? Limits{.low = 0} : Limits{call.real("min"), call.real("max")};
-  const Tensor y = call.output();
-  const auto with = [&](auto function, auto setup, auto stored) {
-    return unary(call, function, setup, stored.first, stored.second);
-  };
-  switch (y.dtype()) {
-    case ASSAY_F32:
-      return with(xnn_create_clamp_nc_f32, xnn_setup_clamp_nc_f32, stored_limits<float>(y, limits));
-    case ASSAY_QASYMM8:
-      return with(xnn_create_clamp_nc_u8, xnn_setup_clamp_nc_u8, stored_limits<uint8_t>(y, limits));
-    default:
-      return with(xnn_create_clamp_nc_s8, xnn_setup_clamp_nc_s8, stored_limits<int8_t>(y, limits));
-  }
-}
+constexpr std::pair<const char*, xnn_binary_operator> binary_ops[] = {
+    {"add", xnn_binary_add},
+    {"sub", xnn_binary_subtract},
+    {"mul", xnn_binary_multiply},
+    {"div", xnn_binary_divide},
+    {"min", xnn_binary_minimum},
+    {"max", xnn_binary_maximum},
+    {"squared_difference", xnn_binary_squared_difference}};
 
-Operator elu(const Call& call) {
-  const double alpha = call.real("alpha");
-  if (call.input(0).quantized()) {
-    return quantized_unary<int8_t>(call, xnn_create_elu_nc_qs8, xnn_setup_elu_nc_qs8, alpha);
-  }
-  return unary(call, xnn_create_elu_nc_f32, xnn_setup_elu_nc_f32, alpha);
-}
-
-// Releases after February 2022 take no limits.
-template <typename Create>
-Operator quantized_leaky_relu(const Call& call, Create function) {
-  const double alpha = call.real("alpha");
-  if constexpr (std::is_invocable_v<Create, int, int, int, float, int, float, int, float, int,
-                                    xnn_operator_t*>) {
-    const Tensor x = call.input(0);
-    const Tensor y = call.output();
-    return unary(call, function, xnn_setup_leaky_relu_nc_qu8, alpha, x.zero_point(), x.scale(),
-                 y.zero_point(), y.scale());
-  } else {
-    return quantized_unary<uint8_t>(call, function, xnn_setup_leaky_relu_nc_qu8, alpha);
-  }
-}
-
-Operator leaky_relu(const Call& call) {
-  if (call.input(0).quantized()) return quantized_leaky_relu(call, xnn_create_leaky_relu_nc_qu8);
-  return unary(call, xnn_create_leaky_relu_nc_f32, xnn_setup_leaky_relu_nc_f32, call.real("alpha"));
-}
-
-void add_binary(Plugin& plugin) {
-  const auto add_f32 = [&](const char* op, auto function, auto setup, auto... limits) {
-    add_kernel(plugin, op, f32,
-               [=](const Call& call) { return binary(call, function, setup, limits...); });
-  };
-  add_f32("add", xnn_create_add_nd_f32, xnn_setup_add_nd_f32, -unbounded, unbounded);
-  add_f32("sub", xnn_create_subtract_nd_f32, xnn_setup_subtract_nd_f32, -unbounded, unbounded);
-  add_f32("mul", xnn_create_multiply_nd_f32, xnn_setup_multiply_nd_f32, -unbounded, unbounded);
-  add_f32("div", xnn_create_divide_nd_f32, xnn_setup_divide_nd_f32, -unbounded, unbounded);
-  add_f32("min", xnn_create_minimum_nd_f32, xnn_setup_minimum_nd_f32);
-  add_f32("max", xnn_create_maximum_nd_f32, xnn_setup_maximum_nd_f32);
-  add_f32("squared_difference", xnn_create_squared_difference_nd_f32,
-          xnn_setup_squared_difference_nd_f32);
-  add_kernel(plugin, "add", q8,
-             by_sign(quantized_binary<uint8_t>(xnn_create_add_nd_qu8, xnn_setup_add_nd_qu8),
-                     quantized_binary<int8_t>(xnn_create_add_nd_qs8, xnn_setup_add_nd_qs8)));
-  add_kernel(
-      plugin, "sub", q8,
-      by_sign(quantized_binary<uint8_t>(xnn_create_subtract_nd_qu8, xnn_setup_subtract_nd_qu8),
-              quantized_binary<int8_t>(xnn_create_subtract_nd_qs8, xnn_setup_subtract_nd_qs8)));
-  add_kernel(
-      plugin, "mul", q8,
-      by_sign(quantized_binary<uint8_t>(xnn_create_multiply_nd_qu8, xnn_setup_multiply_nd_qu8),
-              quantized_binary<int8_t>(xnn_create_multiply_nd_qs8, xnn_setup_multiply_nd_qs8)));
-}
-
-void add_unary(Plugin& plugin) {
-  const auto add_f32 = [&](const char* op, auto function, auto setup) {
-    add_kernel(plugin, op, f32, [=](const Call& call) { return unary(call, function, setup); });
-  };
-  add_f32("abs", xnn_create_abs_nc_f32, xnn_setup_abs_nc_f32);
-  add_f32("neg", xnn_create_negate_nc_f32, xnn_setup_negate_nc_f32);
-  add_f32("floor", xnn_create_floor_nc_f32, xnn_setup_floor_nc_f32);
-  add_f32("ceil", xnn_create_ceiling_nc_f32, xnn_setup_ceiling_nc_f32);
-  add_f32("round", xnn_create_bankers_rounding_nc_f32, xnn_setup_bankers_rounding_nc_f32);
-  add_f32("sqrt", xnn_create_square_root_nc_f32, xnn_setup_square_root_nc_f32);
-  add_f32("sigmoid", xnn_create_sigmoid_nc_f32, xnn_setup_sigmoid_nc_f32);
-  add_f32("hard_swish", xnn_create_hardswish_nc_f32, xnn_setup_hardswish_nc_f32);
-  add_kernel(plugin, "relu", f32 | q8, clamp);
-  add_kernel(plugin, "clamp", f32 | q8, clamp);
-  add_kernel(plugin, "elu", dtypes(ASSAY_F32, ASSAY_QASYMM8_SIGNED), elu);
-  add_kernel(plugin, "leaky_relu", dtypes(ASSAY_F32, ASSAY_QASYMM8), leaky_relu);
-  add_kernel(plugin, "sigmoid", q8,
-             by_sign(lookup<uint8_t>(xnn_create_sigmoid_nc_qu8, xnn_setup_sigmoid_nc_qu8),
-                     lookup<int8_t>(xnn_create_sigmoid_nc_qs8, xnn_setup_sigmoid_nc_qs8)));
-  add_kernel(plugin, "tanh", q8,
-             by_sign(lookup<uint8_t>(xnn_create_tanh_nc_qu8, xnn_setup_tanh_nc_qu8),
-                     lookup<int8_t>(xnn_create_tanh_nc_qs8, xnn_setup_tanh_nc_qs8)));
-}
+constexpr std::pair<const char*, xnn_unary_operator> unary_ops[] = {
+    {"abs", xnn_unary_abs},
+    {"neg", xnn_unary_negate},
+    {"relu", xnn_unary_clamp},
+    {"clamp", xnn_unary_clamp},
+    {"leaky_relu", xnn_unary_leaky_relu},
+    {"elu", xnn_unary_elu},
+    {"sigmoid", xnn_unary_sigmoid},
+    {"tanh", xnn_unary_tanh},
+    {"hard_swish", xnn_unary_hardswish},
+    {"gelu", xnn_unary_gelu},
+    {"exp", xnn_unary_exp},
+    {"log", xnn_unary_log},
+    {"sin", xnn_unary_sine},
+    {"cos", xnn_unary_cosine},
+    {"sqrt", xnn_unary_square_root},
+    {"rsqrt", xnn_unary_reciprocal_square_root},
+    {"floor", xnn_unary_floor},
+    {"ceil", xnn_unary_ceiling},
+    {"round", xnn_unary_bankers_rounding}};
 
 }  // namespace
 
 void add_elementwise(Plugin& plugin) {
-  add_binary(plugin);
-  add_unary(plugin);
+  for (const auto& [op, operation] : binary_ops) {
+    add_kernel(plugin, op, f32 | q8, [=](const Call& call) { return binary(call, operation); });
+  }
+  add_kernel(plugin, "prelu", f32, [](const Call& call) { return binary(call, xnn_binary_prelu); });
+  add_kernel(plugin, "pow", f32, [](const Call& call) { return binary(call, xnn_binary_pow); });
+  for (const auto& [op, operation] : unary_ops) {
+    add_kernel(plugin, op, f32 | q8, [=](const Call& call) {
+      require_uniform(call, f32 | q8);
+      return unary(call, operation, parameters_of(call));
+    });
+  }
+  for (const std::string op : {"quantize", "dequantize"}) {
+    plugin::Description description = needs(op, q8);
+    description.name = op + "_q8";
+    description.op = op;
+    description.dtypes = q8;
+    plugin.add(description, [](const Call& call) { return unary(call, xnn_unary_convert); });
+  }
 }
 
 }  // namespace assay::peers::xnnpack

@@ -45,9 +45,12 @@ auto arithmetic(const Call& call, Data weights, Limits limits) {
   }
 }
 
+constexpr xnn_code_cache_t no_code_cache = nullptr;
+constexpr xnn_weights_cache_t no_weights_cache = nullptr;
+
 template <typename Create, typename Geometry, typename Arithmetic>
 Handle create_layer(Create function, Geometry geometry, Arithmetic arithmetic, uint32_t flags) {
-  return std::apply([&](auto... arguments) { return create(function, arguments..., flags); },
+  return std::apply([&](auto... arguments) { return create(function, arguments..., flags, no_code_cache, no_weights_cache); },
                     std::tuple_cat(geometry, arithmetic));
 }
 
@@ -70,44 +73,40 @@ Geometry geometry_of(const Call& call, int64_t groups) {
   return geometry;
 }
 
-// A layer with constant weights, whose setup takes `sizes`.
-template <Scheme scheme, typename Create, typename Setup, typename Shape, typename... Sizes>
-Operator layer(const Call& call, Create function, Setup setup, Shape shape, uint32_t flags,
-               Sizes... sizes) {
-  const auto arguments = arithmetic<scheme>(call, input_data(call, 1), clamp_of(call));
-  return with_setup(call, create_layer(function, shape, arguments, flags), setup, sizes...);
-}
-
-template <typename... Sizes>
-Operator convolution(const Call& call, const Geometry& geometry, uint32_t flags, Sizes... sizes) {
+// Calls `prepare(steps, arithmetic)` for the case's scheme. The steps are in Scheme's order.
+template <typename Prepare>
+Operator by_scheme(const Call& call, Data weights, Limits limits, Prepare prepare, auto real,
+                   auto unsigned8, auto signed8, auto per_channel) {
   switch (scheme_of(call)) {
     case Scheme::real:
-      return layer<Scheme::real>(call, xnn_create_convolution2d_nhwc_f32,
-                                 xnn_setup_convolution2d_nhwc_f32, geometry, flags, sizes...);
+      return prepare(real, arithmetic<Scheme::real>(call, weights, limits));
     case Scheme::unsigned8:
-      return layer<Scheme::unsigned8>(call, xnn_create_convolution2d_nhwc_qu8,
-                                      xnn_setup_convolution2d_nhwc_qu8, geometry, flags, sizes...);
+      return prepare(unsigned8, arithmetic<Scheme::unsigned8>(call, weights, limits));
     case Scheme::signed8:
-      return layer<Scheme::signed8>(call, xnn_create_convolution2d_nhwc_qs8,
-                                    xnn_setup_convolution2d_nhwc_qs8, geometry, flags, sizes...);
+      return prepare(signed8, arithmetic<Scheme::signed8>(call, weights, limits));
     default:
-      return layer<Scheme::per_channel>(call, xnn_create_convolution2d_nhwc_qc8,
-                                        xnn_setup_convolution2d_nhwc_qc8, geometry, flags,
-                                        sizes...);
+      return prepare(per_channel, arithmetic<Scheme::per_channel>(call, weights, limits));
   }
 }
 
-Operator conv2d(const Call& call) {
+Operator convolution(const Call& call, int64_t groups, uint32_t flags) {
   const Tensor x = call.input(0);
-  return convolution(call, geometry_of(call, call.integer("groups")), 0, x.dim(0), x.dim(1),
-                     x.dim(2));
+  const auto prepare = [&](auto steps, auto arguments) {
+    Handle op = create_layer(steps.create, geometry_of(call, groups), arguments, flags);
+    Workspace workspace;
+    check(steps.reshape(op.get(), x.dim(0), x.dim(1), x.dim(2), &workspace.bytes,
+                        &workspace.alignment, unasked, unasked, thread_pool(call)));
+    return with_workspace(call, steps, std::move(op), workspace);
+  };
+  return by_scheme(call, input_data(call, 1), clamp_of(call), prepare,
+                   STEPS_OF(convolution2d_nhwc_f32), STEPS_OF(convolution2d_nhwc_qu8),
+                   STEPS_OF(convolution2d_nhwc_qs8), STEPS_OF(convolution2d_nhwc_qs8_qc8w));
 }
 
+Operator conv2d(const Call& call) { return convolution(call, call.integer("groups"), 0); }
+
 Operator depthwise_conv2d(const Call& call) {
-  require_elements(call);
-  const Tensor x = call.input(0);
-  return convolution(call, geometry_of(call, x.dim(3)), XNN_FLAG_DEPTHWISE_CONVOLUTION, x.dim(0),
-                     x.dim(1), x.dim(2));
+  return convolution(call, call.input(0).dim(3), XNN_FLAG_DEPTHWISE_CONVOLUTION);
 }
 
 Operator conv2d_transpose(const Call& call) {
@@ -115,72 +114,65 @@ Operator conv2d_transpose(const Call& call) {
   const auto extra = call.integers("output_pad");
   const auto stride = call.integers("stride");
   require(extra[0] < stride[0] && extra[1] < stride[1], "output_pad must be below the stride");
-  const auto with = [&]<Scheme scheme>(auto function, auto setup) {
-    return layer<scheme>(call, function, setup, geometry_of(call, call.integer("groups")), 0,
-                         x.dim(0), x.dim(1), x.dim(2), extra[0], extra[1]);
+  const auto prepare = [&](auto steps, auto arguments) {
+    const Geometry geometry = geometry_of(call, call.integer("groups"));
+    return reshaped(call, steps, create_layer(steps.create, geometry, arguments, 0), x.dim(0),
+                    x.dim(1), x.dim(2), extra[0], extra[1], unasked, unasked);
   };
-  switch (scheme_of(call)) {
-    case Scheme::real:
-      return with.operator()<Scheme::real>(xnn_create_deconvolution2d_nhwc_f32,
-                                           xnn_setup_deconvolution2d_nhwc_f32);
-    case Scheme::unsigned8:
-      return with.operator()<Scheme::unsigned8>(xnn_create_deconvolution2d_nhwc_qu8,
-                                                xnn_setup_deconvolution2d_nhwc_qu8);
-    case Scheme::signed8:
-      return with.operator()<Scheme::signed8>(xnn_create_deconvolution2d_nhwc_qs8,
-                                              xnn_setup_deconvolution2d_nhwc_qs8);
-    default:
-      throw plugin::Unsupported("per-channel weights");
-  }
+  return by_scheme(call, input_data(call, 1), clamp_of(call), prepare,
+                   STEPS_OF(deconvolution2d_nhwc_f32), STEPS_OF(deconvolution2d_nhwc_qu8),
+                   STEPS_OF(deconvolution2d_nhwc_qs8), STEPS_OF(deconvolution2d_nhwc_qs8_qc8w));
 }
 
-// A product of rows of `in` values with one matrix of weights.
-Handle create_product(const Call& call, Data weights, Limits limits, uint32_t flags) {
+// A product of some rows of the first input with one matrix of weights.
+Operator product(const Call& call, int64_t rows, Data weights, Limits limits, uint32_t flags) {
   const int64_t in = call.input(0).dim(-1);
   const int64_t out = call.output().dim(-1);
-  const std::tuple shape{in, out, in, out};
-  switch (scheme_of(call)) {
-    case Scheme::real:
-      return create_layer(xnn_create_fully_connected_nc_f32, shape,
-                          arithmetic<Scheme::real>(call, weights, limits), flags);
-    case Scheme::unsigned8:
-      return create_layer(xnn_create_fully_connected_nc_qu8, shape,
-                          arithmetic<Scheme::unsigned8>(call, weights, limits), flags);
-    case Scheme::signed8:
-      return create_layer(xnn_create_fully_connected_nc_qs8, shape,
-                          arithmetic<Scheme::signed8>(call, weights, limits), flags);
-    default:
-      throw plugin::Unsupported("per-channel weights");
-  }
-}
-
-Operator::Setup product_setup(AssayDType dtype, int64_t rows) {
-  return [=](xnn_operator_t op, const Operands& at, pthreadpool_t pool) {
-    if (dtype == ASSAY_F32) return xnn_setup_fully_connected_nc_f32(op, rows, at.a, at.y, pool);
-    if (dtype == ASSAY_QASYMM8) return xnn_setup_fully_connected_nc_qu8(op, rows, at.a, at.y, pool);
-    return xnn_setup_fully_connected_nc_qs8(op, rows, at.a, at.y, pool);
+  const auto prepare = [&](auto steps, auto arguments) {
+    const std::tuple channels_and_strides{in, out, in, out};
+    return reshaped(call, steps, create_layer(steps.create, channels_and_strides, arguments, flags),
+                    rows);
   };
+  return by_scheme(call, weights, limits, prepare, STEPS_OF(fully_connected_nc_f32),
+                   STEPS_OF(fully_connected_nc_qu8), STEPS_OF(fully_connected_nc_qs8),
+                   STEPS_OF(fully_connected_nc_qs8_qc8w));
 }
 
 Operator fully_connected(const Call& call) {
-  const Tensor x = call.input(0);
-  if (scheme_of(call) == Scheme::per_channel) {  // which only a convolution takes
-    const auto in = static_cast<size_t>(x.dim(1));
-    const auto out = static_cast<size_t>(call.output().dim(1));
-    const int64_t one = 1;
-    return convolution(call, {0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, in, out, in, out}, 0, one, one,
-                       x.dim(0));
-  }
-  return {call, create_product(call, input_data(call, 1), clamp_of(call), 0),
-          product_setup(x.dtype(), x.dim(0))};
+  return product(call, call.input(0).dim(0), input_data(call, 1), clamp_of(call), 0);
 }
 
-// XNNPACK multiplies only by packed weights. Since b is not constant, packing it is timed.
-class Matmul {
+// The sizes of the batch axes, as many as the output has and at least one.
+Shape batches_of(const Tensor& tensor, const Tensor& y) {
+  Shape batches = shape_of(tensor);
+  batches.resize(tensor.rank() - 2);
+  batches.insert(batches.begin(), std::max(3, y.rank()) - tensor.rank(), 1);
+  return batches;
+}
+
+// It packs b into its workspace in every run.
+Operator float_matmul(const Call& call) {
+  require(!call.flag("transpose_a"), "transpose_a");
+  require_uniform(call, f32);
+  const Tensor y = call.output();
+  const Shape a = batches_of(call.input(0), y);
+  const Shape b = batches_of(call.input(1), y);
+  const auto steps = STEPS_OF(batch_matrix_multiply_nc_f32);
+  Handle op = create(steps.create, call.flag("transpose_b") ? XNN_FLAG_TRANSPOSE_B : 0);
+  Workspace workspace;
+  check(steps.reshape(op.get(), a.size(), a.data(), b.data(), y.dim(-2), call.input(0).dim(-1),
+                      y.dim(-1), &workspace.bytes, &workspace.alignment, thread_pool(call)));
+  const auto setup = [=](xnn_operator_t made, void* scratch, const Operands& at) {
+    return steps.setup(made, scratch, at.a, at.b, at.y);
+  };
+  return {call, std::move(op), setup, workspace};
+}
+
+// In 8 bits XNNPACK multiplies only by packed weights. Since b is not constant, packing it is timed.
+class QuantizedMatmul {
  public:
-  explicit Matmul(const Call& call)
-      : flags_(call.flag("transpose_b") ? 0 : XNN_FLAG_TRANSPOSE_WEIGHTS),
-        pool_(thread_pool(call)) {
+  explicit QuantizedMatmul(const Call& call)
+      : flags_(call.flag("transpose_b") ? 0 : XNN_FLAG_TRANSPOSE_WEIGHTS) {
     require(!call.flag("transpose_a"), "transpose_a");
     require_uniform(call, f32 | q8);
     const Tensor a = call.input(0);
@@ -190,28 +182,25 @@ class Matmul {
     const int64_t all = y.size(0, y.rank() - 2);
     require(a.size(0, a.rank() - 2) == all && (batches_ == all || batches_ == 1),
             "this broadcast of the batches");
-    setup_ = product_setup(a.dtype(), y.size(0, y.rank() - 1) / batches_);
-    std::vector<float> zeros(b.size() / batches_);
-    create_product(call, {zeros.data()}, {}, flags_);  // declines here what would be refused later
+    rows_ = y.size(0, y.rank() - 1) / batches_;
+    std::vector<char> zeros(b.size() / batches_);
+    product(call, rows_, {zeros.data()}, {}, flags_);  // declines here what would be refused later
   }
 
   void run(const Call& call) const {
     for (int64_t batch = 0; batch < batches_; ++batch) {
       const auto part = [&](const Tensor& tensor) {
-        const auto bytes = tensor.size() / batches_ * plugin::element_bytes(tensor.dtype());
-        return Data{tensor.data<char>() + batch * bytes};
+        return Data{tensor.data<char>() + batch * (tensor.size() / batches_)};
       };
-      const Handle op = create_product(call, part(call.input(1)), {}, flags_);
-      check(setup_(op.get(), {.a = part(call.input(0)), .y = part(call.output())}, pool_));
-      check(xnn_run_operator(op.get(), pool_));
+      product(call, rows_, part(call.input(1)), {}, flags_)
+          .run_on({.a = part(call.input(0)), .y = part(call.output())});
     }
   }
 
  private:
   uint32_t flags_;
-  pthreadpool_t pool_;
   int64_t batches_ = 0;
-  Operator::Setup setup_;
+  int64_t rows_ = 0;
 };
 
 }  // namespace
@@ -221,7 +210,8 @@ void add_layers(Plugin& plugin) {
   add_kernel(plugin, "conv2d", f32 | q8, conv2d);
   add_kernel(plugin, "depthwise_conv2d", f32 | q8, depthwise_conv2d);
   add_kernel(plugin, "conv2d_transpose", f32 | q8, conv2d_transpose);
-  add_by_kind(plugin, "matmul", f32 | q8, needs, [](const Call& call) { return Matmul(call); });
+  add_kernel(plugin, "matmul", f32, float_matmul);
+  add_by_kind(plugin, "matmul", q8, needs, [](const Call& call) { return QuantizedMatmul(call); });
 }
 
 }  // namespace assay::peers::xnnpack

@@ -13,6 +13,7 @@ namespace assay::peers::xnnpack {
 void add_layers(Plugin& plugin);
 void add_pooling(Plugin& plugin);
 void add_elementwise(Plugin& plugin);
+void add_movement(Plugin& plugin);
 
 // Declines what XNNPACK calls invalid or unsupported, and fails on any other error.
 void check(xnn_status status);
@@ -21,17 +22,30 @@ pthreadpool_t thread_pool(const Call& call);
 
 using Handle = std::unique_ptr<xnn_operator, xnn_status (*)(xnn_operator_t)>;
 
-// The arguments end with the flags. Releases after February 2022 take a cache of weights too.
+// An operator's three functions, which differ in their arguments from one operator to the next.
+template <typename Create, typename Reshape, typename Setup>
+struct Steps {
+  Create create;
+  Reshape reshape;
+  Setup setup;
+};
+#define STEPS_OF(name) \
+  (Steps { xnn_create_##name, xnn_reshape_##name, xnn_setup_##name })
+
 template <typename Create, typename... Arguments>
 Handle create(Create function, Arguments... arguments) {
   xnn_operator_t made = nullptr;
-  if constexpr (std::is_invocable_v<Create, Arguments..., xnn_operator_t*>) {
-    check(function(arguments..., &made));
-  } else {
-    check(function(arguments..., nullptr, &made));
-  }
+  check(function(arguments..., &made));
   return {made, xnn_delete_operator};
 }
+
+using Shape = std::vector<size_t>;
+
+Shape as_sizes(std::span<const int64_t> values);
+// Declines a rank that XNNPACK does not take.
+Shape shape_of(const Tensor& tensor);
+xnn_datatype datatype_of(const Tensor& tensor);
+xnn_quantization_params quantization_of(const Tensor& tensor);
 
 // A tensor's data, as whichever pointer a function takes.
 struct Data {
@@ -56,35 +70,52 @@ struct Operands {
   bool operator==(const Operands&) const = default;
 };
 
+// The scratch memory that an operator asks for when it is reshaped.
+struct Workspace {
+  size_t bytes = 0;
+  size_t alignment = 1;
+};
+
 class Operator {
  public:
-  using Setup = std::function<xnn_status(xnn_operator_t, const Operands&, pthreadpool_t)>;
+  using Setup = std::function<xnn_status(xnn_operator_t, void* workspace, const Operands&)>;
 
-  Operator(const Call& call, Handle handle, Setup setup)
-      : handle_(std::move(handle)), setup_(std::move(setup)), pool_(thread_pool(call)) {}
+  Operator(const Call& call, Handle reshaped, Setup setup, Workspace workspace = {});
 
-  void run(const Call& call) { run_into(call, {call.output().data<void>()}); }
-  void run_into(const Call& call, Data output) {
-    const Operands operands{input_data(call, 0), input_data(call, 1), output};
-    if (operands != bound_) check(setup_(handle_.get(), operands, pool_));
-    bound_ = operands;
-    check(xnn_run_operator(handle_.get(), pool_));
+  void run(const Call& call) {
+    run_on({input_data(call, 0), input_data(call, 1), {call.output().data<void>()}});
   }
+  void run_on(const Operands& operands);
 
  private:
   Handle handle_;
   Setup setup_;
   pthreadpool_t pool_;
+  std::vector<char> scratch_;
+  void* workspace_;  // aligned, within scratch_
   Operands bound_;
 };
 
-// For an operator of one input, whose setup takes `sizes` and then the two pointers.
-template <typename Setup, typename... Sizes>
-Operator with_setup(const Call& call, Handle handle, Setup setup, Sizes... sizes) {
-  return {call, std::move(handle), [=](xnn_operator_t op, const Operands& at, pthreadpool_t pool) {
-            return setup(op, sizes..., at.a, at.y, pool);
+// For an operator of one input that needs no workspace, and whose reshape takes `sizes`.
+template <typename Steps, typename... Sizes>
+Operator reshaped(const Call& call, Steps steps, Handle handle, Sizes... sizes) {
+  check(steps.reshape(handle.get(), sizes..., thread_pool(call)));
+  return {call, std::move(handle), [=](xnn_operator_t op, void* /*workspace*/, const Operands& at) {
+            return steps.setup(op, at.a, at.y);
           }};
 }
+
+// For an operator of one input that has been reshaped, and needs a workspace.
+template <typename Steps>
+Operator with_workspace(const Call& call, Steps steps, Handle handle, Workspace workspace) {
+  const auto setup = [=](xnn_operator_t op, void* scratch, const Operands& at) {
+    return steps.setup(op, scratch, at.a, at.y);
+  };
+  return {call, std::move(handle), setup, workspace};
+}
+
+// In place of an output's size, which reshape would otherwise report.
+inline constexpr size_t* unasked = nullptr;
 
 inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 

@@ -1,0 +1,1 @@
+assay_unpacked_peer(${peer} libggml.so libggml-base.so)

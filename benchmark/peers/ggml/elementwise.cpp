@@ -1,0 +1,88 @@
+#include "graph.h"
+
+namespace assay::peers::ggml {
+namespace {
+
+using Binary = Node (*)(ggml_context*, Node, Node);
+using Unary = Node (*)(ggml_context*, Node);
+
+Shape last_axis_as_rows(const Tensor& tensor) { return rows_of(tensor, tensor.rank() - 1); }
+
+Graph binary(const Call& call, Binary operation) {
+  require_uniform(call, floats);
+  const Tensor y = call.output();
+  Graph graph(call);
+  if (call.input(0).size() == y.size() && call.input(1).size() == y.size()) {
+    const Shape rows = last_axis_as_rows(y);
+    return graph.finish(operation(graph.context(), graph.input(0, rows), graph.input(1, rows)));
+  }
+  const Shape whole = shape_of(y);
+  Node a = graph.input(0);
+  if (ggml_nelements(a) != y.size()) {  // ggml broadcasts only b
+    a = ggml_repeat_4d(graph.context(), a, whole[0], whole[1], whole[2], whole[3]);
+  }
+  return graph.finish(operation(graph.context(), a, graph.input(1)));
+}
+
+template <typename Operation, typename... Settings>
+Graph unary(const Call& call, Operation operation, Settings... settings) {
+  require_uniform(call, floats);
+  Graph graph(call);
+  Node x = graph.input(0, last_axis_as_rows(call.input(0)));
+  return graph.finish(operation(graph.context(), x, settings...));
+}
+
+Graph clamp(const Call& call) {
+  return unary(call, ggml_clamp, static_cast<float>(call.real("min")),
+               static_cast<float>(call.real("max")));
+}
+
+Graph leaky_relu(const Call& call) {
+  return unary(call, ggml_leaky_relu, static_cast<float>(call.real("alpha")), /*inplace=*/false);
+}
+
+Graph elu(const Call& call) {
+  require(call.real("alpha") == 1, "alpha");
+  return unary(call, ggml_elu);
+}
+
+Graph gelu(const Call& call) {
+  return unary(call, call.word("approximate") == "tanh" ? ggml_gelu : ggml_gelu_erf);
+}
+
+Graph cast(const Call& call) {
+  const Tensor y = call.output();
+  require((dtypes(y.dtype()) & floats) != 0, "the output's dtype");
+  Graph graph(call);
+  Node x = graph.input(0, last_axis_as_rows(y));
+  return graph.finish(ggml_cast(graph.context(), x, type_of(y)));
+}
+
+constexpr std::pair<const char*, Binary> binary_ops[] = {
+    {"add", ggml_add}, {"sub", ggml_sub}, {"mul", ggml_mul}, {"div", ggml_div}};
+
+// Not round: ggml's takes a tie away from 0.
+constexpr std::pair<const char*, Unary> unary_ops[] = {
+    {"abs", ggml_abs},   {"neg", ggml_neg},   {"relu", ggml_relu}, {"sigmoid", ggml_sigmoid},
+    {"tanh", ggml_tanh}, {"hard_swish", ggml_hardswish}, {"softplus", ggml_softplus},
+    {"exp", ggml_exp},   {"log", ggml_log},   {"sin", ggml_sin},   {"cos", ggml_cos},
+    {"sqrt", ggml_sqrt}, {"floor", ggml_floor}, {"ceil", ggml_ceil}};
+
+}  // namespace
+
+void add_elementwise(Plugin& plugin) {
+  for (const auto& [op, operation] : binary_ops) {
+    add_kernel(plugin, op, floats, [=](const Call& call) { return binary(call, operation); });
+  }
+  for (const auto& [op, operation] : unary_ops) {
+    add_kernel(plugin, op, floats, [=](const Call& call) { return unary(call, operation); });
+  }
+  add_kernel(plugin, "elu", floats, elu);
+  add_kernel(plugin, "cast", floats, cast);
+  add_kernel(plugin, "silu", f32 | f16, [](const Call& call) { return unary(call, ggml_silu); });
+  add_kernel(plugin, "gelu", f32 | f16, gelu);
+  add_kernel(plugin, "clamp", f32 | f16, clamp);
+  add_kernel(plugin, "leaky_relu", f32 | f16, leaky_relu);
+}
+
+}  // namespace assay::peers::ggml

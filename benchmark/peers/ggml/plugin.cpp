@@ -1,0 +1,35 @@
+#include "cpu.h"
+#include "graph.h"
+
+namespace assay::peers::ggml {
+
+plugin::Description needs(const std::string& op, uint32_t kind) {
+  uint32_t traits = 0;
+  // These clamp or compare in a way that loses a NaN, or start from a finite extreme.
+  if (is_one_of(op, {"relu", "clamp", "leaky_relu", "max_pool2d", "arg_max", "fully_connected",
+                     "conv2d", "depthwise_conv2d"})) {
+    traits |= ASSAY_FINITE_ONLY;
+  }
+  // Attention sums f16 values in f16 on any core, and the products do where the core can.
+  const bool is_product = is_one_of(op, {"matmul", "fully_connected", "conv2d"});
+  if (kind == f16 && (op == "attention" || (is_product && cpu_has("FP16_VA")))) {
+    traits |= ASSAY_NARROW_ACCUMULATOR;
+  }
+  return {.traits = traits};
+}
+
+}  // namespace assay::peers::ggml
+
+const AssayPlugin* assay_plugin() {
+  using namespace assay::peers::ggml;
+  static assay::plugin::Plugin plugin(PEER_NAME);
+  static const AssayPlugin* const described = [] {
+    add_products(plugin);
+    add_images(plugin);
+    add_elementwise(plugin);
+    add_rows(plugin);
+    add_movement(plugin);
+    return plugin.get();
+  }();
+  return described;
+}

@@ -17,7 +17,14 @@ void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb* block, Executio
 void qemu_plugin_register_vcpu_syscall_cb(uint64_t id, SyscallCallback* callback);
 size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb* block);
 
-__attribute__((visibility("default"))) int qemu_plugin_version = QEMU_PLUGIN_VERSION;
+// QEMU 9 dropped version 1 of its plugin interface, and earlier ones know no other. It reads this
+// once the plugin is loaded, and version 2 is the first with scoreboards.
+__attribute__((visibility("default"))) int qemu_plugin_version = 1;
+__attribute__((weak)) void* qemu_plugin_scoreboard_new(size_t element_size);
+
+__attribute__((constructor)) static void choose_version(void) {
+  if (qemu_plugin_scoreboard_new != NULL) qemu_plugin_version = 2;
+}
 
 // A cache line for each thread, so that counting needs no atomics.
 enum { most_threads = 1024 };

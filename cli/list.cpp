@@ -76,11 +76,17 @@ void list_kernels(const Selection& selection, const Catalogue& catalogue) {
   print_table(rows);
 }
 
+std::string features_text(const DeviceInfo& device) {
+  std::vector<std::string> words = device.features;
+  if (device.sve_bits != 0) words.push_back(fmt::format("sve_bits={}", device.sve_bits));
+  if (device.sme_bits != 0) words.push_back(fmt::format("sme_bits={}", device.sme_bits));
+  return fmt::to_string(fmt::join(words, " "));
+}
+
 void list_devices(const BackendOptions& options) {
   Rows rows{{"device", "kind", "driver", "features"}};
   for (const DeviceInfo& device : find_devices(options)) {
-    const std::string features = fmt::to_string(fmt::join(device.features, " "));
-    rows.push_back({device.name, device.kind, device.driver, features});
+    rows.push_back({device.name, device.kind, device.driver, features_text(device)});
   }
   print_table(rows);
 }

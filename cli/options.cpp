@@ -48,7 +48,8 @@ void add_backend_options(CLI::App& command, BackendOptions& backends) {
   command.add_option("--plugin", backends.plugins, "A plugin, or a bare .cl file; may be repeated")
       ->allow_extra_args(false);
   command.add_option("--device", backends.device, "Part of a device's name");
-  add_list(command, "--cpu", backends.cpus, "Emulated Arm cores, such as cortex-a53");
+  add_list(command, "--cpu", backends.cpus,
+           "Emulated Arm cores, such as cortex-a53, sve256 or sme512");
   command.add_option("--launcher", backends.launcher, "A command that runs the worker elsewhere");
   command.add_option("--worker", backends.worker, "The worker's path, for --launcher");
   add_list(command, "--library-path", backends.library_path,

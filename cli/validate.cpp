@@ -1,5 +1,6 @@
 #include "cli/options.h"
 #include "cli/run_frame.h"
+#include "framework/backend/cores.h"
 #include "framework/support/text.h"
 #include "report/summary.h"
 #include "report/validation_summary.h"

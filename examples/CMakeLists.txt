@@ -27,14 +27,23 @@ add_test(NAME example/bare_kernel
 
 # One file for another architecture needs no toolchain file.
 find_program(ARM_COMPILER aarch64-linux-gnu-g++ REQUIRED)
-add_custom_command(OUTPUT my_add.so
-  COMMAND ${ARM_COMPILER} -std=c++20 -O2 -shared -fPIC -o my_add.so
-          "-I$<JOIN:$<TARGET_PROPERTY:assay::plugin,INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
-          ${CMAKE_CURRENT_SOURCE_DIR}/neon_plugin/my_add.cpp
-  DEPENDS neon_plugin/my_add.cpp COMMAND_EXPAND_LISTS VERBATIM)
-add_custom_target(my_add ALL DEPENDS my_add.so)
+function(add_arm_plugin name source)
+  add_custom_command(OUTPUT ${name}.so
+    COMMAND ${ARM_COMPILER} -std=c++20 -O2 ${ARGN} -shared -fPIC -o ${name}.so
+            "-I$<JOIN:$<TARGET_PROPERTY:assay::plugin,INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+    DEPENDS ${source} COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(${name} ALL DEPENDS ${name}.so)
+endfunction()
+
+add_arm_plugin(my_add neon_plugin/my_add.cpp)
 add_test(NAME example/neon_plugin
   COMMAND assay::program validate --plugin ${CMAKE_CURRENT_BINARY_DIR}/my_add.so)
+
+# sme2_plugin/ needs clang and the extras, so it is built by hand: see docs/sve-and-sme.md.
+add_arm_plugin(my_mul sve_plugin/my_mul.cpp -march=armv8-a+sve)
+add_test(NAME example/sve_plugin COMMAND assay::program validate
+  --plugin ${CMAKE_CURRENT_BINARY_DIR}/my_mul.so --cpu sve128,sve256,sve512)
 
 add_executable(assay_hypot own_op/hypot.cpp)
 target_link_libraries(assay_hypot PRIVATE assay::assay)

@@ -29,6 +29,11 @@ target_link_libraries(assay_neon PRIVATE Threads::Threads)
 target_compile_options(assay_neon PRIVATE -ffp-contract=off -fno-math-errno)
 target_link_options(assay_neon PRIVATE LINKER:--no-undefined)
 
-# Never built: it gives clang-tidy the NEON example's compile command.
-add_library(neon_example_to_lint OBJECT EXCLUDE_FROM_ALL ../examples/neon_plugin/my_add.cpp)
+# Never built: it gives clang-tidy the Arm examples' compile commands.
+set(sve_example ../examples/sve_plugin/my_mul.cpp)
+set(sme2_example ../examples/sme2_plugin/my_matmul.cpp)
+add_library(neon_example_to_lint OBJECT EXCLUDE_FROM_ALL
+  ../examples/neon_plugin/my_add.cpp ${sve_example} ${sme2_example})
+set_source_files_properties(${sve_example} PROPERTIES COMPILE_OPTIONS -march=armv8-a+sve)
+set_source_files_properties(${sme2_example} PROPERTIES COMPILE_OPTIONS -march=armv8-a+sme2)
 target_link_libraries(neon_example_to_lint PRIVATE assay::plugin)

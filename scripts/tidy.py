@@ -49,7 +49,8 @@ def fingerprint(unit: Unit, settings: bytes) -> str:
 def findings(source: Path, unit: Unit | None, settings: bytes) -> str:
     if unit is None:
         return f"{source}: not in build/; scripts/build and scripts/peers configure every file\n"
-    passed = CACHE / fingerprint(unit, settings)
+    # The source is added here, as GCC lists nothing for a file that only clang can compile.
+    passed = CACHE / fingerprint(unit, settings + source.read_bytes())
     if passed.exists():
         return ""
     target = ["--target=aarch64-linux-gnu"] if "aarch64" in unit.command[0] else []

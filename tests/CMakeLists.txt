@@ -65,7 +65,7 @@ endforeach()
 # The examples are built and run against an installed tree by cli/test_install.py. This target is
 # never built: it gives clang-tidy their compile commands.
 file(GLOB examples CONFIGURE_DEPENDS ../examples/*/*.c ../examples/*/*.cpp)
-list(FILTER examples EXCLUDE REGEX "neon_plugin|_fixture/|softsign.cpp")
+list(FILTER examples EXCLUDE REGEX "(neon|sve|sme2)_plugin|_fixture/|softsign.cpp")
 add_library(examples_to_lint OBJECT EXCLUDE_FROM_ALL ${examples})
 target_link_libraries(examples_to_lint PRIVATE assay::plugin assay::assay)
 

@@ -21,7 +21,7 @@ class Assay:
     def __init__(self, folder):
         self.folder = folder
 
-    def __call__(self, *arguments, status=0, env=None):
+    def __call__(self, *arguments, status=0, env=None, may_skip=True):
         done = subprocess.run(
             [self.program, *map(str, arguments)],
             cwd=self.folder,
@@ -31,6 +31,9 @@ class Assay:
             errors="replace",
             check=False,
         )
+        # Any test that counts instructions needs this extra, which Debian 13's QEMU lacks.
+        if may_skip and done.returncode == 2 and "needs a QEMU with plugins" in done.stderr:
+            pytest.skip(done.stderr.strip())
         assert done.returncode == status, done.stdout[-4000:] + done.stderr[-4000:]
         return done
 
@@ -71,6 +74,11 @@ class Assay:
     def need_aarch64(self):
         if not (BUILD / "lib" / "assay" / "aarch64" / "assay-worker").exists():
             pytest.skip("the aarch64 worker is not built")
+
+    def need_core(self, core):
+        self.need_aarch64()
+        if core not in {line.split()[0] for line in self("list", "devices").stdout.splitlines()}:
+            pytest.skip(f"no QEMU here has {core}: run scripts/extras")
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "framework/backend/backend_start.h"
+#include "framework/backend/cores.h"
 #include "framework/backend/devices.h"
 #include "framework/backend/elf.h"
 #include "framework/backend/emulator.h"
@@ -37,10 +38,6 @@ Machine plain_machine(const BackendOptions& options) {
   return machine;
 }
 
-struct NotBuilt : InputError {
-  using InputError::InputError;
-};
-
 // Finds plugins and starts their workers, all at once.
 class Finder {
  public:
@@ -56,7 +53,7 @@ class Finder {
   // A backend for each core that the plugin is to run on.
   using Pending = std::vector<std::future<Backend>>;
 
-  Pending start_file(const std::string& path) const {
+  Pending start_file(const std::string& path) {
     const PluginKind& kind = kind_of_plugin(path);
     if (!kind.has_runner()) return start(path, library_architecture(path));
     if (!file_exists(installed_path(machine_.architecture, kind.runner))) {
@@ -65,7 +62,7 @@ class Finder {
     return start(path, machine_.architecture);
   }
 
-  Pending start_installed(const std::string& name) const {
+  Pending start_installed(const std::string& name) {
     std::vector<std::string> installed;
     for (const std::string& architecture : architectures_) {
       for (const char* folder : {"backends", "peers"}) {
@@ -81,6 +78,9 @@ class Finder {
     refuse_absent(name, installed);
   }
 
+  // A sentence for each default core that no emulator here has.
+  const std::set<std::string>& absent_cores() const { return absent_cores_; }
+
  private:
   [[noreturn]] void refuse_absent(const std::string& name,
                                   std::span<const std::string> installed) const {
@@ -94,11 +94,11 @@ class Finder {
       refuse_unknown("backend", name, valid);
     }
     if (machine_.has_launcher()) {
-      throw NotBuilt(fmt::format("backend {} is not built for the worker's architecture, {}", name,
-                                 machine_.architecture));
+      throw NotInstalled(fmt::format("backend {} is not built for the worker's architecture, {}",
+                                     name, machine_.architecture));
     }
     if (built_in == nullptr) refuse("backend {0} is not built; run scripts/peers {0}", name);
-    throw NotBuilt(
+    throw NotInstalled(
         fmt::format("backend {} is not built; install the package {} and build assay with {}=ON",
                     name, built_in->package, built_in->cmake_option));
   }
@@ -121,7 +121,7 @@ class Finder {
     return {};
   }
 
-  Pending start(const std::string& plugin, const std::string& architecture) const {
+  Pending start(const std::string& plugin, const std::string& architecture) {
     Pending pending;
     const auto start_on = [&](const Machine& machine) {
       pending.push_back(std::async(std::launch::async, start_backend, plugin, machine, options_));
@@ -131,13 +131,22 @@ class Finder {
     const std::vector<std::string> cores = cores_for(plugin, architecture);
     machine.counts_instructions = !cores.empty() && options_.counting != Counting::none;
     if (cores.empty()) start_on(machine);
-    for (const std::string& core : cores) start_on(on_emulated_core(machine, core));
+    for (const std::string& core : cores) {
+      try {
+        start_on(on_emulated_core(machine, core));
+      } catch (const NotInstalled& error) {
+        const bool is_one_of_a_suites = options_.cpus.empty() && cores.size() > 1;
+        if (!is_one_of_a_suites) throw;
+        absent_cores_.insert(fmt::format("nothing ran on {}: {}", core, error.what()));
+      }
+    }
     return pending;
   }
 
   const BackendOptions& options_;
   Machine machine_;
   std::vector<std::string> architectures_;  // of the plugins that can run, the best first
+  std::set<std::string> absent_cores_;
 };
 
 template <typename Key>
@@ -152,11 +161,7 @@ BackendOptions checked(BackendOptions options) {
   remove_repeats(options.cpus, lower_case);
   if (!options.cpus.empty()) {
     if (!options.launcher.empty()) refuse("--cpu cannot choose the core behind a --launcher");
-    const std::vector<std::string> valid = available_cores();
-    for (std::string& cpu : options.cpus) {
-      cpu = lower_case(cpu);
-      if (!has(valid, cpu)) refuse_unknown("cpu", cpu, valid);
-    }
+    for (std::string& cpu : options.cpus) cpu = arm_core(lower_case(cpu)).name;
   }
   for (const std::string& list : std::exchange(options.library_path, {})) {
     for (const std::string_view folder : split(list, ':')) {
@@ -193,7 +198,7 @@ void require_known_ops(const Backend& backend, const Catalogue& catalogue) {
   }
 }
 
-std::vector<Backend> find_plugins(const Finder& finder, const BackendOptions& options,
+std::vector<Backend> find_plugins(Finder& finder, const BackendOptions& options,
                                   const Catalogue& catalogue) {
   std::vector<Finder::Pending> files;
   for (const std::string& path : options.plugins) files.push_back(finder.start_file(path));
@@ -214,20 +219,22 @@ std::vector<Backend> find_plugins(const Finder& finder, const BackendOptions& op
 }
 
 // Adds installed backends. Where the user named none, the run goes on without one that cannot run,
-// unless --sanitize is meant for it.
-void add_installed(const Finder& finder, const BackendOptions& options,
+// unless an option is meant for it.
+void add_installed(Finder& finder, const BackendOptions& options,
                    std::span<const std::string> names, Backends& backends) {
   const bool by_default = options.names.empty() && options.plugins.empty();
   const auto is_required = [&](const std::string& name) {
     if (!by_default) return true;
-    return options.sanitize && sanitizer_for_target(built_in_backend(name)->target) != nullptr;
+    const bool has_sanitizer = sanitizer_for_target(built_in_backend(name)->target) != nullptr;
+    if (has_sanitizer) return options.sanitize;
+    return !options.cpus.empty() || options.counting == Counting::all;
   };
   const auto attempt = [&](const std::string& name, const auto& step) {
     try {
       step();
     } catch (const NoSuchDevice&) {
       throw;
-    } catch (const NotBuilt& error) {
+    } catch (const NotInstalled& error) {
       if (is_required(name)) throw;
       backends.absent.push_back(fmt::format("{} did not run: {}", name, error.what()));
     } catch (const InputError& error) {
@@ -250,11 +257,16 @@ void add_installed(const Finder& finder, const BackendOptions& options,
   }
 }
 
+DeviceInfo emulated_core_info(const std::string& core) {
+  const Machine machine = on_emulated_core({.architecture = std::string(arm_architecture)}, core);
+  return processor_of(machine, *start_worker(worker_command(machine)));
+}
+
 }  // namespace
 
 Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) {
   const BackendOptions options = checked(given);
-  const Finder finder(options);
+  Finder finder(options);
   Backends backends{.found = find_plugins(finder, options, catalogue)};
 
   std::vector<std::string> names = options.names;
@@ -268,6 +280,7 @@ Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) 
     for (const Backend& backend : backends.found) std::erase(names, backend.name);
   }
   add_installed(finder, options, names, backends);
+  std::ranges::copy(finder.absent_cores(), std::back_inserter(backends.absent));
   return backends;
 }
 
@@ -291,12 +304,11 @@ std::vector<DeviceInfo> find_devices(const BackendOptions& options) {
     }
   };
   if (!machine.has_launcher()) {
-    if_present([&] {
-      const std::string driver = emulator_version();
-      for (const std::string& core : available_cores()) {
-        devices.push_back({.name = core, .kind = "emulated", .driver = driver});
-      }
-    });
+    std::vector<std::future<DeviceInfo>> cores;
+    for (const std::string& core : arm_core_names()) {
+      cores.push_back(std::async(std::launch::async, emulated_core_info, core));
+    }
+    for (std::future<DeviceInfo>& core : cores) if_present([&] { devices.push_back(core.get()); });
   }
   for (const TargetTraits& target : worker->hello().targets) {
     if (!target.uses_device) continue;

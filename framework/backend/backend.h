@@ -58,7 +58,7 @@ struct FailedBackend {
 
 struct Backends {
   std::vector<Backend> found;
-  // A sentence for each default backend that is no part of the run, as one that was not built.
+  // A sentence for each default backend or core that is no part of the run, as it is not installed.
   std::vector<std::string> absent;
   std::vector<FailedBackend> failed;
 };

@@ -44,6 +44,13 @@ protocol::LoadPlugin load_request(const std::string& plugin, const Machine& mach
   if (kind_of_plugin(plugin).has_runner() && !printed.empty()) {
     refuse("{}", printed.substr(0, printed.find_last_not_of('\n') + 1));
   }
+  if (std::string_view(fault.what()).find("version `GLIBC") != std::string_view::npos) {
+    refuse(
+        "cannot load {}: {}\nIt needs a newer C or C++ library than the worker's. Put the folder "
+        "that holds those, with their loader, on its run path or in --library-path; a board "
+        "needs them in its worker's folder.",
+        plugin, fault.what());
+  }
   refuse("cannot load {}: {}{}", plugin, fault.what(), printed_tail(printed));
 }
 
@@ -57,13 +64,7 @@ std::unique_ptr<Connection> load(Backend& backend) {
     refuse("{} is built for {}, but the worker runs on {}", backend.plugin, machine.architecture,
            worker->hello().architecture);
   }
-  backend.host = host_info(worker->hello());
-  if (machine.has_emulated_core()) {
-    backend.host.name = machine.core;
-    backend.host.kind = "emulated";
-    backend.host.driver = "QEMU";
-    backend.host.cache_bytes = 0;
-  }
+  backend.host = processor_of(machine, *worker);
   try {
     protocol::Plugin plugin = backend.workers->load_into(*worker);
     backend.name = std::move(plugin.name);
@@ -107,6 +108,7 @@ std::optional<Machine> machine_for_device(const Backend& backend, const TargetTr
       machine.has_emulated_core() && machine.architecture == host_architecture();
   if (leaves_emulator) {
     machine.core.clear();
+    machine.emulator = nullptr;
     machine.counts_instructions = false;
   }
   if (sanitize) machine.sanitizer = sanitizer_for_target(target.name);
@@ -127,9 +129,23 @@ std::unique_ptr<Connection> start_worker(const ProcessCommand& command) {
   }
 }
 
+DeviceInfo processor_of(const Machine& machine, const Connection& worker) {
+  DeviceInfo processor = host_info(worker.hello());
+  if (!machine.has_emulated_core()) return processor;
+  return {.name = machine.core,
+          .kind = "emulated",
+          .driver = machine.emulator->title(),
+          .features = processor.features,
+          .sve_bits = processor.sve_bits,
+          .sme_bits = processor.sme_bits};
+}
+
 Backend start_backend(const std::string& plugin, const Machine& machine,
                       const BackendOptions& options) {
   Backend backend{.plugin = plugin, .machine = machine};
+  if (!machine.has_launcher() && !kind_of_plugin(plugin).has_runner()) {
+    backend.machine.loader = own_loader(plugin, machine.library_path, worker_path(machine));
+  }
   // Only a worker that has loaded the plugin can say which targets its kernels have.
   std::unique_ptr<Connection> worker = load(backend);
   if (const std::optional<TargetTraits> target = device_target(backend)) {

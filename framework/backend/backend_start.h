@@ -8,6 +8,9 @@
 
 namespace assay {
 
+// What a worker on that machine runs on, be it real or emulated.
+DeviceInfo processor_of(const Machine& machine, const Connection& worker);
+
 // Has a worker on the machine describe the plugin, which is a file of any kind, and keeps that
 // worker for the first job. Throws InputError.
 Backend start_backend(const std::string& plugin, const Machine& machine,

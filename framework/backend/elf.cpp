@@ -4,7 +4,9 @@
 #include <gelf.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <memory>
@@ -47,14 +49,18 @@ class ElfFile {
     std::vector<std::string> found;
     const std::vector<uint64_t> offsets = values(tag);
     if (offsets.empty()) return found;
-    const Elf_Data* const data = chunk(file_offset(value(DT_STRTAB)), value(DT_STRSZ), ELF_T_BYTE);
-    const std::string_view table(static_cast<const char*>(data->d_buf), data->d_size);
+    const std::string_view table = string_table();
     for (const uint64_t offset : offsets) {
       const size_t end = table.find('\0', offset);
       if (end == std::string_view::npos) refuse_damaged();
       found.emplace_back(table.substr(offset, end - offset));
     }
     return found;
+  }
+
+  std::string_view string_table() const {
+    const Elf_Data* const data = chunk(file_offset(value(DT_STRTAB)), value(DT_STRSZ), ELF_T_BYTE);
+    return {static_cast<const char*>(data->d_buf), data->d_size};
   }
 
  private:
@@ -134,6 +140,20 @@ void collect(const std::string& path, std::vector<std::string> folders, std::set
   }
 }
 
+// The N of the latest "GLIBC_2.N" that a file offers or needs.
+int glibc_release(const std::string& path) {
+  constexpr std::string_view prefix = "GLIBC_2.";
+  const ElfFile file(path);
+  int latest = 0;
+  for (const std::string_view name : split(file.string_table(), '\0')) {
+    if (!name.starts_with(prefix)) continue;
+    int release = 0;
+    std::from_chars(name.data() + prefix.size(), name.data() + name.size(), release);
+    latest = std::max(latest, release);
+  }
+  return latest;
+}
+
 }  // namespace
 
 std::string library_architecture(const std::string& path) {
@@ -149,6 +169,21 @@ std::string library_architecture(const std::string& path) {
     default:
       return fmt::format("ELF machine {}", machine);
   }
+}
+
+std::string own_loader(const std::string& plugin, std::vector<std::string> folders,
+                       const std::string& worker) {
+  const ElfFile file(plugin);
+  add_run_path(file, absolute_path(plugin), folders);
+  const char* const name =
+      file.machine() == EM_AARCH64 ? "/ld-linux-aarch64.so.1" : "/ld-linux-x86-64.so.2";
+  for (const std::string& folder : folders) {
+    const std::string library = folder + "/libc.so.6";
+    if (!file_exists(folder + name) || !file_exists(library)) continue;
+    // An older root, as of a board, cannot run the worker, and its plugins do not need it.
+    if (glibc_release(library) >= glibc_release(worker)) return absolute_path(folder) + name;
+  }
+  return {};
 }
 
 std::vector<protocol::File> libraries_to_send(const std::string& plugin,

@@ -1,5 +1,5 @@
-// QEMU, and the cores that assay has it emulate. Each function throws InputError, naming the
-// package, if something that it needs is missing.
+// Running a worker on an emulated core. A function that lacks something throws InputError, which
+// says how to get it.
 #pragma once
 
 #include <string>
@@ -10,19 +10,10 @@
 
 namespace assay {
 
-// The architecture whose cores --cpu chooses among.
-inline constexpr std::string_view arm_architecture = "aarch64";
-// The core with every extension, which each architecture has.
-inline constexpr std::string_view fullest_core = "max";
-
-// The machine, with its worker on an emulated core.
+// The machine, with its worker on that core of the newest QEMU that can serve it. Throws
+// NotInstalled where there is a QEMU, but none with the core, or with the plugins that count.
 Machine on_emulated_core(Machine machine, std::string_view core);
-// QEMU and its options for such a machine, which the worker's path is to follow.
+// QEMU and its options for such a machine, which a program and its arguments are to follow.
 std::vector<std::string> emulator_words(const Machine& machine);
-
-// The Arm cores that the installed QEMU has, in alphabetical order.
-std::vector<std::string> available_cores();
-// "qemu-aarch64 version 7.2.0"
-std::string emulator_version();
 
 }  // namespace assay

@@ -43,6 +43,22 @@ const std::string& tree() {
   return found;
 }
 
+std::string setting(const char* variable, const std::string& otherwise) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+std::vector<std::string> program_folders() {
+  std::vector<std::string> folders = {tree() + "/bin"};
+  const std::string path = setting("PATH", "/usr/bin");
+  for (const std::string_view folder : split(path, ':')) folders.emplace_back(folder);
+  const std::string user_data = setting("XDG_DATA_HOME", setting("HOME", "") + "/.local/share");
+  folders.push_back(user_data + "/assay/extras/conda/bin");
+  // A link to that, which serves whoever else runs this build.
+  folders.push_back(tree() + "/extras/conda/bin");
+  return folders;
+}
+
 }  // namespace
 
 std::string host_architecture() {
@@ -67,9 +83,7 @@ std::vector<std::string> installed_plugins(std::string_view architecture, std::s
 }
 
 std::string find_program(std::string_view name) {
-  const char* const path = std::getenv("PATH");
-  const std::string folders = fmt::format("{}/bin:{}", tree(), path != nullptr ? path : "/usr/bin");
-  for (const std::string_view folder : split(folders, ':')) {
+  for (const std::string& folder : program_folders()) {
     std::string candidate = fmt::format("{}/{}", folder, name);
     if (access(candidate.c_str(), X_OK) == 0) return candidate;
   }

@@ -16,23 +16,6 @@ constexpr bool is_arm = false;
 constexpr int get_sve_length = 51;
 constexpr int get_sme_length = 64;
 
-struct Feature {
-  const char* name;
-  unsigned long word;
-  int bit;
-};
-
-constexpr Feature features[] = {
-    {.name = "fp16", .word = AT_HWCAP, .bit = 10},
-    {.name = "dotprod", .word = AT_HWCAP, .bit = 20},
-    {.name = "i8mm", .word = AT_HWCAP2, .bit = 13},
-    {.name = "bf16", .word = AT_HWCAP2, .bit = 14},
-    {.name = "sve", .word = AT_HWCAP, .bit = 22},
-    {.name = "sve2", .word = AT_HWCAP2, .bit = 1},
-    {.name = "sme", .word = AT_HWCAP2, .bit = 23},
-    {.name = "sme2", .word = AT_HWCAP2, .bit = 37},
-};
-
 uint32_t vector_bits(int request) {
   constexpr int bytes_mask = 0xffff;
   const int answer = is_arm ? prctl(request, 0, 0, 0, 0) : -1;
@@ -41,11 +24,16 @@ uint32_t vector_bits(int request) {
 
 }  // namespace
 
+bool ArmExtension::is_present() const {
+  const uint64_t word = getauxval(hwcap_bit < 64 ? AT_HWCAP : AT_HWCAP2);
+  return is_arm && (word >> hwcap_bit % 64 & 1) != 0;
+}
+
 std::vector<std::string> arm_features() {
+  using namespace arm;
   std::vector<std::string> names;
-  for (const Feature& feature : features) {
-    const bool is_set = (getauxval(feature.word) >> feature.bit & 1) != 0;
-    if (is_arm && is_set) names.emplace_back(feature.name);
+  for (const ArmExtension& extension : {fp16, dotprod, i8mm, bf16, sve, sve2, sme, sme2}) {
+    if (extension.is_present()) names.emplace_back(extension.name);
   }
   return names;
 }

@@ -10,6 +10,8 @@
 #include <cstring>
 #include <string>
 
+#include "framework/worker/illegal_instruction.h"
+
 namespace assay::worker {
 namespace {
 
@@ -39,6 +41,7 @@ Access access_of(const mcontext_t& registers) {
 bool is_store(uint32_t instruction) {
   const auto bits = [=](int low, int count) { return instruction >> low & ((1U << count) - 1); };
   if (bits(25, 4) == 0b0010) return bits(29, 3) == 0b111;  // SVE
+  if (bits(25, 4) == 0b0000) return bits(21, 1) == 1;      // SME
   if (bits(27, 1) == 0) return true;                       // DC ZVA
   const bool one_integer_register = bits(28, 2) == 0b11 && bits(26, 1) == 0;
   return bits(22, one_integer_register ? 2 : 1) == 0;
@@ -96,11 +99,14 @@ const char* signal_words(int signal) {
 void on_fault(int signal, siginfo_t* info, void* context) {
   // Several of a kernel's threads may fault at once. The first speaks.
   while (reporting.test_and_set()) pause();
+  const mcontext_t& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
   char cause[256] = {};
   if (signal == SIGSEGV && info->si_code == SI_KERNEL) {
     std::snprintf(cause, sizeof cause, "used a misaligned or invalid address");
   } else if (signal == SIGSEGV && info->si_code > 0) {
-    describe_memory_fault(*info, static_cast<ucontext_t*>(context)->uc_mcontext, cause);
+    describe_memory_fault(*info, registers, cause);
+  } else if (signal == SIGILL && info->si_code > 0) {
+    describe_illegal_instruction(registers, cause);
   }
   char message[message_room];
   std::snprintf(message, sizeof message, "%s%s%s in %s", cause, cause[0] != '\0' ? ": " : "",

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "framework/backend/backend_start.h"
+#include "framework/backend/cores.h"
 #include "framework/backend/emulator.h"
 #include "framework/backend/installation.h"
 #include "framework/support/files.h"

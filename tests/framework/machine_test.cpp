@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "framework/backend/cores.h"
 #include "framework/backend/launcher.h"
 #include "framework/backend/worker_command.h"
 
@@ -40,8 +41,18 @@ TEST(Machine, ASanitizerRunsBehindTheLauncher) {
   EXPECT_EQ(words.back(), "assay-worker");
 }
 
-TEST(Machine, NightlyHasThreeGenerationsOfCores) {
-  EXPECT_EQ(nightly_cores(), (Words{"cortex-a53", "neoverse-n1", "max"}));
+TEST(Cores, NightlyHasThreeGenerationsAndEachVectorLength) {
+  EXPECT_EQ(nightly_cores(), (Words{"cortex-a53", "neoverse-n1", "max", "sve128", "sve256",
+                                    "sve512", "sme128", "sme512"}));
+}
+
+TEST(Cores, TheFullestHasSmeOnlyWhereThatIsEmulatedRight) {
+  const auto described_for = [](QemuVersion version) {
+    return arm_core(fullest_core).description_for({.version = version});
+  };
+  EXPECT_EQ(described_for({6, 2, 0}), "max,pauth-impdef=on");
+  EXPECT_EQ(described_for({7, 2, 22}), "max,pauth-impdef=on,sme=off");
+  EXPECT_EQ(described_for({10, 0, 13}), "max,pauth-impdef=on");
 }
 
 }  // namespace

@@ -84,9 +84,9 @@ std::string features_text(const DeviceInfo& device) {
 }
 
 void list_devices(const BackendOptions& options) {
-  Rows rows{{"device", "kind", "driver", "features"}};
+  Rows rows{{"device", "kind", "features", "driver"}};
   for (const DeviceInfo& device : find_devices(options)) {
-    rows.push_back({device.name, device.kind, device.driver, features_text(device)});
+    rows.push_back({device.name, device.kind, features_text(device), device.driver});
   }
   print_table(rows);
 }

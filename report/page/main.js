@@ -26,8 +26,10 @@ function showHeadline() {
 }
 
 function showFacts() {
-  const deviceText = (device) =>
-    [device.name, device.kind, device.driver].filter(Boolean).join(" · ");
+  const lengthText = (extension, bits) => bits && `${extension} of ${bits} bits`;
+  const deviceText = (device) => [device.name, device.kind, device.driver,
+    lengthText("SVE", device.sve_bits), lengthText("SME", device.sme_bits)]
+    .filter(Boolean).join(" · ");
   const facts = [["Command", context.command], ["Date", context.date], ["Commit", context.commit],
     ["Seed", context.seed], ["CPU", context.cpu], ["Threads", context.threads],
     ...devices.map((device) => ["Device", deviceText(device)]),

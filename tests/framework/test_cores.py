@@ -32,9 +32,16 @@ def failing_cores(assay, plugin, cores, *cases, status):
 
 def test_a_kernel_that_assumes_128_bits_fails_on_longer_vectors(assay):
     # The fault does four lanes of each vector.
-    sources = example(assay, "sve_plugin", "svwhilelt_b32(i, count)", "svwhilelt_b32(i, i + 4 < count ? i + 4 : count)")
+    sources = example(
+        assay,
+        "sve_plugin",
+        "svwhilelt_b32(i, count)",
+        "svwhilelt_b32(i, i + 4 < count ? i + 4 : count)",
+    )
     flags = ["-std=c++20", "-march=armv8-a+sve"]
-    right, wrong = (assay.compile(f"{s.stem}.so", s, *flags, compiler=ARM_COMPILER) for s in sources)
+    right, wrong = (
+        assay.compile(f"{s.stem}.so", s, *flags, compiler=ARM_COMPILER) for s in sources
+    )
     cores, smoke = "sve128,sve256,sve512", ["--suite", "smoke"]
     assert not failing_cores(assay, right, cores, *smoke, status=0)
     assert failing_cores(assay, wrong, cores, *smoke, status=1) == {"sve256", "sve512"}
@@ -46,9 +53,13 @@ def test_the_sme2_example_passes_at_both_lengths(assay):
     if not (runtime.exists() and shutil.which("clang++-19")):
         pytest.skip("clang and its SME runtime are missing: run scripts/extras")
     # The fault skips columns unless a vector has four lanes.
-    sources = example(assay, "sme2_plugin", "column += 2 * lanes", "column += 2 * lanes * lanes / 4")
+    sources = example(
+        assay, "sme2_plugin", "column += 2 * lanes", "column += 2 * lanes * lanes / 4"
+    )
     flags = ["--target=aarch64-linux-gnu", "-march=armv8-a+sme2", "-std=c++20", runtime]
-    right, wrong = (assay.compile(f"{s.stem}.so", s, *flags, compiler="clang++-19") for s in sources)
+    right, wrong = (
+        assay.compile(f"{s.stem}.so", s, *flags, compiler="clang++-19") for s in sources
+    )
     assert not failing_cores(assay, right, "sme128,sme512", status=0)
     wide = ["--case", "matmul f32:5x7 f32:7x70"]
     assert failing_cores(assay, wrong, "sme128,sme512", *wide, status=1) == {"sme512"}
@@ -109,7 +120,7 @@ def test_a_default_goes_on_without_it_and_says_so(assay, old_qemu):
     text = assay("bench", *CASE, "--ceilings", "none", env=old_qemu, may_skip=False).stdout
     assert "neon did not run: counting instructions needs" in text
 
-    nightly = ["--suite", "nightly", "--op", "logical_not", "--shard", "1/50", "--backend", "neon"]
+    nightly = ["--suite", "nightly", "--op", "neg", "--shard", "1/50", "--backend", "neon"]
     text = assay("validate", *nightly, "--json", "out.json", env=old_qemu).stdout
     devices = assay.read("out.json")["context"]["devices"]
     assert {each["name"] for each in devices} >= {"cortex-a53", "max", "sve128", "sve512"}
@@ -140,7 +151,10 @@ def debians_qemu():
 
 
 def test_each_qemu_with_plugins_counts_the_same(assay):
-    if "-plugin" not in subprocess.run(["qemu-aarch64", "-h"], capture_output=True, text=True).stdout:
+    if (
+        "-plugin"
+        not in subprocess.run(["qemu-aarch64", "-h"], capture_output=True, text=True).stdout
+    ):
         pytest.skip("qemu-aarch64 has no plugins")
     counts = set()
     for env in ({}, debians_qemu()):

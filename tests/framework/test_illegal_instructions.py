@@ -109,7 +109,7 @@ def test_a_core_with_sve_is_told_that_it_lacks_sve2(assay):
 
 
 def test_sme2_is_told_from_sme(assay):
-    for message in messages(assay, [PTRUE_COUNTER, FMLA_GROUP], "sve128"):
+    for message in messages(assay, [PTRUE_COUNTER, FMLA_GROUP], "neoverse-n1"):
         assert "likely needs sme2, which this core lacks and --cpu sme512 has" in message
     streaming = [f"smstart; {each}; smstop" for each in (PTRUE_COUNTER, FMLA_GROUP)]
     assert not any(messages(assay, streaming, "sme512", status=0))

@@ -26,7 +26,9 @@ def future_root(assay, compiler):
     folder = assay.folder / "new root"
     folder.mkdir()
     for name in ["libc.so.6", *LOADERS]:
-        asked = subprocess.run([compiler, f"-print-file-name={name}"], capture_output=True, text=True)
+        asked = subprocess.run(
+            [compiler, f"-print-file-name={name}"], capture_output=True, text=True
+        )
         if (path := Path(asked.stdout.strip())).is_absolute():
             shutil.copy(path, folder / name)
     library = folder / "libc.so.6"

@@ -25,10 +25,6 @@ constexpr const char* other_c_libraries[] = {"libpthread.so.0", "libdl.so.2",   
 constexpr const char* compiler_libraries[] = {"libstdc++.so.6", "libgcc_s.so.1"};
 constexpr const char* other_compiler_libraries[] = {"libgomp.so.1", "libatomic.so.1"};
 
-std::string loader_of(const std::string& architecture) {
-  return architecture == arm_architecture ? "ld-linux-aarch64.so.1" : "ld-linux-x86-64.so.2";
-}
-
 // A link in a root may be absolute, and then means a file of that root.
 fs::path followed_within(const fs::path& root, fs::path path) {
   constexpr int most_links = 8;
@@ -67,7 +63,7 @@ Contents read_libraries(const std::string& architecture, const std::string& root
   const auto require = [&](const std::string& name, const std::string& from) {
     if (!add(name, from)) refuse("{} holds no {} for {}", from, name, architecture);
   };
-  require(loader_of(architecture), root);
+  require(loader_name(architecture), root);
   for (const char* name : c_libraries) require(name, root);
   for (const char* name : other_c_libraries) add(name, root);
   for (const char* name : compiler_libraries) {

@@ -19,6 +19,9 @@
 namespace assay::worker {
 namespace {
 
+// For replies that nobody reads.
+constexpr int nowhere = -1;
+
 class Descriptors : public protocol::Streams {
  public:
   Descriptors(int requests, int replies) : requests_(requests), replies_(replies) {}
@@ -27,6 +30,7 @@ class Descriptors : public protocol::Streams {
     return moved(TEMP_FAILURE_RETRY(read(requests_, room.data(), room.size())));
   }
   size_t write_some(std::span<const std::byte> bytes) override {
+    if (replies_ == nowhere) return bytes.size();
     return moved(TEMP_FAILURE_RETRY(write(replies_, bytes.data(), bytes.size())));
   }
 
@@ -95,7 +99,7 @@ int replay(const char* path) {
     std::fprintf(stderr, "assay-worker: cannot read %s: %s\n", path, std::strerror(errno));
     return 2;
   }
-  Descriptors streams(requests, open("/dev/null", O_WRONLY | O_CLOEXEC));
+  Descriptors streams(requests, nowhere);
   protocol::Channel channel(streams, uint64_t{4} << 30);
   report_faults(nullptr);
   int status = 0;

@@ -1,5 +1,5 @@
 #include "cli/options.h"
-#include "framework/backend/cores.h"
+#include "framework/backend/machine.h"
 #include "framework/backend/worker_folder.h"
 #include "framework/support/text.h"
 #include "report/escape.h"

@@ -140,7 +140,8 @@ void collect(const std::string& path, std::vector<std::string> folders, std::set
   }
 }
 
-// The N of the latest "GLIBC_2.N" that a file offers or needs.
+}  // namespace
+
 int glibc_release(const std::string& path) {
   constexpr std::string_view prefix = "GLIBC_2.";
   const ElfFile file(path);
@@ -153,8 +154,6 @@ int glibc_release(const std::string& path) {
   }
   return latest;
 }
-
-}  // namespace
 
 std::string library_architecture(const std::string& path) {
   switch (const uint16_t machine = ElfFile(path).machine()) {

@@ -11,6 +11,8 @@ namespace assay {
 
 // "x86_64" or "aarch64", as uname has it. Throws InputError for a file that is no shared library.
 std::string library_architecture(const std::string& path);
+// The N of the latest "GLIBC_2.N" that a file offers or needs.
+int glibc_release(const std::string& path);
 // The file name of glibc's dynamic linker.
 std::string loader_name(std::string_view architecture);
 

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Contents = std::map<std::string, std::string>;  // of files, by name
+using Libraries = std::map<std::string, std::string>;  // their paths, by name
 
 // A board's own copy of any part of glibc would not work with the rest, so all parts come along.
 constexpr const char* c_libraries[] = {"libc.so.6", "libm.so.6"};
@@ -37,13 +37,13 @@ fs::path followed_within(const fs::path& root, fs::path path) {
   return path;
 }
 
-std::optional<std::string> read_library(const fs::path& root, const std::string& architecture,
+std::optional<std::string> find_library(const fs::path& root, const std::string& architecture,
                                         const std::string& name) {
   const std::string multiarch = fmt::format("lib/{}-linux-gnu", architecture);
   for (const std::string folder : {multiarch.c_str(), "lib64", "lib", "."}) {
     for (const char* prefix : {".", "usr"}) {
       const fs::path path = followed_within(root, root / prefix / folder / name);
-      if (file_exists(path) && library_architecture(path) == architecture) return read_file(path);
+      if (file_exists(path) && library_architecture(path) == architecture) return path;
     }
   }
   return std::nullopt;
@@ -53,12 +53,12 @@ std::string usual_root(const std::string& architecture) {
   return architecture == host_architecture() ? "/" : arm_sysroot();
 }
 
-Contents read_libraries(const std::string& architecture, const std::string& root) {
-  Contents libraries;
+Libraries find_libraries(const std::string& architecture, const std::string& root) {
+  Libraries libraries;
   const auto add = [&](const std::string& name, const std::string& from) {
-    std::optional<std::string> contents = read_library(from, architecture, name);
-    if (contents) libraries[name] = std::move(*contents);
-    return contents.has_value();
+    const std::optional<std::string> path = find_library(from, architecture, name);
+    if (path) libraries[name] = *path;
+    return path.has_value();
   };
   const auto require = [&](const std::string& name, const std::string& from) {
     if (!add(name, from)) refuse("{} holds no {} for {}", from, name, architecture);
@@ -73,29 +73,35 @@ Contents read_libraries(const std::string& architecture, const std::string& root
   return libraries;
 }
 
-// The names of symbol versions stand in the file that needs them, and in the one that has them.
-void require_versions(std::string_view worker, const Contents& libraries, const std::string& root) {
-  for (const std::string_view word : split(worker, '\0')) {
-    if (!word.starts_with("GLIBC_") && !word.starts_with("GLIBCXX_")) continue;
-    const std::string ended = std::string(word) + '\0';
-    const auto has_it = [&](const auto& each) {
-      return each.second.find(ended) != std::string::npos;
-    };
-    if (std::ranges::none_of(libraries, has_it)) {
-      refuse("the libraries of {} are too old for the worker, which needs {}", root, word);
+void require_versions(const std::string& worker, const Libraries& libraries,
+                      const std::string& root) {
+  const std::string& cxx_library = libraries.at("libstdc++.so.6");
+  const int offered =
+      std::max(glibc_release(libraries.at("libc.so.6")), glibc_release(libraries.at("libm.so.6")));
+  for (const std::string& user : {worker, cxx_library}) {
+    const int needed = glibc_release(user);
+    if (needed > offered)
+      refuse("{} is too old for {}, which needs glibc 2.{}", root, user, needed);
+  }
+  // A version's name stands both in the file that needs it and in the one that has it.
+  const std::string worker_bytes = read_file(worker);
+  const std::string library_bytes = read_file(cxx_library);
+  for (const std::string_view word : split(worker_bytes, '\0')) {
+    if (word.starts_with("GLIBCXX_3.") && library_bytes.find(word) == std::string::npos) {
+      refuse("{} is too old for {}, which needs {}", root, worker, word);
     }
   }
 }
 
-std::string read_installed(const std::string& architecture, const std::string& file) {
-  const std::string path = installed_path(architecture, file);
+std::string required_path(const std::string& architecture, const std::string& file) {
+  std::string path = installed_path(architecture, file);
   if (!file_exists(path)) {
     refuse(
         "there is no {}; build assay with a compiler for {} that can link statically, such as "
         "the package g++-aarch64-linux-gnu",
         path, architecture);
   }
-  return read_file(path);
+  return path;
 }
 
 // Libraries that an earlier root had, and this one lacks, must not stay.
@@ -111,8 +117,8 @@ void prepare(const fs::path& folder) {
   for (const char* name : other_compiler_libraries) fs::remove(folder / "lib" / name, error);
 }
 
-void write_program(const fs::path& path, std::string_view contents) {
-  replace_file(path, contents);
+void copy_program(const std::string& origin, const fs::path& path) {
+  replace_file(path, read_file(origin));
   constexpr fs::perms executable =
       fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
   fs::permissions(path, executable, fs::perm_options::add);
@@ -122,17 +128,17 @@ void write_program(const fs::path& path, std::string_view contents) {
 
 void make_worker_folder(const std::string& folder, const std::string& architecture,
                         const std::string& root) {
-  const std::string worker = read_installed(architecture, "assay-worker");
-  const std::string starter = read_installed(architecture, "worker-starter");
+  const std::string worker = required_path(architecture, "assay-worker");
+  const std::string starter = required_path(architecture, "worker-starter");
   const std::string chosen_root = root.empty() ? usual_root(architecture) : root;
-  const Contents libraries = read_libraries(architecture, chosen_root);
+  const Libraries libraries = find_libraries(architecture, chosen_root);
   require_versions(worker, libraries, chosen_root);
 
   prepare(folder);
   const fs::path lib = fs::path(folder) / "lib";
-  write_program(lib / "assay-worker", worker);
-  for (const auto& [name, contents] : libraries) write_program(lib / name, contents);
-  write_program(fs::path(folder) / "assay-worker", starter);
+  copy_program(worker, lib / "assay-worker");
+  for (const auto& [name, path] : libraries) copy_program(path, lib / name);
+  copy_program(starter, fs::path(folder) / "assay-worker");
 }
 
 }  // namespace assay

@@ -92,7 +92,7 @@ def test_a_plugin_goes_where_code_may_run(assay, with_mounts):
     for name in ("tmp", "proc", "spare"):
         (root / name).mkdir()
     locked = [
-        ("mount", "--bind", "-o", "ro", root / FOLDER, root / FOLDER),
+        ("mount", "--bind", "-o", "ro,nosuid,nodev", root / FOLDER, root / FOLDER),
         ("mount", "-t", "tmpfs", "-o", "noexec", "none", root / "tmp"),
     ]
 
@@ -128,9 +128,11 @@ def test_libraries_come_from_another_root(assay):
     assay("validate", *selection)
     assert not list(own.glob("libgomp*"))
 
-    assay.compile("other root/opt/libstdc++.so.6", assay.folder / "newer.c")
-    refusal = assay("pack-worker", own.parent, "--architecture", HOST, "--root", other, status=2)
-    assert "too old for the worker, which needs GLIBCXX_" in refusal.stderr
+    renewal = ["pack-worker", own.parent, "--architecture", HOST, "--root", other]
+    for emptied, need in ((["stdc++"], "GLIBCXX_3"), (["c", "m"], "glibc 2")):
+        for name in emptied:
+            assay.compile(f"other root/opt/lib{name}.so.6", assay.folder / "newer.c")
+        assert f"which needs {need}" in assay(*renewal, status=2).stderr
     assay("validate", *selection)
 
 

@@ -40,8 +40,8 @@ fs::path followed_within(const fs::path& root, fs::path path) {
 std::optional<std::string> find_library(const fs::path& root, const std::string& architecture,
                                         const std::string& name) {
   const std::string multiarch = fmt::format("lib/{}-linux-gnu", architecture);
-  for (const std::string folder : {multiarch.c_str(), "lib64", "lib", "."}) {
-    for (const char* prefix : {".", "usr"}) {
+  for (const std::string folder : {multiarch.c_str(), "lib64", "lib", ""}) {
+    for (const char* prefix : {"", "usr"}) {
       const fs::path path = followed_within(root, root / prefix / folder / name);
       if (file_exists(path) && library_architecture(path) == architecture) return path;
     }

@@ -33,9 +33,6 @@ void* open_library(const protocol::File& file, int binding) {
   if (error.find("cannot open shared object") != std::string::npos) {
     error += "; name its folder with --library-path";
   }
-  if (file.sent && error.find(": version `") != std::string::npos) {
-    error += "; `assay pack-worker` makes a worker that brings newer libraries";
-  }
   fail(error);
 }
 

@@ -116,7 +116,9 @@ def test_libraries_come_from_another_root(assay):
         (other / "usr/lib" / library.name).symlink_to(f"/opt/{library.name}")
     # This root's C library has a function that the machine's lacks.
     (assay.folder / "newer.c").write_text("int newer(void) { return 1; }")
-    newer = assay.compile("other root/opt/libdl.so.2", assay.folder / "newer.c", "-Wl,-soname,libdl.so.2")
+    newer = assay.compile(
+        "other root/opt/libdl.so.2", assay.folder / "newer.c", "-Wl,-soname,libdl.so.2"
+    )
     (assay.folder / "user.c").write_text("int newer(void); int use(void) { return newer(); }")
     source = assay.source / "examples/c_plugin/my_relu.c"
     plugin = assay.compile("relu.so", source, assay.folder / "user.c", newer)

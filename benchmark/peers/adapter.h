@@ -60,12 +60,12 @@ inline constexpr std::pair<uint32_t, const char*> kinds[] = {
 // what a library asks for, and `prepare` is as for Plugin::add.
 template <typename Describe, typename Prepare>
 void add_by_kind(Plugin& plugin, const std::string& op, uint32_t mask, Describe describe,
-                 Prepare prepare) {
+                 Prepare prepare, const char* variant = "") {
   for (const auto& [members, suffix] : kinds) {
     const uint32_t kind = mask & members;
     if (kind == 0) continue;
     plugin::Description description = describe(op, kind);
-    description.name = op + suffix;
+    description.name = op + variant + suffix;
     description.op = op;
     description.dtypes = kind;
     plugin.add(std::move(description), [=](const Call& call) {

@@ -3,6 +3,7 @@
 #include <arm_compute/runtime/NEON/functions/NEArithmeticSubtraction.h>
 #include <arm_compute/runtime/NEON/functions/NEElementwiseOperations.h>
 #include <arm_compute/runtime/NEON/functions/NEElementwiseUnaryLayer.h>
+#include <arm_compute/runtime/NEON/functions/NEFloor.h>
 #include <arm_compute/runtime/NEON/functions/NEPReluLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEPixelWiseMultiplication.h>
 
@@ -54,6 +55,11 @@ Function clamp(const Call& call) {
   return unary<arm::NEActivationLayer>(call, activation);
 }
 
+Function gelu(const Call& call) {
+  require(call.word("approximate") == "none", "the approximation by tanh");
+  return unary<arm::NEActivationLayer>(call, arm::ActivationLayerInfo(Kind::GELU));
+}
+
 }  // namespace
 
 void add_elementwise(Plugin& plugin) {
@@ -73,22 +79,25 @@ void add_elementwise(Plugin& plugin) {
   add_binary<arm::NELess>(plugin, "less", f32 | q8);
   add_binary<arm::NEGreater>(plugin, "greater", f32 | q8);
 
-  add_kernel(plugin, "abs", f32, unary<arm::NEAbsLayer>);
-  add_kernel(plugin, "neg", f32, unary<arm::NENegLayer>);
-  add_kernel(plugin, "exp", f32, unary<arm::NEExpLayer>);
-  add_kernel(plugin, "log", f32, unary<arm::NELogLayer>);
-  add_kernel(plugin, "rsqrt", f32, unary<arm::NERsqrtLayer>);
-  add_kernel(plugin, "round", f32, unary<arm::NERoundLayer>);
-  add_kernel(plugin, "sin", f32, unary<arm::NESinLayer>);
+  add_kernel(plugin, "abs", f32 | q8, unary<arm::NEAbsLayer>);
+  add_kernel(plugin, "neg", f32 | q8, unary<arm::NENegLayer>);
+  add_kernel(plugin, "exp", f32 | q8, unary<arm::NEExpLayer>);
+  add_kernel(plugin, "log", f32 | q8, unary<arm::NELogLayer>);
+  add_kernel(plugin, "rsqrt", f32 | q8, unary<arm::NERsqrtLayer>);
+  add_kernel(plugin, "round", f32 | q8, unary<arm::NERoundLayer>);
+  add_kernel(plugin, "sin", f32 | q8, unary<arm::NESinLayer>);
   add_kernel(plugin, "clamp", f32 | q8, clamp);
   add_activation(plugin, "relu", f32 | q8, Kind::RELU);
   add_activation(plugin, "sigmoid", f32 | q8, Kind::LOGISTIC);
   add_activation(plugin, "tanh", f32 | q8, Kind::TANH);
   add_activation(plugin, "hard_swish", f32 | q8, Kind::HARD_SWISH);
-  add_activation(plugin, "leaky_relu", f32, Kind::LEAKY_RELU);
+  add_activation(plugin, "leaky_relu", f32 | q8, Kind::LEAKY_RELU);
   add_activation(plugin, "elu", f32, Kind::ELU);
   add_activation(plugin, "softplus", f32, Kind::SOFT_RELU);
   add_activation(plugin, "sqrt", f32, Kind::SQRT);
+  add_activation(plugin, "silu", f32, Kind::SWISH);
+  add_kernel(plugin, "gelu", f32, gelu);
+  add_kernel(plugin, "floor", f32, unary<arm::NEFloor>);
 }
 
 }  // namespace assay::peers::acl

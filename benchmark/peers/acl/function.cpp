@@ -47,7 +47,7 @@ Function::Function(const Call& call, arm::DataLayout layout) : call_(call), layo
     arm::Scheduler::get().set_num_threads(threads);
 }
 
-arm::ITensor* Function::input(int index, const Shape& shape, int64_t part) {
+arm::ITensor* Function::input(int index, const Shape& shape) {
   const Tensor source = index < 0 ? call_.output() : call_.input(index);
   require(shape.size() <= arm::TensorShape::num_max_dimensions, "too many axes");
   require(source.size() * plugin::element_bytes(source.dtype()) < INT32_MAX, "32-bit offsets");
@@ -60,7 +60,7 @@ arm::ITensor* Function::input(int index, const Shape& shape, int64_t part) {
     innermost_first.set(2, shape[1], false);
   arm::TensorInfo info(innermost_first, 1, data_type(source), quantization(source));
   info.set_data_layout(layout_);
-  bindings_.push_back({std::make_unique<arm::Tensor>(), index, part});
+  bindings_.push_back({std::make_unique<arm::Tensor>(), index});
   bindings_.back().tensor->allocator()->init(info);
   return bindings_.back().tensor.get();
 }
@@ -74,7 +74,6 @@ void Function::check(const arm::Status& status) {
 }
 
 void Function::finish() {
-  reconfigure();
   for (const Binding& binding : bindings_) {
     binding.tensor->allocator()->allocate();
     if (binding.index >= 0 && call_.input(binding.index).raw().constant) copy(call_, binding);
@@ -87,7 +86,7 @@ void Function::copy(const Call& call, const Binding& binding) {
   const size_t count = info.tensor_shape().total_size(),
                bytes = info.dimension(0) * info.element_size();
   const Tensor plain = binding.index < 0 ? call.output() : call.input(binding.index);
-  auto* row = plain.data<uint8_t>() + binding.part * count * info.element_size();
+  auto* row = plain.data<uint8_t>();
   for (size_t first = 0; first < count; first += info.dimension(0), row += bytes) {
     uint8_t* padded = binding.tensor->ptr_to_element(
         arm::index2coords(info.tensor_shape(), static_cast<int>(first)));

@@ -2,6 +2,7 @@
 // need, so data is copied in and out around the timed run.
 #pragma once
 
+#include <arm_compute/function_info/ActivationLayerInfo.h>
 #include <arm_compute/runtime/IFunction.h>
 #include <arm_compute/runtime/Tensor.h>
 
@@ -26,10 +27,9 @@ class Function {
  public:
   explicit Function(const Call& call, arm::DataLayout layout = arm::DataLayout::NCHW);
 
-  // A tensor for an input or the output, seen with `shape`. One that is smaller than the whole is
-  // its part number `part`.
-  arm::ITensor* input(int index, const Shape& shape, int64_t part = 0);
-  arm::ITensor* output(const Shape& shape, int64_t part = 0) { return input(-1, shape, part); }
+  // A tensor for an input or the output, seen with `shape`.
+  arm::ITensor* input(int index, const Shape& shape);
+  arm::ITensor* output(const Shape& shape) { return input(-1, shape); }
   // With its own shape; null for an input that was left out.
   arm::ITensor* input(int index);
   arm::ITensor* output() { return output(shape_of(call_.output())); }
@@ -38,17 +38,12 @@ class Function {
   template <typename Class, typename... Arguments>
   Function configure(Arguments... arguments) {
     check(Class::validate(described(arguments)...));
-    create_ = [=] {
-      auto function = std::make_unique<Class>();
-      function->configure(arguments...);
-      return function;
-    };
+    auto function = std::make_unique<Class>();
+    function->configure(arguments...);
+    function_ = std::move(function);
     finish();
     return std::move(*this);
   }
-
-  // Forgets what the library has prepared, such as packed weights.
-  void reconfigure() { function_ = create_(); }
 
   void load(const Call& call) const;
   void run(const Call& /*call*/) const { function_->run(); }
@@ -59,7 +54,6 @@ class Function {
     std::unique_ptr<arm::Tensor> tensor;
     // Of the input, or -1 for the output.
     int index;
-    int64_t part;
   };
 
   static const arm::ITensorInfo* described(arm::ITensor* tensor) {
@@ -73,7 +67,6 @@ class Function {
   Call call_;  // valid only until the function is configured
   arm::DataLayout layout_;
   std::vector<Binding> bindings_;
-  std::function<std::unique_ptr<arm::IFunction>()> create_;
   std::unique_ptr<arm::IFunction> function_;
 };
 

@@ -1,8 +1,11 @@
 // fully_connected, matmul, the convolutions and pooling.
+#include <arm_compute/function_info/MatMulInfo.h>
 #include <arm_compute/runtime/NEON/functions/NEDeconvolutionLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEDepthwiseConvolutionLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEFullyConnectedLayer.h>
+#include <arm_compute/runtime/NEON/functions/NEGEMMConv2d.h>
 #include <arm_compute/runtime/NEON/functions/NEGEMMConvolutionLayer.h>
+#include <arm_compute/runtime/NEON/functions/NEMatMul.h>
 #include <arm_compute/runtime/NEON/functions/NEPoolingLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEWinogradConvolutionLayer.h>
 
@@ -58,6 +61,15 @@ Function gemm_convolution(const Call& call) {
                                                   size_of(call, "dilation"), fused_clamp(call));
 }
 
+// A product that reads the image through pointers, without unfolding it first.
+Function indirect_convolution(const Call& call) {
+  require(call.integer("groups") == 1, "groups");
+  Function f = layer(call, nhwc);
+  const arm::Conv2dInfo info(pad_and_stride(call), size_of(call, "dilation"), fused_clamp(call),
+                             /*enable_fast_math=*/false, /*num_groups=*/1);
+  return f.configure<arm::NEGEMMConv2d>(f.input(0), f.input(1), f.input(2), f.output(), info);
+}
+
 Function winograd_convolution(const Call& call) {
   require(call.integer("groups") == 1, "groups");
   require_undilated(call);
@@ -93,45 +105,29 @@ Function fully_connected(const Call& call) {
                                                  info);
 }
 
-// The library's fast products pack b once and keep it. Since b is not constant, each run configures
-// the layer anew, and packing is timed.
-class Matmul {
- public:
-  explicit Matmul(const Call& call) {
-    require_uniform(call, f32 | q8);
-    require(!call.flag("transpose_a"), "transpose_a");
-    const Tensor a = call.input(0), b = call.input(1), y = call.output();
-    const int64_t batches = b.size(0, b.rank() - 2), all = y.size(0, y.rank() - 2);
-    require(a.size(0, a.rank() - 2) == all && (batches == all || batches == 1),
-            "this broadcast of the batches");
-    require(batches <= 4096, "too many batches to configure a layer for each");
-    const int64_t rows = y.size(0, y.rank() - 1) / batches;
-    arm::FullyConnectedLayerInfo info;
-    info.transpose_weights = call.flag("transpose_b");
-    for (int64_t batch = 0; batch < batches; ++batch) {
-      Function f(call);
-      products_.push_back(f.configure<arm::NEFullyConnectedLayer>(
-          f.input(0, {rows, a.dim(-1)}, batch), f.input(1, {b.dim(-2), b.dim(-1)}, batch),
-          f.input(2), f.output({rows, y.dim(-1)}, batch), info));
-    }
-  }
-
-  void load(const Call& call) const {
-    for (const Function& product : products_) product.load(call);
-  }
-  void run(const Call& call) {
-    for (Function& product : products_) {
-      product.reconfigure();
-      product.run(call);
-    }
-  }
-  void store(const Call& call) const {
-    for (const Function& product : products_) product.store(call);
-  }
-
- private:
-  std::vector<Function> products_;
-};
+// Since b is not constant, the library packs it in every run.
+Function matmul(const Call& call) {
+  require_uniform(call, f32 | q8);
+  const Tensor a = call.input(0), b = call.input(1), y = call.output();
+  const bool transposes_a = call.flag("transpose_a");
+  const int64_t batches = b.size(0, b.rank() - 2), all = y.size(0, y.rank() - 2);
+  // It does not broadcast, but with a single b all of a's batches are just more rows.
+  require(a.size(0, a.rank() - 2) == all && (batches == all || (batches == 1 && !transposes_a)),
+          "this broadcast of the batches");
+  const auto batched = [&](const Tensor& tensor) {
+    return Shape{batches, tensor.size(0, tensor.rank() - 1) / batches, tensor.dim(-1)};
+  };
+  Function f(call);
+  const auto varying = [&](int index) {
+    arm::ITensor* tensor = f.input(index, batched(call.input(index)));
+    tensor->info()->set_are_values_constant(false);
+    return tensor;
+  };
+  const arm::MatMulInfo info =
+      arm::MatMulInfo().adj_lhs(transposes_a).adj_rhs(call.flag("transpose_b"));
+  return f.configure<arm::NEMatMul>(varying(0), varying(1), f.output(batched(y)), info,
+                                    arm::CpuMatMulSettings());
+}
 
 Function pooling(const Call& call, arm::PoolingType type) {
   require_uniform(call, f32 | q8);
@@ -149,6 +145,7 @@ Function pooling(const Call& call, arm::PoolingType type) {
 
 void add_layers(Plugin& plugin) {
   add_kernel(plugin, "conv2d", f32 | q8, gemm_convolution);
+  add_by_kind(plugin, "conv2d", f32 | q8, needs, indirect_convolution, "_indirect");
   const auto add_winograd = [&](const char* name, const char* op, auto prepare) {
     plugin.add({.name = name,
                 .op = op,
@@ -166,7 +163,7 @@ void add_layers(Plugin& plugin) {
   add_kernel(plugin, "depthwise_conv2d", f32 | q8, depthwise_convolution);
   add_kernel(plugin, "conv2d_transpose", q8, transposed_convolution);
   add_kernel(plugin, "fully_connected", f32 | q8, fully_connected);
-  add_by_kind(plugin, "matmul", f32 | q8, needs, [](const Call& call) { return Matmul(call); });
+  add_kernel(plugin, "matmul", f32 | q8, matmul);
   add_kernel(plugin, "max_pool2d", f32 | q8,
              [](const Call& call) { return pooling(call, arm::PoolingType::MAX); });
   add_kernel(plugin, "avg_pool2d", f32 | q8,

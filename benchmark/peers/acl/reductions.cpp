@@ -33,11 +33,10 @@ template <typename Class>
 Function softmax(const Call& call) {
   require_uniform(call, f32 | q8);
   const Merged merged(call.input(0), call.integers("axis"));
-  require(merged.axis() == 0, "an axis other than the last");
   require(call.real("beta") > 0, "beta must be positive");
   Function f(call);
   return f.configure<Class>(f.input(0, merged.shape()), f.output(merged.shape()),
-                            static_cast<float>(call.real("beta")));
+                            static_cast<float>(call.real("beta")), merged.axis());
 }
 
 Function gather(const Call& call) {
@@ -86,6 +85,8 @@ void add_reductions(Plugin& plugin) {
   const auto add_reduce = [&](const char* op, uint32_t mask, arm::ReductionOperation operation) {
     add_kernel(plugin, op, mask, [=](const Call& call) {
       require_uniform(call, mask);
+      // The library takes any quantization of the output, and heeds it only in a mean.
+      if (operation != MEAN_SUM) require_same_quantization(call.input(0), call.output());
       return reduction(call, "axes", operation);
     });
   };

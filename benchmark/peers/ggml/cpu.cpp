@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
 
@@ -21,8 +23,14 @@ ggml_backend_t load_cpu() {
     const auto print_errors = [](ggml_log_level level, const char* text, void* /*context*/) {
       if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
     };
+    // Or a failed assertion starts gdb, whose backtrace buries the message.
+    setenv("GGML_NO_BACKTRACE", "1", /*replace=*/0);
     ggml_log_set(print_errors, nullptr);
-    ggml_backend_load_all_from_path(folder_of_builds().c_str());
+    if (std::filesystem::exists(folder_of_builds())) {
+      ggml_backend_load_all_from_path(folder_of_builds().c_str());
+    } else {
+      ggml_backend_load_all();  // a launcher sends only the libraries that a plugin links
+    }
     return ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, nullptr);
   }();
   return backend;
@@ -41,7 +49,7 @@ Function cpu_function(const char* name) {
 
 ggml_backend_t cpu() {
   if (load_cpu() == nullptr) {
-    throw std::runtime_error("ggml has no build for this core in " + folder_of_builds().string());
+    throw std::runtime_error("found none of ggml's CPU builds: on a board, install libggml1");
   }
   return load_cpu();
 }

@@ -63,10 +63,11 @@ constexpr std::pair<const char*, Binary> binary_ops[] = {
 
 // Not round: ggml's takes a tie away from 0.
 constexpr std::pair<const char*, Unary> unary_ops[] = {
-    {"abs", ggml_abs},   {"neg", ggml_neg},   {"relu", ggml_relu}, {"sigmoid", ggml_sigmoid},
-    {"tanh", ggml_tanh}, {"hard_swish", ggml_hardswish}, {"softplus", ggml_softplus},
-    {"exp", ggml_exp},   {"log", ggml_log},   {"sin", ggml_sin},   {"cos", ggml_cos},
-    {"sqrt", ggml_sqrt}, {"floor", ggml_floor}, {"ceil", ggml_ceil}};
+    {"abs", ggml_abs},           {"neg", ggml_neg},   {"relu", ggml_relu},
+    {"sigmoid", ggml_sigmoid},   {"tanh", ggml_tanh}, {"hard_swish", ggml_hardswish},
+    {"softplus", ggml_softplus}, {"exp", ggml_exp},   {"log", ggml_log},
+    {"sin", ggml_sin},           {"cos", ggml_cos},   {"sqrt", ggml_sqrt},
+    {"floor", ggml_floor},       {"ceil", ggml_ceil}};
 
 }  // namespace
 

@@ -85,7 +85,7 @@ Node Graph::with_bias_and_clamp(Node sums, const Shape& shape) {
 
 Graph Graph::finish(Node result) {
   result = as_type(result, type_of(call_.output()));
-  bindings_.push_back({the_output, result});
+  bindings_.push_back({the_output, result->view_src != nullptr ? result->view_src : result});
   allocate(result);
   return std::move(*this);
 }
@@ -148,7 +148,9 @@ ReorderedGraph ReorderedGraph::finish(Node result, const Order& order) {
   result = as_type(result, type_of(call.output()));
   copies_.push_back({the_output, in_our_order(result, order)});
   allocate(result);
-  const auto is_constant = [&](const Binding& each) { return tensor_of(call, each).raw().constant; };
+  const auto is_constant = [&](const Binding& each) {
+    return tensor_of(call, each).raw().constant;
+  };
   for (const Binding& binding : copies_) {
     if (is_constant(binding)) copy(call, binding);
   }

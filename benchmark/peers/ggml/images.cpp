@@ -68,7 +68,8 @@ Graph depthwise_conv2d(const Call& call) {
   require(channels == 1 || call.input(0).dim(2) > 1, "the strides of one column look planar");
   Graph graph(call);
   Node x = Padding(call).before_the_op(graph, graph.input(0), /*is_planar=*/false);
-  Node w = graph.permuted(graph.weight(1, shape_of(call.input(1))), {3, 0, 1, 2});
+  const Shape filters{channels, 1, call.input(1).dim(2), call.input(1).dim(1)};
+  Node w = graph.permuted(graph.weight(1, filters), {3, 2, 0, 1});
   Node sums = convolved(graph, call, ggml_conv_2d_dw_direct, w, graph.permuted(x, planar));
   return graph.finish(
       graph.with_bias_and_clamp(graph.permuted(sums, interleaved), {channels, 1, 1, 1}));

@@ -6,8 +6,8 @@ namespace assay::peers::ggml {
 plugin::Description needs(const std::string& op, uint32_t kind) {
   uint32_t traits = 0;
   // These clamp or compare in a way that loses a NaN, or start from a finite extreme.
-  if (is_one_of(op, {"relu", "clamp", "leaky_relu", "max_pool2d", "arg_max", "fully_connected",
-                     "conv2d", "depthwise_conv2d"})) {
+  if (is_one_of(op, {"relu", "clamp", "leaky_relu", "max_pool2d", "arg_max", "l2_normalize",
+                     "fully_connected", "conv2d", "depthwise_conv2d"})) {
     traits |= ASSAY_FINITE_ONLY;
   }
   // Attention sums f16 values in f16 on any core, and the products do where the core can.

@@ -7,7 +7,8 @@ namespace {
 Graph fully_connected(const Call& call) {
   require_uniform(call, floats);
   Graph graph(call);
-  Node sums = ggml_mul_mat(graph.context(), graph.weight(1, shape_of(call.input(1))), graph.input(0));
+  Node sums =
+      ggml_mul_mat(graph.context(), graph.weight(1, shape_of(call.input(1))), graph.input(0));
   return graph.finish(graph.with_bias_and_clamp(sums, {sums->ne[0], 1, 1, 1}));
 }
 

@@ -52,8 +52,9 @@ Primitive unary(const Call& call, Algorithm algorithm, double alpha = 0, double 
   require_same_quantization(call.input(0), call.output());
   require(call.output().zero_point() == 0, "eltwise has no zero point");
   const Layout x({call.output().size()}, layout_of(call.output()).get_data_type(), Dims{});
-  return mapping(plan<dnnl::eltwise_forward>({}, inference, algorithm, x, x, static_cast<float>(alpha), static_cast<float>(beta)), x,
-                 x);
+  return mapping(plan<dnnl::eltwise_forward>({}, inference, algorithm, x, x,
+                                             static_cast<float>(alpha), static_cast<float>(beta)),
+                 x, x);
 }
 
 Primitive strided_slice(const Call& call) {

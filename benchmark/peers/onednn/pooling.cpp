@@ -23,11 +23,12 @@ Primitive pool(const Call& call) {
   }
   const Layout x = image_layout(call.input(0));
   const Layout y = image_layout(call.output());
-  return mapping(plan<dnnl::pooling_forward>(requantization(call), inference, algorithm, x, y,
-                               pair_of(call.integers("stride")), pair_of(call.integers("window")),
-                               pair_of(call.integers("dilation"), -1),
-                               pair_of(call.integers("pad")), pair_of(pooling_end_padding(call))),
-                 x, y);
+  return mapping(
+      plan<dnnl::pooling_forward>(
+          requantization(call), inference, algorithm, x, y, pair_of(call.integers("stride")),
+          pair_of(call.integers("window")), pair_of(call.integers("dilation"), -1),
+          pair_of(call.integers("pad")), pair_of(pooling_end_padding(call))),
+      x, y);
 }
 
 Primitive reduce(const Call& call, Algorithm algorithm) {
@@ -51,8 +52,9 @@ Primitive softmax(const Call& call) {
   const Layout x = layout_of(call.input(0));
   const Algorithm algorithm =
       call.op() == "softmax" ? Algorithm::softmax_accurate : Algorithm::softmax_log;
-  return mapping(
-      plan<dnnl::softmax_forward>({}, inference, algorithm, x, x, static_cast<int>(call.integer("axis"))), x, x);
+  return mapping(plan<dnnl::softmax_forward>({}, inference, algorithm, x, x,
+                                             static_cast<int>(call.integer("axis"))),
+                 x, x);
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ Operator unary(const Call& call, xnn_unary_operator operation, xnn_unary_params 
   const auto from = quantization_of(x);
   const auto to = quantization_of(y);
   const auto steps = STEPS_OF(unary_elementwise_nc);
-  Handle op = create(steps.create, operation, datatype_of(x), datatype_of(y), &parameters, &from,
-                     &to, 0);
+  Handle op =
+      create(steps.create, operation, datatype_of(x), datatype_of(y), &parameters, &from, &to, 0);
   // Rows of one channel with no gaps: XNNPACK runs them as one array, split among the threads.
   return reshaped(call, steps, std::move(op), y.size(), 1, 1, 1);
 }

@@ -50,8 +50,11 @@ constexpr xnn_weights_cache_t no_weights_cache = nullptr;
 
 template <typename Create, typename Geometry, typename Arithmetic>
 Handle create_layer(Create function, Geometry geometry, Arithmetic arithmetic, uint32_t flags) {
-  return std::apply([&](auto... arguments) { return create(function, arguments..., flags, no_code_cache, no_weights_cache); },
-                    std::tuple_cat(geometry, arithmetic));
+  return std::apply(
+      [&](auto... arguments) {
+        return create(function, arguments..., flags, no_code_cache, no_weights_cache);
+      },
+      std::tuple_cat(geometry, arithmetic));
 }
 
 // Padding clockwise from the top, window, stride, dilation, groups, the channels in and out of a
@@ -168,7 +171,8 @@ Operator float_matmul(const Call& call) {
   return {call, std::move(op), setup, workspace};
 }
 
-// In 8 bits XNNPACK multiplies only by packed weights. Since b is not constant, packing it is timed.
+// In 8 bits XNNPACK multiplies only by packed weights. Since b is not constant, packing it is
+// timed.
 class QuantizedMatmul {
  public:
   explicit QuantizedMatmul(const Call& call)

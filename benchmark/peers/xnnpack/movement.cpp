@@ -29,6 +29,7 @@ Operator strided_slice(const Call& call) {
 }
 
 Operator transpose(const Call& call) {
+  require(call.input(0).rank() > 0, "a scalar");
   const auto prepare = [&](auto steps) {
     const Shape shape = shape_of(call.input(0));
     const Shape order = as_sizes(call.integers("perm"));

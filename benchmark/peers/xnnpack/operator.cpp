@@ -46,13 +46,12 @@ xnn_quantization_params quantization_of(const Tensor& tensor) {
 }
 
 Operator::Operator(const Call& call, Handle reshaped, Setup setup, Workspace workspace)
-    : handle_(std::move(reshaped)),
-      setup_(std::move(setup)),
-      pool_(thread_pool(call)),
-      scratch_(workspace.bytes + workspace.alignment + XNN_EXTRA_BYTES),
-      workspace_(scratch_.data()) {
-  size_t room = scratch_.size();
-  std::align(std::max<size_t>(workspace.alignment, 1), workspace.bytes, workspace_, room);
+    : handle_(std::move(reshaped)), setup_(std::move(setup)), pool_(thread_pool(call)) {
+  if (workspace.bytes == 0) return;  // a reduction that is given a workspace uses it
+  size_t room = workspace.bytes + workspace.alignment + XNN_EXTRA_BYTES;
+  scratch_.resize(room);
+  workspace_ = scratch_.data();
+  std::align(workspace.alignment, workspace.bytes, workspace_, room);
   call.report_workspace(workspace.bytes);
 }
 

@@ -29,8 +29,7 @@ struct Steps {
   Reshape reshape;
   Setup setup;
 };
-#define STEPS_OF(name) \
-  (Steps { xnn_create_##name, xnn_reshape_##name, xnn_setup_##name })
+#define STEPS_OF(name) (Steps{xnn_create_##name, xnn_reshape_##name, xnn_setup_##name})
 
 template <typename Create, typename... Arguments>
 Handle create(Create function, Arguments... arguments) {
@@ -92,7 +91,7 @@ class Operator {
   Setup setup_;
   pthreadpool_t pool_;
   std::vector<char> scratch_;
-  void* workspace_;  // aligned, within scratch_
+  void* workspace_ = nullptr;  // aligned, within scratch_
   Operands bound_;
 };
 

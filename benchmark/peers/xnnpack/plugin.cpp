@@ -5,9 +5,12 @@ namespace assay::peers::xnnpack {
 plugin::Description needs(const std::string& op, uint32_t kind) {
   uint32_t traits = 0;
   // These clamp or compare, which turns a NaN into a number.
-  if (kind == f32 && is_one_of(op, {"fully_connected", "conv2d", "depthwise_conv2d", "conv2d_transpose", "matmul", "max_pool2d", "avg_pool2d", "relu", "clamp", "min", "max"})) {
+  if (kind == f32 &&
+      is_one_of(op, {"fully_connected", "conv2d", "depthwise_conv2d", "conv2d_transpose", "matmul",
+                     "max_pool2d", "avg_pool2d", "relu", "clamp", "min", "max"})) {
     traits = ASSAY_FINITE_ONLY;
   }
+  if (op == "quantize") traits = ASSAY_FINITE_ONLY;
   // Its signed weights follow TensorFlow Lite's scheme, from -127 to 127.
   if (kind != f32 && is_one_of(op, {"matmul", "fully_connected", "conv2d", "depthwise_conv2d",
                                     "conv2d_transpose"})) {

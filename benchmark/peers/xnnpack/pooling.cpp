@@ -22,8 +22,9 @@ Operator max_pool2d(const Call& call) {
   const auto with = [&](auto steps, auto low, auto high) {
     const auto dilation = call.integers("dilation");
     const int64_t channels = x.dim(3);
-    return reshaped(call, steps, create_pool(call, steps.create, dilation[0], dilation[1], low, high),
-                    x.dim(0), x.dim(1), x.dim(2), channels, channels, channels, unasked, unasked);
+    return reshaped(call, steps,
+                    create_pool(call, steps.create, dilation[0], dilation[1], low, high), x.dim(0),
+                    x.dim(1), x.dim(2), channels, channels, channels, unasked, unasked);
   };
   switch (x.dtype()) {
     case ASSAY_F32:
@@ -44,7 +45,9 @@ class PaddedOutput {
         output_(call.output().size() * plugin::element_bytes(call.output().dtype()) +
                 XNN_EXTRA_BYTES) {}
 
-  void run(const Call& call) { operator_.run_on({.a = input_data(call, 0), .y = {output_.data()}}); }
+  void run(const Call& call) {
+    operator_.run_on({.a = input_data(call, 0), .y = {output_.data()}});
+  }
   void store(const Call& call) const {
     std::copy(output_.begin(), output_.end() - XNN_EXTRA_BYTES, call.output().data<char>());
   }

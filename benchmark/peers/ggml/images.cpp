@@ -65,7 +65,7 @@ Graph depthwise_conv2d(const Call& call) {
   require_uniform(call, f32);
   const int64_t channels = call.input(0).dim(3);
   require(call.output().dim(3) == channels, "a multiplier");
-  require(channels == 1 || call.input(0).dim(2) > 1, "the strides of one column look planar");
+  require(channels > 1 && call.input(0).dim(2) > 1, "one channel or one column looks planar");
   Graph graph(call);
   Node x = Padding(call).before_the_op(graph, graph.input(0), /*is_planar=*/false);
   const Shape filters{channels, 1, call.input(1).dim(2), call.input(1).dim(1)};

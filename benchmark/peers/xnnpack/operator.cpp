@@ -47,7 +47,7 @@ xnn_quantization_params quantization_of(const Tensor& tensor) {
 
 Operator::Operator(const Call& call, Handle reshaped, Setup setup, Workspace workspace)
     : handle_(std::move(reshaped)), setup_(std::move(setup)), pool_(thread_pool(call)) {
-  if (workspace.bytes == 0) return;  // a reduction that is given a workspace uses it
+  if (workspace.bytes == 0) return;
   size_t room = workspace.bytes + workspace.alignment + XNN_EXTRA_BYTES;
   scratch_.resize(room);
   workspace_ = scratch_.data();

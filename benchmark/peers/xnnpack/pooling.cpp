@@ -95,7 +95,8 @@ Operator reduce(const Call& call) {
   Workspace workspace;
   check(steps.reshape(op.get(), axes.size(), axes.data(), shape.size(), shape.data(),
                       &workspace.bytes, &workspace.alignment, thread_pool(call)));
-  return with_workspace(call, steps, std::move(op), workspace);
+  // In f32 it asks for a workspace too, but must be given none.
+  return with_workspace(call, steps, std::move(op), x.quantized() ? workspace : Workspace());
 }
 
 Operator softmax(const Call& call) {

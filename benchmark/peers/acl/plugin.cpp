@@ -3,12 +3,10 @@
 namespace assay::peers::acl {
 // These f32 ops compare or clamp in a way that loses a NaN, or start from the largest finite value.
 plugin::Description needs(const std::string& op, uint32_t kind) {
-  for (const char* name :
-       {"relu", "clamp", "min", "max", "reduce_min", "reduce_max", "arg_min", "arg_max",
-        "max_pool2d", "conv2d", "depthwise_conv2d", "fully_connected", "matmul"}) {
-    if (kind == f32 && op == name) return {.traits = ASSAY_FINITE_ONLY};
-  }
-  return {};
+  const bool finite_only =
+      kind == f32 && is_one_of(op, {"relu", "clamp", "min", "max", "reduce_min", "reduce_max",
+                                    "arg_min", "arg_max"});
+  return {.traits = finite_only ? uint32_t{ASSAY_FINITE_ONLY} : 0};
 }
 
 void add_kernel(Plugin& plugin, const std::string& op, uint32_t mask,

@@ -2,20 +2,22 @@
 
 namespace assay::peers::xnnpack {
 
+#ifdef __aarch64__
+constexpr bool comparisons_keep_nan = true;
+#else
+constexpr bool comparisons_keep_nan = false;
+#endif
+
 plugin::Description needs(const std::string& op, uint32_t kind) {
+  const bool is_layer = is_one_of(
+      op, {"matmul", "fully_connected", "conv2d", "depthwise_conv2d", "conv2d_transpose"});
+  const bool compares =
+      is_layer || is_one_of(op, {"max_pool2d", "avg_pool2d", "relu", "clamp", "min", "max"});
+  const bool compares_floats = (kind == f32 && compares) || op == "quantize";
   uint32_t traits = 0;
-  // These clamp or compare, which turns a NaN into a number.
-  if (kind == f32 &&
-      is_one_of(op, {"fully_connected", "conv2d", "depthwise_conv2d", "conv2d_transpose", "matmul",
-                     "max_pool2d", "avg_pool2d", "relu", "clamp", "min", "max"})) {
-    traits = ASSAY_FINITE_ONLY;
-  }
-  if (op == "quantize") traits = ASSAY_FINITE_ONLY;
+  if (compares_floats && !comparisons_keep_nan) traits |= ASSAY_FINITE_ONLY;
   // Its signed weights follow TensorFlow Lite's scheme, from -127 to 127.
-  if (kind != f32 && is_one_of(op, {"matmul", "fully_connected", "conv2d", "depthwise_conv2d",
-                                    "conv2d_transpose"})) {
-    traits = ASSAY_SYMMETRIC_WEIGHTS;
-  }
+  if (kind != f32 && is_layer) traits |= ASSAY_SYMMETRIC_WEIGHTS;
   return {.traits = traits, .overread_bytes = XNN_EXTRA_BYTES};
 }
 

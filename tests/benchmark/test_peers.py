@@ -1,0 +1,95 @@
+"""The peers that scripts/peers has built have the faults that docs/peers.md lists, and no others."""
+
+import platform
+import re
+import subprocess
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+PAGE = (SOURCE / "docs" / "peers.md").read_text()
+KNOWN = SOURCE / "benchmark" / "peers" / "known.txt"
+# Each backend, with its library and what it runs on.
+PEERS = re.findall(r"^\| `(\w+)` \| (.+?) \| (the host|aarch64|OpenCL) \|", PAGE, re.MULTILINE)
+
+
+class Fault(NamedTuple):
+    peer: str
+    case: str
+    gives: str
+    # AVX2, an emulated core, or nothing for any host.
+    needs: str
+
+
+def listed_faults():
+    for peer, library, runs_on in PEERS:
+        section = PAGE.split(f"\n## {library}\n")[1].split("\n## ")[0]
+        table = section.partition("| Fault | Minimal case | Gives | Only on |\n")[2]
+        for row in table.split("\n\n")[0].splitlines()[1:]:
+            _, case, gives, needs = (cell.strip(" `") for cell in row.strip("|").split("|"))
+            if runs_on == "aarch64" and needs != "AVX2":
+                yield Fault(peer, case, gives, needs or "neoverse-n1")
+            elif runs_on != "aarch64" and needs in ("", "AVX2"):
+                yield Fault(peer, case, gives, needs)
+
+
+def need_peer(assay, peer):
+    if not any(assay.build.glob(f"lib/assay/*/peers/{peer}.so")):
+        pytest.skip(f"{peer} is not built: run scripts/peers {peer}")
+
+
+def options_for(assay, needs):
+    if needs == "AVX2":
+        flags = set(Path("/proc/cpuinfo").read_text().split())
+        if "avx2" not in flags or flags & {"avx512f", "avx_vnni"}:
+            pytest.skip("the peer picks other kernels on this core than on one with only AVX2")
+    elif needs:
+        assay.need_core(needs)
+        return ["--cpu", needs]
+    return []
+
+
+@pytest.mark.parametrize("peer", [peer for peer, _, _ in PEERS])
+def test_smoke_fails_only_as_is_known(assay, peer):
+    need_peer(assay, peer)
+    assay("validate", "--suite", "smoke", "--backend", peer, "--threads", 1, "--known", KNOWN)
+
+
+@pytest.mark.parametrize("fault", listed_faults(), ids=lambda fault: f"{fault.peer}: {fault.case}")
+def test_a_minimal_case_fails_as_the_page_says(assay, fault):
+    need_peer(assay, fault.peer)
+    options = ["--backend", fault.peer, "--threads", 1, *options_for(assay, fault.needs)]
+    results = assay.results("validate", "--case", fault.case, "--shrink", 0, *options, status=1)
+    seen = fault.gives.partition(" for ")[0]
+    expected = seen if seen.startswith("SIG") else f"got {seen},"
+    messages = [result.get("message", "").replace("-nan", "nan") for result in results]
+    assert any(expected in message for message in messages), messages
+
+
+def test_each_known_failure_has_a_minimal_case():
+    listed = {f"{fault.peer}/{fault.case.split()[0]}" for fault in listed_faults()}
+    entries = [line for line in KNOWN.read_text().splitlines() if line and line[0] != "#"]
+    kernels = {entry.split()[0].rpartition("_")[0] for entry in entries}
+    unlisted = {kernel for kernel in kernels if not any(fnmatch(name, kernel) for name in listed)}
+    assert kernels
+    assert not unlisted
+
+
+def test_the_page_has_every_peer_that_the_script_builds():
+    names = re.search(r"^all=\((.*)\)$", (SOURCE / "scripts" / "peers").read_text(), re.MULTILINE)
+    assert sorted(peer for peer, _, _ in PEERS) == sorted(names[1].split())
+
+
+def test_a_peer_whose_root_is_missing_is_left_out_of_the_build(tmp_path):
+    stale = tmp_path / "lib" / "assay" / platform.machine() / "peers" / "xnnpack.so"
+    stale.parent.mkdir(parents=True)
+    stale.write_text("built on an earlier version")
+    settings = ["WORKER_SIDE_ONLY=ON", "OPENCL=OFF", "NEON=OFF", "PEERS=xnnpack"]
+    command = ["cmake", "-GNinja", "-S", SOURCE, "-B", tmp_path]
+    command += [f"-DASSAY_{setting}" for setting in settings]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "run scripts/peers xnnpack" in done.stderr
+    assert not stale.exists()

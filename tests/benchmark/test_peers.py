@@ -1,4 +1,4 @@
-"""The peers that scripts/peers has built have the faults that docs/peers.md lists, and no others."""
+"""The peers that have been built have the faults that docs/peers.md lists, and no others."""
 
 import platform
 import re

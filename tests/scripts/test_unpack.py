@@ -55,7 +55,9 @@ class Mirror:
 
     def unpack(self, folder, *packages, trusted=True):
         trust = 'debian_keyring="$KEYRING"' if trusted else ":"
-        script = f'source scripts/packages.sh; source scripts/unpack.sh; {trust}; unpack_packages "$@"'
+        script = (
+            f'source scripts/packages.sh; source scripts/unpack.sh; {trust}; unpack_packages "$@"'
+        )
         return subprocess.run(
             ["bash", "-euo", "pipefail", "-c", script, "bash", "one", "arm64", folder, *packages],
             cwd=SOURCE,

@@ -22,8 +22,9 @@ Operator max_pool2d(const Call& call) {
   const auto with = [&](auto steps, auto low, auto high) {
     const auto dilation = call.integers("dilation");
     const int64_t channels = x.dim(3);
-    return reshaped(call, steps, create_pool(call, steps.create, dilation[0], dilation[1], low, high),
-                    x.dim(0), x.dim(1), x.dim(2), channels, channels, channels, unasked, unasked);
+    return reshaped(call, steps,
+                    create_pool(call, steps.create, dilation[0], dilation[1], low, high), x.dim(0),
+                    x.dim(1), x.dim(2), channels, channels, channels, unasked, unasked);
   };
   switch (x.dtype()) {
     case ASSAY_F32:
@@ -44,7 +45,9 @@ class PaddedOutput {
         output_(call.output().size() * plugin::element_bytes(call.output().dtype()) +
                 XNN_EXTRA_BYTES) {}
 
-  void run(const Call& call) { operator_.run_on({.a = input_data(call, 0), .y = {output_.data()}}); }
+  void run(const Call& call) {
+    operator_.run_on({.a = input_data(call, 0), .y = {output_.data()}});
+  }
   void store(const Call& call) const {
     std::copy(output_.begin(), output_.end() - XNN_EXTRA_BYTES, call.output().data<char>());
   }
@@ -92,7 +95,8 @@ Operator reduce(const Call& call) {
   Workspace workspace;
   check(steps.reshape(op.get(), axes.size(), axes.data(), shape.size(), shape.data(),
                       &workspace.bytes, &workspace.alignment, thread_pool(call)));
-  return with_workspace(call, steps, std::move(op), workspace);
+  // In f32 it asks for a workspace too, but must be given none.
+  return with_workspace(call, steps, std::move(op), x.quantized() ? workspace : Workspace());
 }
 
 Operator softmax(const Call& call) {

@@ -186,12 +186,32 @@ static size_t footprint_of(const AssayCall* call, const Device* device) {
   return (size_t)(wanted < largest ? wanted : largest);
 }
 
-static Launch plan_launch(cl_kernel kernel, const Probe* probe, const Device* device,
-                          const AssayCall* call) {
-  size_t group_size = 0;
-  clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof group_size,
-                           &group_size, NULL);
-  if (group_size == 0 || group_size > 256) group_size = 256;
+enum { full_group = 256 };
+
+// The largest power of two that the kernel allows, and whose step fits the memory.
+static size_t group_size_of(cl_kernel kernel, const Probe* probe, const Device* device,
+                            const AssayCall* call) {
+  size_t for_kernel = full_group;
+  clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof for_kernel,
+                           &for_kernel, NULL);
+  size_t for_dimension[16] = {full_group};
+  clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof for_dimension, for_dimension,
+                  NULL);
+  const size_t for_memory =
+      probe->program == bytes ? footprint_of(call, device) / probe->step_size : full_group;
+  size_t size = full_group;
+  while (size > 1 && (size > for_kernel || size > for_dimension[0] || size > for_memory)) size /= 2;
+  return size;
+}
+
+// The work-items that run one of the probe's instructions together.
+static size_t least_group_size(const Probe* probe) {
+  if (probe->program == wgmma) return 128;
+  return probe->program == mma ? 32 : 1;
+}
+
+static Launch plan_launch(cl_kernel kernel, size_t group_size, const Probe* probe,
+                          const Device* device, const AssayCall* call) {
   const size_t group_step_size = group_size * probe->step_size;
   const size_t group_steps = divide_up((size_t)call->tuning[0], group_step_size);
   Launch launch = {.kernel = kernel, .group_size = group_size};
@@ -202,7 +222,7 @@ static Launch plan_launch(cl_kernel kernel, const Probe* probe, const Device* de
     return launch;
   }
   // However many groups a compute unit holds at once, it likely divides this.
-  const size_t groups_per_unit = 24;
+  const size_t groups_per_unit = 24 * (full_group / group_size);
   launch.groups = groups_per_unit * device->compute_units;
   const cl_uint steps = (cl_uint)divide_up(group_steps, launch.groups);
   clSetKernelArg(kernel, 1, sizeof steps, &steps);
@@ -223,8 +243,13 @@ static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void*
   cl_kernel kernel = clCreateKernel(program, is_fma ? "multiply_add" : probe->name, NULL);
   if (kernel == NULL) return fail(call, "cannot create its kernel");
   clSetKernelArg(kernel, 0, sizeof(cl_mem), (const void*)&buffer);
+  const size_t group_size = group_size_of(kernel, probe, &device, call);
+  if (group_size < least_group_size(probe)) {
+    clReleaseKernel(kernel);
+    return ASSAY_UNSUPPORTED;
+  }
   static Launch launch;
-  launch = plan_launch(kernel, probe, &device, call);
+  launch = plan_launch(kernel, group_size, probe, &device, call);
   *state = &launch;
   return ASSAY_OK;
 }

@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <algorithm>
 #include <assay/plugin.hpp>
 
 namespace {
@@ -31,6 +32,14 @@ cl_kernel build(cl_command_queue queue) {
   return kernel;
 }
 
+// A kernel's own limit may be below its device's.
+size_t group_limit(cl_kernel kernel) {
+  size_t limit = 0;
+  check(clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit,
+                                 nullptr));
+  return limit;
+}
+
 void set_tensor(cl_kernel kernel, cl_uint index, const Tensor& tensor) {
   const auto start = static_cast<cl_long>(tensor.offset() / sizeof(float));
   check(clSetKernelArg(kernel, index, sizeof(cl_mem), &tensor.raw().data));
@@ -42,14 +51,14 @@ auto prepare_neg(const Call& call) {
   auto* const queue = static_cast<cl_command_queue>(call.raw().queue);
   // One context serves every case, so the program is built once.
   static cl_kernel kernel = build(queue);
+  const size_t local = std::min<size_t>(64, group_limit(kernel));
 
-  return [queue](const Call& run) {
+  return [queue, local](const Call& run) {
     const cl_long count = run.output().size();
     if (count == 0) return;
     set_tensor(kernel, 0, run.input(0));
     set_tensor(kernel, 2, run.output());
     check(clSetKernelArg(kernel, 4, sizeof(count), &count));
-    const size_t local = 64;
     const size_t global = (count + local - 1) / local * local;
     check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr));
   };

@@ -21,8 +21,17 @@ PlacedTensor::PlacedTensor(const Layout& layout, Arena& arena, const PlacementRu
       canary_(rules.canary),
       overread_bytes_(rules.overread_bytes) {
   const MemoryRules memory_rules = arena.target().memory_rules();
+  const size_t reach = layout.extent() + overread_bytes_;
+  if (round_up(reach, sizeof(uint64_t)) > memory_rules.largest_buffer) {
+    decline("the device has no room for " + layout.spec().name + ", of " + std::to_string(reach) +
+            " bytes; its largest buffer has " + std::to_string(memory_rules.largest_buffer));
+  }
   choose_window(rules, memory_rules);
-  if (memory_rules.guard == Guard::sanitizer) own_buffer_ = arena.target().buffer_for(window_);
+  const bool arena_is_too_large = arena.size() > memory_rules.largest_buffer;
+  if (arena_is_too_large) fit_window(rules, memory_rules);
+  if (arena_is_too_large || memory_rules.guard == Guard::sanitizer) {
+    own_buffer_ = arena.target().buffer_for(window_);
+  }
   buffer_ = own_buffer_ ? own_buffer_.get() : &arena.buffer();
 }
 
@@ -53,6 +62,24 @@ void PlacedTensor::choose_window(const PlacementRules& rules, const MemoryRules&
   }
   start_ = memory.data() + start;
   window_ = memory.subspan(first, last - first);
+}
+
+// Makes the window a buffer that the device allows. A tensor that nearly fills one gives up its
+// placement, and keeps as many canaries as there is room for.
+void PlacedTensor::fit_window(const PlacementRules& rules, const MemoryRules& memory_rules) {
+  const size_t step = std::max(rules.alignment, ample_alignment);
+  // A buffer may be the very memory of its window, and kernels take its start to be aligned.
+  const bool may_widen = memory_rules.guard != Guard::sanitizer;
+  const size_t widening = may_widen ? reinterpret_cast<uintptr_t>(window_.data()) % step : 0;
+  window_ = {window_.data() - widening, window_.size() + widening};
+  if (window_.size() <= memory_rules.largest_buffer) return;
+
+  const size_t reach = layout_->extent() + overread_bytes_;
+  const size_t spare = memory_rules.largest_buffer - reach;
+  const size_t before = std::min(memory_rules.canary_bytes, spare / 2) / step * step;
+  const size_t after = std::min(memory_rules.canary_bytes, spare - before);
+  window_ = arena_->reserve(before + reach + after).first(before + reach + after);
+  start_ = window_.data() + before;
 }
 
 void PlacedTensor::write(std::span<const std::byte> dense) {

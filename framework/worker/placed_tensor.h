@@ -53,6 +53,7 @@ class PlacedTensor {
 
  private:
   void choose_window(const PlacementRules& rules, const MemoryRules& memory_rules);
+  void fit_window(const PlacementRules& rules, const MemoryRules& memory_rules);
   std::byte* end() const { return start_ + layout_->extent(); }
   [[noreturn]] void fail_write(const std::byte* address) const;
 

@@ -45,6 +45,7 @@ struct MemoryRules {
   size_t canary_bytes = 0;  // on each side of a tensor that meets no guard
   // An arena's size is a multiple of this, for a device whose pages are larger than the host's.
   size_t page_bytes = 1;
+  size_t largest_buffer = SIZE_MAX;  // in bytes
 };
 
 // Drives what a kernel has used out of the target's caches.

@@ -1,6 +1,7 @@
 #include "framework/worker/timed_tensors.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "framework/worker/stop.h"
@@ -42,6 +43,7 @@ TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTi
     : context_(context),
       call_(request.call),
       layouts_(layouts_of(call_, {})),
+      pool_part_bytes_(std::bit_floor(context.target.memory_rules().largest_buffer)),
       rotated_copies_(copies_for(layouts_, request.cold_bytes)),
       positions_(rotated_copies_, std::vector<size_t>(layouts_.size())),
       offsets_(call_.inputs.size()) {
@@ -50,7 +52,7 @@ TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTi
   for (size_t input = 0; input < request.pools.size(); ++input) read_pool(request.pools, input);
   for (size_t input = 0; input < pools_.size(); ++input) {
     if (pools_[input].steps() < 2) continue;
-    pools_[input].arena->buffer().upload(pools_[input].bytes);
+    upload(pools_[input]);
     edited_.push_back(input);
   }
   // An input whose step is all of it is slow to edit, so it is spared if another will do.
@@ -77,7 +79,16 @@ void TimedTensors::read_pool(std::span<const protocol::InputPool> all, size_t in
     throw;
   }
   channel.read_data(channel.next_frame(), memory);
-  pools_.push_back({&arena, memory, step});
+  pools_.push_back({memory, step});
+}
+
+void TimedTensors::upload(Pool& pool) const {
+  for (std::span<std::byte> rest = pool.bytes; !rest.empty();) {
+    const std::span<std::byte> part = rest.first(std::min(rest.size(), pool_part_bytes_));
+    pool.parts.push_back(context_.target.buffer_for(part));
+    pool.parts.back()->upload(part);
+    rest = rest.subspan(part.size());
+  }
 }
 
 size_t TimedTensors::bytes() const {
@@ -163,12 +174,14 @@ void TimedTensors::change_to_own_inputs() {
 
 void TimedTensors::copy_from_pool(size_t input, Range range, size_t origin) {
   const Pool& pool = pools_[input];
-  const Buffer& source = pool.arena->buffer();
-  origin %= pool.bytes.size();
-  const size_t before_wrap = std::min(range.size, pool.bytes.size() - origin);
-  tensor(input).overwrite(range.offset, source, pool.bytes.subspan(origin, before_wrap));
-  tensor(input).overwrite(range.offset + before_wrap, source,
-                          pool.bytes.first(range.size - before_wrap));
+  for (size_t done = 0; done < range.size;) {
+    const size_t from = (origin + done) % pool.bytes.size();
+    const size_t left_in_part = pool_part_bytes_ - from % pool_part_bytes_;
+    const size_t size = std::min({range.size - done, pool.bytes.size() - from, left_in_part});
+    tensor(input).overwrite(range.offset + done, *pool.parts[from / pool_part_bytes_],
+                            pool.bytes.subspan(from, size));
+    done += size;
+  }
 }
 
 TimedTensors::Range TimedTensors::range_of(Spot spot, size_t input) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -66,9 +67,10 @@ class TimedTensors {
 
  private:
   struct Pool {
-    Arena* arena;
-    std::span<const std::byte> bytes;
+    std::span<std::byte> bytes;
     size_t step;
+    // For `bytes`, which may be more than one buffer holds. Only a pool of several steps has any.
+    std::vector<std::unique_ptr<Buffer>> parts = {};
 
     size_t steps() const { return bytes.size() / step; }
   };
@@ -81,6 +83,7 @@ class TimedTensors {
   const PlacedTensor& tensor(size_t slot) const { return placed_[positions_[copy_][slot]]; }
   std::span<const std::byte> own_values(size_t input) const;
   void read_pool(std::span<const protocol::InputPool> all, size_t input);
+  void upload(Pool& pool) const;
   void place_tensor(size_t slot, size_t copy);
   size_t next_copy() const { return (copy_ + 1) % rotated_copies_; }
   void switch_to(size_t copy, Invocation& invocation);
@@ -91,6 +94,7 @@ class TimedTensors {
   const KernelContext& context_;
   const protocol::CallSpec& call_;
   std::vector<Layout> layouts_;
+  size_t pool_part_bytes_;
   std::vector<Pool> pools_;
   std::vector<size_t> edited_;  // the inputs that take edits
   std::vector<PlacedTensor> placed_;

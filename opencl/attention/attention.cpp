@@ -50,9 +50,8 @@ Shape shape_of(const Call& call) {
 
 int64_t largest_size(const Shape& shape) { return std::max(shape.key_size, shape.value_size); }
 
-Grid grid_of(const Shape& shape, int64_t block_queries, int64_t items) {
-  return linear_grid(narrowed(shape.heads * divide_up(shape.queries, block_queries)) * items,
-                     items);
+Grid grid_of(const Shape& shape, int64_t block_queries) {
+  return {narrowed(shape.heads * divide_up(shape.queries, block_queries))};
 }
 
 void launch(const Call& call, const Kernel& kernel, const Grid& grid, const Shape& shape) {
@@ -63,29 +62,60 @@ auto prepare_lanes(const Call& call) {
   require_cpu(call);
   const Shape shape = shape_of(call);
   require(largest_size(shape) <= max_lanes_size, "needs heads of size 256 or less");
-  const Kernel kernel(call, {"attention/lanes.cl"}, "attention_lanes");
-  return [=, grid = grid_of(shape, 64, 1)](const Call& run) { launch(run, kernel, grid, shape); };
+  const Kernel kernel(call, {"attention/lanes.cl"}, "attention_lanes", {.items = 1});
+  return [=, grid = grid_of(shape, 64)](const Call& run) { launch(run, kernel, grid, shape); };
+}
+
+// The macros of tiled.cl.
+struct Tiles {
+  int64_t down;
+  int64_t across;
+  int64_t column_quads;
+
+  int64_t slice() const { return std::max<int64_t>(across, 4); }
+  int64_t local_bytes() const {
+    const int64_t slices = slice() * std::max(down + across + 2, column_quads * across);
+    const int64_t weights_and_parts = 5 * across * (down + 1);
+    return 16 * (slices + weights_and_parts);
+  }
+};
+
+Tiles tiles_of(int64_t items, const Shape& shape) {
+  int64_t across = 1;
+  while (across * across < items) across *= 2;
+  // Each further group across the values computes the scores again.
+  const int64_t most_quads = across == 16 ? 2 : 4;
+  int64_t quads = 1;
+  while (quads < most_quads && 4 * across * quads < shape.value_size) quads *= 2;
+  return {.down = items / across, .across = across, .column_quads = quads};
+}
+
+Tiles largest_tiles(const Limits& limits, const Shape& shape) {
+  int64_t items = limits.group_of(256);
+  while (items > 1 && !limits.has_local_room(tiles_of(items, shape).local_bytes())) items /= 2;
+  return tiles_of(items, shape);
 }
 
 auto prepare_tiled(const Call& call) {
   const Shape shape = shape_of(call);
   if (largest_size(shape) <= max_lanes_size) require_gpu(call);
-  const int64_t column_quads = shape.value_size > 64 ? 2 : 1;
-  Grid grid = grid_of(shape, 64, 256);
-  grid.groups[1] = divide_up(shape.value_size, 64 * column_quads);
-  return [=, kernels = ByAlignment()](const Call& run) mutable {
-    const bool aligned =
-        starts_aligned(run) && shape.key_size % 4 == 0 && shape.value_size % 4 == 0;
-    const Kernel& kernel = kernels.get(aligned, [&] {
-      Program program = {"attention/tiled.cl", {{"COLUMN_QUADS", column_quads}}};
-      const double work = static_cast<double>(run.input(0).size()) * shape.keys;
-      const bool specialized = aligned && worth_specializing(run, work);
-      program.defines.push_back({"ALIGNED", specialized ? 1 : 0});
-      if (specialized) program.defines.push_back({"STORAGE", shape.storage});
-      return Kernel(run, program, "attention_tiled");
-    });
-    launch(run, kernel, grid, shape);
-  };
+  const Tiles tiles = largest_tiles(limits_of(call), shape);
+  Grid grid = grid_of(shape, 4 * tiles.down);
+  grid.layers = divide_up(shape.value_size, 4 * tiles.across * tiles.column_quads);
+  const double work = static_cast<double>(call.input(0).size()) * shape.keys;
+  const bool has_whole_quads = shape.key_size % 4 == 0 && shape.value_size % 4 == 0;
+  const ByAlignment kernels([&](bool aligned) {
+    const bool specialized = aligned && has_whole_quads && worth_specializing(call, work);
+    Program program = {"attention/tiled.cl",
+                       {{"DOWN", tiles.down},
+                        {"ACROSS", tiles.across},
+                        {"SLICE", tiles.slice()},
+                        {"COLUMN_QUADS", tiles.column_quads},
+                        {"ALIGNED", specialized ? 1 : 0}}};
+    if (specialized) program.defines.push_back({"STORAGE", shape.storage});
+    return Kernel(call, program, "attention_tiled", {tiles.down * tiles.across});
+  });
+  return [=](const Call& run) { launch(run, kernels.get(starts_aligned(run)), grid, shape); };
 }
 
 auto prepare_tensor_cores(const Call& call, bool hopper) {
@@ -100,15 +130,16 @@ auto prepare_tensor_cores(const Call& call, bool hopper) {
   int64_t fragments = size == 64 && shape.queries > 64 ? 2 : 1;
   if (hopper || call.tuning(1) != 0) fragments = hopper ? 1 : call.tuning(1);
   const int64_t keys = call.tuning(0);
-  const Program program = {"attention/tensor_cores.cl",
-                           {{"A_STORAGE", shape.storage},
-                            {"SIZE", size},
-                            {"FRAGMENTS", fragments},
-                            {"KEYS", keys},
-                            {"HOPPER", hopper ? 1 : 0}},
-                           hopper};
-  const Kernel kernel(call, program, "attention_tensor_cores");
-  return [=, grid = grid_of(shape, 64 * fragments, 128)](const Call& run) {
+  const Program program = {.file = "attention/tensor_cores.cl",
+                           .defines = {{"A_STORAGE", shape.storage},
+                                       {"SIZE", size},
+                                       {"FRAGMENTS", fragments},
+                                       {"KEYS", keys},
+                                       {"HOPPER", hopper ? 1 : 0}},
+                           .hopper = hopper,
+                           .has_ptx_memory = true};
+  const Kernel kernel(call, program, "attention_tensor_cores", {.items = 128});
+  return [=, grid = grid_of(shape, 64 * fragments)](const Call& run) {
     launch(run, kernel, grid, shape);
   };
 }
@@ -116,17 +147,17 @@ auto prepare_tensor_cores(const Call& call, bool hopper) {
 }  // namespace
 
 void add_attention(plugin::Plugin& plugin) {
-  plugin.add(describe("attention_lanes", "attention", float_dtypes), prepare_lanes);
-  plugin.add(describe("attention_tiled", "attention", float_dtypes), prepare_tiled);
+  plugin.add(describe("attention_lanes", "attention", float_dtypes), fitted(prepare_lanes));
+  plugin.add(describe("attention_tiled", "attention", float_dtypes), fitted(prepare_tiled));
   plugin::Description mma =
       describe("attention_mma", "attention", plugin::dtypes(ASSAY_F16, ASSAY_BF16));
   mma.alignment = 16;
   mma.tunables = {{"keys", {64, 32}}, {"fragments", {0, 1, 2}}};
-  plugin.add(mma, [](const Call& call) { return prepare_tensor_cores(call, false); });
+  plugin.add(mma, fitted([](const Call& call) { return prepare_tensor_cores(call, false); }));
   plugin::Description wgmma = mma;
   wgmma.name = "attention_wgmma";
   wgmma.tunables = {{"keys", {128, 64}}};
-  plugin.add(wgmma, [](const Call& call) { return prepare_tensor_cores(call, true); });
+  plugin.add(wgmma, fitted([](const Call& call) { return prepare_tensor_cores(call, true); }));
 }
 
 }  // namespace assay::opencl

@@ -1,21 +1,30 @@
-// Fused attention for GPUs, with an online softmax. A work-group takes 64 queries and 64 or 128
-// columns of their output, and goes over the keys 64 at a time. A work-item holds 4 x 4 scores.
+// Fused attention for GPUs, with an online softmax. A work-group is DOWN by ACROSS work-items, 16
+// by 16 where there is room, and each holds 4 x 4 scores and 4 x 4 COLUMN_QUADS outputs. A SLICE of
+// the key size, or of the keys for the second product, lies in local memory at a time.
 
 #define LANES 4
 #include "attention/shape.cl"
+#include "common/places.cl"
 #include "layer/vectors.cl"
 
-#define SIDE 64
-#define PITCH (SIDE / 4 + 1)
-#define SLICE 16  // of the key size, or of the keys for the second product
+#define ITEMS (DOWN * ACROSS)
+#define QUERIES (4 * DOWN)
+#define KEYS (4 * ACROSS)
+#define QUERY_PITCH (DOWN + 1)
+#define KEY_PITCH (ACROSS + 1)
+#define SLICE_QUADS (SLICE / 4)
+// How many quads of a slice one work-item fetches. For values it is as many as for keys.
+#define QUERY_FETCHES (SLICE / ACROSS)
+#define KEY_FETCHES (SLICE / DOWN)
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
-// Puts quad `item` of a slice of 64 rows in local memory, as [step][row].
-INLINE void stash_transposed(float4 quad, int item, local float4* slice) {
-  local float* to = (local float*)(slice + item % 4 * 4 * PITCH) + item / 4;
+// Puts the quad with this number in a slice in local memory, as [step][row].
+INLINE void stash_transposed(float4 quad, int number, local float4* slice, int pitch) {
+  local float* to = (local float*)(slice + number % SLICE_QUADS * 4 * pitch) + number / SLICE_QUADS;
   to[0] = quad.x;
-  to[4 * PITCH] = quad.y;
-  to[8 * PITCH] = quad.z;
-  to[12 * PITCH] = quad.w;
+  to[4 * pitch] = quad.y;
+  to[8 * pitch] = quad.z;
+  to[12 * pitch] = quad.w;
 }
 
 INLINE float4 fetch(Source data, long first_row, int row, int rows, int column, int size,
@@ -32,18 +41,21 @@ INLINE void add_outer_product(float4 queries, float4 others, float4* sums) {
 }
 
 // In every vector of scores or sums, the lanes are a work-item's four queries.
-kernel __attribute__((reqd_work_group_size(256, 1, 1))) void attention_tiled(ATTENTION_PARAMETERS) {
-  local float4 slices[2 * SLICE * PITCH];  // queries and keys, and then values
-  local float4 weights[SIDE * PITCH];
-  local float4 parts[16 * PITCH];
+kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
+    ATTENTION_PARAMETERS) {
+  // Queries and keys, and then values.
+  local float4 slices[SLICE * LARGER(QUERY_PITCH + KEY_PITCH, COLUMN_QUADS * ACROSS)];
+  local float4 weights[KEYS * QUERY_PITCH];
+  local float4 parts[ACROSS * QUERY_PITCH];
+  local float4* const key_slice = slices + SLICE * QUERY_PITCH;
 #ifdef STORAGE
   shape.storage = STORAGE;
 #endif
-  const Block block = block_of(shape, SIDE);
+  const Block block = block_of(shape, QUERIES);
   const int item = get_local_id(0);
-  const int down = (item & 1) + (item >> 3 & 2) + item / 64 * 4;
-  const int across = (item >> 1 & 7) + (item >> 2 & 8);
-  const int first_column = get_group_id(1) * SIDE * COLUMN_QUADS;
+  const int down = place_down(DOWN, ACROSS);
+  const int across = place_across(DOWN, ACROSS);
+  const int first_column = get_group_id(1) * KEYS * COLUMN_QUADS;
   const int4 query = block.query + 4 * down + (int4)(0, 1, 2, 3);
   const int4 last_key = shape.causal ? min(query, shape.keys - 1) : (int4)(shape.keys - 1);
 
@@ -52,20 +64,30 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void attention_tiled(ATT
   float4 sums[4 * COLUMN_QUADS];
   UNROLL for (int j = 0; j < 4 * COLUMN_QUADS; ++j) sums[j] = 0.0f;
 
-  for (int key = 0; key < block.keys; key += SIDE) {
+  for (int key = 0; key < block.keys; key += KEYS) {
     float4 scores[4] = {0.0f, 0.0f, 0.0f, 0.0f};
     for (int depth = 0; depth < shape.key_size; depth += SLICE) {
-      const int column = depth + item % 4 * 4;
-      const float4 q_quad = fetch(DATA(q), block.query_row, item / 4, block.queries, column,
-                                  shape.key_size, shape.storage);
-      const float4 k_quad = fetch(DATA(k), block.key_row, key + item / 4, block.keys, column,
-                                  shape.key_size, shape.storage);
+      const int column = depth + item % SLICE_QUADS * 4;
+      float4 q_quads[QUERY_FETCHES];
+      float4 k_quads[KEY_FETCHES];
+      UNROLL for (int i = 0; i < QUERY_FETCHES; ++i) {
+        q_quads[i] = fetch(DATA(q), block.query_row, (item + i * ITEMS) / SLICE_QUADS,
+                           block.queries, column, shape.key_size, shape.storage);
+      }
+      UNROLL for (int i = 0; i < KEY_FETCHES; ++i) {
+        k_quads[i] = fetch(DATA(k), block.key_row, key + (item + i * ITEMS) / SLICE_QUADS,
+                           block.keys, column, shape.key_size, shape.storage);
+      }
       barrier(CLK_LOCAL_MEM_FENCE);
-      stash_transposed(q_quad, item, slices);
-      stash_transposed(k_quad, item, slices + SLICE * PITCH);
+      UNROLL for (int i = 0; i < QUERY_FETCHES; ++i) {
+        stash_transposed(q_quads[i], item + i * ITEMS, slices, QUERY_PITCH);
+      }
+      UNROLL for (int i = 0; i < KEY_FETCHES; ++i) {
+        stash_transposed(k_quads[i], item + i * ITEMS, key_slice, KEY_PITCH);
+      }
       barrier(CLK_LOCAL_MEM_FENCE);
       UNROLL for (int step = 0; step < SLICE; ++step) {
-        add_outer_product(slices[step * PITCH + down], slices[(SLICE + step) * PITCH + across],
+        add_outer_product(slices[step * QUERY_PITCH + down], key_slice[step * KEY_PITCH + across],
                           scores);
       }
     }
@@ -75,10 +97,10 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void attention_tiled(ATT
       scores[j] = key + 4 * across + j <= last_key ? scores[j] * shape.scale : (float4)(-INFINITY);
       highest = fmax(highest, scores[j]);
     }
-    parts[across * PITCH + down] = highest;
+    parts[across * QUERY_PITCH + down] = highest;
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL for (int other = 0; other < 16; ++other) highest =
-        fmax(highest, parts[other * PITCH + down]);
+    UNROLL for (int other = 0; other < ACROSS; ++other) highest =
+        fmax(highest, parts[other * QUERY_PITCH + down]);
     const float4 shift = SHIFT_FOR(highest);
     const float4 decay = exp2(maximum - shift);
     maximum = highest;
@@ -87,35 +109,41 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void attention_tiled(ATT
     UNROLL for (int j = 0; j < 4; ++j) {
       const float4 weight = exp2(scores[j] - shift);
       total += weight;
-      weights[(4 * across + j) * PITCH + down] = weight;
+      weights[(4 * across + j) * QUERY_PITCH + down] = weight;
     }
 
-    for (int first = 0; first < min(SIDE, block.keys - key); first += SLICE) {
-      float4 v_quads[COLUMN_QUADS];
+    for (int first = 0; first < min(KEYS, block.keys - key); first += SLICE) {
+      float4 v_quads[COLUMN_QUADS][KEY_FETCHES];
       UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
-        v_quads[j] =
-            fetch(DATA(v), block.key_row, key + first + item / 16, block.keys,
-                  first_column + j * SIDE + item % 16 * 4, shape.value_size, shape.storage);
+        UNROLL for (int i = 0; i < KEY_FETCHES; ++i) {
+          v_quads[j][i] =
+              fetch(DATA(v), block.key_row, key + first + item / ACROSS + i * DOWN, block.keys,
+                    first_column + j * KEYS + item % ACROSS * 4, shape.value_size, shape.storage);
+        }
       }
       barrier(CLK_LOCAL_MEM_FENCE);
-      UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) slices[j * 256 + item] = v_quads[j];
+      UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
+        UNROLL for (int i = 0; i < KEY_FETCHES; ++i) {
+          slices[j * SLICE * ACROSS + i * ITEMS + item] = v_quads[j][i];
+        }
+      }
       barrier(CLK_LOCAL_MEM_FENCE);
       UNROLL for (int step = 0; step < SLICE; ++step) {
-        const float4 weight = weights[(first + step) * PITCH + down];
+        const float4 weight = weights[(first + step) * QUERY_PITCH + down];
         UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
-          add_outer_product(weight, slices[j * 256 + step * 16 + across], sums + 4 * j);
+          add_outer_product(weight, slices[(j * SLICE + step) * ACROSS + across], sums + 4 * j);
         }
       }
     }
   }
 
-  parts[across * PITCH + down] = total;
+  parts[across * QUERY_PITCH + down] = total;
   barrier(CLK_LOCAL_MEM_FENCE);
   total = 0.0f;
-  UNROLL for (int other = 0; other < 16; ++other) total += parts[other * PITCH + down];
+  UNROLL for (int other = 0; other < ACROSS; ++other) total += parts[other * QUERY_PITCH + down];
   const Format format = {shape.y_storage, 0, 1.0f, 1.0f};
   UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
-    const int column = first_column + j * SIDE + 4 * across;
+    const int column = first_column + j * KEYS + 4 * across;
     float results[4][4];
     UNROLL for (int i = 0; i < 4; ++i) vstore4(sums[4 * j + i] / total, 0, results[i]);
     UNROLL for (int i = 0; i < 4; ++i) {

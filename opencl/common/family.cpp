@@ -6,7 +6,7 @@ void add_kernel(plugin::Plugin& plugin, const std::string& op, const std::string
                 uint32_t dtypes, uint32_t traits, const Prepare& prepare) {
   plugin::Description description = describe(op + "_" + variant, op, dtypes, traits);
   description.tunables = {{"vectors_per_item", {0, 1, 2, 4, 8, 16, 32}}};
-  plugin.add(std::move(description), prepare);
+  plugin.add(std::move(description), fitted(prepare));
 }
 
 int64_t vectors_per_item(const Call& call, int64_t otherwise) {

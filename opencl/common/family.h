@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "opencl/runtime/fitting.h"
 #include "opencl/runtime/format.h"
 #include "opencl/runtime/runtime.h"
 

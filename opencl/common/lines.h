@@ -22,7 +22,7 @@ struct Lines {
     return along() ? divide_up(part_length, split.lanes) : part_length;
   }
   Grid grid(const Split& split) const {
-    return split.grid(divide_up(teams(split), split.group / team), parts());
+    return {divide_up(teams(split), split.group / team), parts()};
   }
 };
 

@@ -1,13 +1,14 @@
 #include "opencl/common/split.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace assay::opencl {
 namespace {
 
 // Half of what an int holds, which leaves room to round up to whole work-groups.
 constexpr int64_t most_narrow_elements = int64_t{1} << 30;
+// The least local memory that every kernel may count on for each work-item.
+constexpr int64_t local_bytes_per_item = 24;
 
 bool is_huge(const Tensor& tensor) {
   if (tensor.size() == 0) return false;
@@ -27,10 +28,11 @@ bool has_huge_tensor(const Call& call) {
 
 }  // namespace
 
-Program Split::program(std::string file, std::vector<Define> defines) const {
-  defines.insert(defines.end(),
-                 {{"BYTES", bytes}, {"LANES", lanes}, {"GROUP", group}, {"WIDE", wide}});
-  return {std::move(file), std::move(defines)};
+Kernel Split::kernel(const Call& call, Program program, const std::string& name,
+                     int64_t local_argument_bytes) const {
+  program.defines.insert(program.defines.end(),
+                         {{"BYTES", bytes}, {"LANES", lanes}, {"GROUP", group}, {"WIDE", wide}});
+  return {call, program, name, {group, local_argument_bytes}};
 }
 
 Split split_for(const Call& call, std::initializer_list<int32_t> element_bytes) {
@@ -40,11 +42,10 @@ Split split_for(const Call& call, std::initializer_list<int32_t> element_bytes) 
   if (!device.gpu) return {.gpu = false, .bytes = bytes, .lanes = 16, .group = 1, .wide = true};
   // Oclgrind interprets every work-item, idle or not, and smaller groups race in the same ways.
   const int64_t wanted = device.name.starts_with("Oclgrind") ? 64 : 256;
-  const auto group = static_cast<uint32_t>(std::min(wanted, device.max_group_size));
   return {.gpu = true,
           .bytes = bytes,
           .lanes = 16 / std::min(widest, 4),
-          .group = static_cast<int32_t>(std::bit_floor(group)),
+          .group = static_cast<int32_t>(limits_of(call).group_of(wanted, local_bytes_per_item)),
           .wide = has_huge_tensor(call)};
 }
 

@@ -16,13 +16,12 @@ struct Split {
   int32_t group;
   bool wide;
 
-  Program program(std::string file, std::vector<Define> defines = {}) const;
-  Grid grid(int64_t groups, int64_t second_dimension = 1) const {
-    return {{groups, second_dimension, 1}, {group, 1, 1}};
-  }
-  // For a kernel that loops with FOR_EACH_ITEM.
-  Grid grid_of_items(int64_t items) const { return grid(divide_up(items, 256)); }
+  Kernel kernel(const Call& call, Program program, const std::string& name,
+                int64_t local_argument_bytes = 0) const;
 };
+
+// For a kernel that loops with FOR_EACH_ITEM.
+inline Grid grid_of_items(int64_t items) { return {divide_up(items, 256)}; }
 
 // For a kernel whose vectors hold elements of these sizes. On a GPU the widest fills 16 bytes.
 Split split_for(const Call& call, std::initializer_list<int32_t> element_bytes);

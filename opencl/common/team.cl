@@ -102,7 +102,7 @@ INLINE TOTAL merge_members(TOTAL total, int op, Share share, local TOTAL* scratc
 #if GROUP > 1
   const int reach = share.team * share.spacing;
   int distance = share.spacing;
-#if NVIDIA
+#if NVIDIA && GROUP >= 32
   for (; distance < min(reach, 32); distance *= 2) {
     total = merge(total, from_neighbour(total, distance), op);
   }

@@ -98,7 +98,7 @@ void Walk::plan(const Call& call, const Split& split, Dimensions dimensions) {
       split.gpu ? gpu_steps(call, plan_.pieces)
                 : divide_up(elements_per_cpu_item, std::max<int64_t>(row.size, split.lanes)));
   axes_ = upload_axes(call, dimensions);
-  grid_ = split.grid(divide_up(plan_.pieces, int64_t{plan_.steps} * split.group));
+  grid_ = {divide_up(plan_.pieces, int64_t{plan_.steps} * split.group)};
 }
 
 }  // namespace assay::opencl

@@ -30,7 +30,7 @@ Run prepare_binary(const Call& call, int32_t op) {
                                    : "apply_arithmetic";
   const Split split = split_for(call, {bytes_of(a), bytes_of(compares ? a : y)});
   return [op, walk = Walk(call, split, broadcast(y, {a, b})),
-          kernel = Kernel(call, split.program("elementwise/binary.cl"), name)](const Call& call) {
+          kernel = split.kernel(call, {"elementwise/binary.cl"}, name)](const Call& call) {
     walk(kernel, call, call.input(0), call.input(1), call.output(), format_of(call.input(0)),
          format_of(call.input(1)), format_of(call.output()), op);
   };

@@ -21,7 +21,7 @@ Split split_for_pair(const Call& call, const Tensor& x) {
 }
 
 Kernel cast_kernel(const Call& call, const Split& split, const std::string& name) {
-  return {call, split.program("elementwise/cast.cl"), name};
+  return split.kernel(call, {"elementwise/cast.cl"}, name);
 }
 
 Run prepare_cast(const Call& call) {

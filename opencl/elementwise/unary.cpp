@@ -30,15 +30,15 @@ Run prepare_table(const Call& call, const Function& function) {
   std::iota(every_byte.begin(), every_byte.end(), 0);
   const Buffer table(call, every_byte);
   const Split any = split_for_any_dtype(call);
-  Walk(call, any, {{256, {1, 1}}})(
-      Kernel(call, any.program("elementwise/unary.cl"), function.kernel), call, Address(table),
-      Address(table), format_of(call.input(0)), format_of(call.output()), function.op,
-      function.parameters);
+  Walk(call, any, {{256, {1, 1}}})(any.kernel(call, {"elementwise/unary.cl"}, function.kernel),
+                                   call, Address(table), Address(table), format_of(call.input(0)),
+                                   format_of(call.output()), function.op, function.parameters);
 
   const Split split = split_for(call, {1});
   return [table, walk = Walk(call, split, broadcast(call.output(), {call.input(0)})),
-          kernel = Kernel(call, split.program("elementwise/look_up.cl"), "look_up")](
-             const Call& call) { walk(kernel, call, call.input(0), call.output(), table); };
+          kernel = split.kernel(call, {"elementwise/look_up.cl"}, "look_up")](const Call& call) {
+    walk(kernel, call, call.input(0), call.output(), table);
+  };
 }
 
 Run prepare_unary(const Call& call, const Function& function) {
@@ -51,12 +51,12 @@ Run prepare_unary(const Call& call, const Function& function) {
   if (split.bytes == 1 && (split.gpu || function.kernel != "apply_simple")) {
     return prepare_table(call, function);
   }
-  return [function, walk = Walk(call, split, broadcast(y, {x})),
-          kernel = Kernel(call, split.program("elementwise/unary.cl"), function.kernel)](
-             const Call& call) {
-    walk(kernel, call, call.input(0), call.output(), format_of(call.input(0)),
-         format_of(call.output()), function.op, function.parameters);
-  };
+  return
+      [function, walk = Walk(call, split, broadcast(y, {x})),
+       kernel = split.kernel(call, {"elementwise/unary.cl"}, function.kernel)](const Call& call) {
+        walk(kernel, call, call.input(0), call.output(), format_of(call.input(0)),
+             format_of(call.output()), function.op, function.parameters);
+      };
 }
 
 void add_ops(plugin::Plugin& plugin, const char* kernel, std::initializer_list<const char*> ops) {

@@ -3,12 +3,14 @@
 #include <muParser.h>
 
 #include <cmath>
+#include <utility>
 
 namespace assay::opencl_file {
 namespace {
 
 // muParser's functions take only numbers, so a tensor's name stands for its place in this list.
 thread_local std::vector<plugin::Tensor> tensors;
+thread_local std::function<size_t()> ask_group_limit;
 
 const plugin::Tensor& tensor_at(double place) {
   if (!(place >= 0 && place < static_cast<double>(tensors.size())))
@@ -44,6 +46,7 @@ std::shared_ptr<mu::Parser> make_parser() {
       "stride", +[](double x, double axis) {
         return static_cast<double>(tensor_at(x).stride(axis_of(tensor_at(x), axis)));
       });
+  parser->DefineFun("group_limit", +[] { return static_cast<double>(ask_group_limit()); });
   parser->DefineFun("floor", +[](double value) { return std::floor(value); });
   parser->DefineFun("ceil", +[](double value) { return std::ceil(value); });
   parser->DefineFun("mod", +[](double value, double step) { return std::fmod(value, step); });
@@ -89,7 +92,10 @@ double constant_value(const std::string& text) {
   });
 }
 
-Evaluator::Evaluator(const Header& header, const plugin::Call& call) : parser_(make_parser()) {
+Evaluator::Evaluator(const Header& header, const plugin::Call& call,
+                     std::function<size_t()> group_limit)
+    : parser_(make_parser()) {
+  ask_group_limit = std::move(group_limit);
   tensors.clear();
   reporting("", [&] {
     const auto define = [&](const Operand& operand, const plugin::Tensor& tensor) {

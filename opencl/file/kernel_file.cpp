@@ -39,6 +39,11 @@ std::set<std::string> missing_extensions(const cl::Device& device, const std::st
   return needed;
 }
 
+std::string device_advice(const std::string& feature) {
+  return "; choose a device with " + feature +
+         " in `assay list devices`, or get a CPU driver that has it: see docs/opencl.md";
+}
+
 std::string lacking_text(const cl::Device& device, const std::set<std::string>& extensions) {
   const std::string name = device.getInfo<CL_DEVICE_NAME>();
   std::string text;
@@ -48,6 +53,8 @@ std::string lacking_text(const cl::Device& device, const std::set<std::string>& 
         .append(", which ")
         .append(name)
         .append(" lacks");
+    if (extension == half_extension) text += device_advice("fp16");
+    if (extension.ends_with("_subgroups")) text += device_advice("subgroups");
   }
   return text;
 }

@@ -17,9 +17,8 @@ class KernelFile {
 
   const Header& header() const { return header_; }
 
-  // The kernel with `dtype` as T. If only f16 fails, for want of an extension, it declines with
-  // "missing extension: ", of which assay warns. For any other fault of the file it throws
-  // std::runtime_error with "bad file: ", at which assay ends the run.
+  // The kernel with `dtype` as T. For any fault of the file it throws std::runtime_error with
+  // "bad file: ", at which assay ends the run.
   cl::Kernel kernel(const cl::CommandQueue& queue, AssayDType dtype);
 
  private:

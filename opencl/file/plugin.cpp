@@ -5,6 +5,7 @@
 
 #include "opencl/file/evaluator.h"
 #include "opencl/file/kernel_file.h"
+#include "opencl/file/launch_limits.h"
 
 namespace assay::opencl_file {
 namespace {
@@ -76,7 +77,9 @@ class Launch {
  public:
   Launch(const Call& call, KernelFile* file) : header_(file->header()), queue_(queue_of(call)) {
     const AssayDType dtype = common_dtype(header_, call);
-    const Evaluator evaluate(header_, call);
+    const Evaluator evaluate(header_, call, [&] {
+      return with_error_codes([&] { return group_limit(file->kernel(queue_, dtype), device()); });
+    });
     for (const Expression& requirement : header_.requirements) {
       plugin::require(evaluate(requirement) != 0, ("it requires " + requirement.text).c_str());
     }
@@ -102,12 +105,25 @@ class Launch {
         kernel_.setArg(
             i, buffers.emplace_back(sub_buffer(tensor(call, header_.arguments[i].value.text))));
       }
-      queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, global_, local_);
+      enqueue();
       held_ = std::move(buffers);
     });
   }
 
  private:
+  cl::Device device() const { return queue_.getInfo<CL_QUEUE_DEVICE>(); }
+
+  // The driver decides, since some launch more than they report.
+  void enqueue() const {
+    try {
+      queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, global_, local_);
+    } catch (const cl::Error&) {
+      const std::string limit = exceeded_limit(kernel_, device(), local_);
+      if (limit.empty()) throw;
+      throw std::runtime_error(limit);
+    }
+  }
+
   void set_number(cl_uint index, const std::string& type, double value) {
     if (type == "float") {
       kernel_.setArg(index, static_cast<cl_float>(value));

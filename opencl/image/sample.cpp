@@ -46,7 +46,7 @@ struct Sampler {
     require_dtype(x, float_dtypes | quantized_dtypes);
     require_dtype(y, float_dtypes | quantized_dtypes);
     require(std::max(x.dim(1), x.dim(2)) <= INT32_MAX, "a side of the image is too long");
-    kernel = Kernel(call, split.program("image/sample.cl"), name);
+    kernel = split.kernel(call, {"image/sample.cl"}, name);
   }
 
   Images images;

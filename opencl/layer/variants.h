@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "opencl/runtime/fitting.h"
 #include "opencl/runtime/runtime.h"
 
 namespace assay::opencl {
@@ -19,6 +20,9 @@ inline void require_tensor_cores(const Call& call, bool hopper) {
   require(device_of(call).gpu && device_of(call).compute_capability >= 80,
           "needs an NVIDIA GPU of compute capability 8.0 or later");
   require(!hopper || device_of(call).compute_capability == 90, "needs compute capability 9.0");
+  const Limits& limits = limits_of(call);
+  require(limits.group_items >= 128 && limits.local_bytes >= 48 << 10,
+          "needs work-groups of 128 and 48 KiB of local memory");
 }
 
 // Whether every tensor of this run starts where a vector of 16 bytes may be read.
@@ -34,15 +38,15 @@ inline bool worth_specializing(const Call& call, double multiplications) {
   return device_of(call).gpu && multiplications >= 0x1p18;
 }
 
-// A kernel for runs whose tensors are aligned and one for other runs, each made when first needed.
+// A kernel for runs whose tensors are aligned and one for other runs. Prepare cannot know which
+// will come, and must fit its plan to both.
 class ByAlignment {
  public:
+  ByAlignment() = default;
   template <typename Make>
-  const Kernel& get(bool aligned, Make make) {
-    Kernel& kernel = aligned ? aligned_ : unaligned_;
-    if (!kernel) kernel = make();
-    return kernel;
-  }
+  explicit ByAlignment(Make make) : aligned_(make(true)), unaligned_(make(false)) {}
+
+  const Kernel& get(bool aligned) const { return aligned ? aligned_ : unaligned_; }
 
  private:
   Kernel aligned_;

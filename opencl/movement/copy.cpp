@@ -7,6 +7,8 @@ namespace {
 
 // Along a shorter axis, most of a tile would be empty.
 constexpr int64_t shortest_tiled_axis = 16;
+// The rows of a smaller one are too short to move at once.
+constexpr int64_t smallest_tile = 8;
 
 // The output is contiguous along the last dimension, and the input along the one at `across`.
 Run prepare_tiles(const Call& call, const Split& split, int input, Dimensions dimensions,
@@ -15,7 +17,7 @@ Run prepare_tiles(const Call& call, const Split& split, int input, Dimensions di
   const Dimension columns = dimensions[across];
   dimensions.pop_back();
   dimensions.erase(dimensions.begin() + static_cast<ptrdiff_t>(across));
-  constexpr int64_t tile = transpose_tile;
+  const int64_t tile = transpose_tile(call, split);
   dimensions.push_back({divide_up(columns.size, tile), {tile * columns.strides[0], tile, 0, tile}});
   dimensions.push_back({divide_up(rows.size, tile), {tile, tile * rows.strides[1], tile, 0}});
   int64_t tiles = 1;
@@ -27,7 +29,7 @@ Run prepare_tiles(const Call& call, const Split& split, int input, Dimensions di
         Address y = call.output();
         y.offset += origins[0] * split.bytes;
         x.offset += origins[1] * split.bytes;
-        kernel(call, split.grid(tiles), axes, rank, rows.size, columns.size, rows.strides[1],
+        kernel(call, {tiles}, axes, rank, rows.size, columns.size, rows.strides[1],
                columns.strides[0], x, y);
       };
 }
@@ -43,7 +45,7 @@ Run prepare_copy(const Call& call, int input, const Dimensions& view, Offsets or
 
   const Dimension& row = dimensions.back();
   if (row.strides[0] == 1 && row.strides[1] > 1 && row.size >= shortest_tiled_axis &&
-      (!split.gpu || split.group >= transpose_tile)) {
+      transpose_tile(call, split) >= smallest_tile) {
     for (size_t axis = 0; axis + 1 < dimensions.size(); ++axis) {
       if (dimensions[axis].strides[1] == 1 && dimensions[axis].size >= shortest_tiled_axis) {
         return prepare_tiles(call, split, input, dimensions, axis, origins);

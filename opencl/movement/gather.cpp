@@ -21,12 +21,13 @@ Run prepare_gather(const Call& call) {
   // Holding a row pays where it fits, much of it is read, and the rows fill the device.
   const Device& device = device_of(call);
   const int64_t row_bytes = round_up(length * split.bytes, 16);
-  if (split.gpu && inner == 1 && length > 0 && row_bytes < device.local_memory_bytes &&
+  if (split.gpu && inner == 1 && length > 0 && limits_of(call).has_local_room(row_bytes) &&
       count >= std::max<int64_t>(length / 4, split.group) && outer >= device.compute_units) {
-    return [=, kernel = movement_kernel(call, split, "gather_in_row")](const Call& call) {
-      kernel(call, split.grid(outer), call.input(0), call.input(1), call.output(), storage,
-             static_cast<int32_t>(length), count, LocalBytes{static_cast<size_t>(row_bytes)});
-    };
+    return
+        [=, kernel = movement_kernel(call, split, "gather_in_row", row_bytes)](const Call& call) {
+          kernel(call, {outer}, call.input(0), call.input(1), call.output(), storage,
+                 static_cast<int32_t>(length), count, LocalBytes{static_cast<size_t>(row_bytes)});
+        };
   }
   // A GPU takes long rows one band of columns at a time, so that a repeated index finds its part
   // of the row still in the cache.

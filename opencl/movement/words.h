@@ -7,16 +7,25 @@
 
 namespace assay::opencl {
 
-inline constexpr int64_t transpose_tile = 64;
-
 inline int64_t words_per_element(const Tensor& tensor) { return divide_up(bytes_of(tensor), 4); }
 
 inline Split split_for_words(const Call& call) {
   return split_for(call, {std::min(bytes_of(call.output()), 4)});
 }
 
-inline Kernel movement_kernel(const Call& call, const Split& split, const std::string& name) {
-  return {call, split.program("movement/program.cl", {{"TILE", transpose_tile}}), name};
+// On a GPU a tile lies in local memory, and a group covers at least one of its rows.
+inline int64_t transpose_tile(const Call& call, const Split& split) {
+  constexpr int64_t largest = 64;
+  if (!split.gpu) return largest;
+  int64_t side = std::min<int64_t>(largest, split.group);
+  while (side > 1 && !limits_of(call).has_local_room(4 * side * (side + 1))) side /= 2;
+  return side;
+}
+
+inline Kernel movement_kernel(const Call& call, const Split& split, const std::string& name,
+                              int64_t local_argument_bytes = 0) {
+  const Program program = {"movement/program.cl", {{"TILE", transpose_tile(call, split)}}};
+  return split.kernel(call, program, name, local_argument_bytes);
 }
 
 // Counts in words for the operands that have a 1 in `moved`.

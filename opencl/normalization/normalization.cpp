@@ -20,8 +20,9 @@ Split split_for_norm(const Call& call, uint32_t dtypes) {
   return split;
 }
 
-Kernel norm_kernel(const Call& call, const Split& split, const std::string& name) {
-  return {call, split.program("normalization/program.cl"), name};
+Kernel norm_kernel(const Call& call, const Split& split, const std::string& name,
+                   int64_t local_argument_bytes = 0) {
+  return split.kernel(call, {"normalization/program.cl"}, name, local_argument_bytes);
 }
 
 // Launches NAME_regular, NAME_along or NAME_across, whose parameters begin with LINES.
@@ -29,16 +30,19 @@ class LineKernel {
  public:
   LineKernel(const Call& call, uint32_t dtypes, const Lines& lines, const std::string& name)
       : split_(split_for_norm(call, dtypes)),
-        lines_(with_teams(call, split_, lines, items_to_fill(call), false)),
-        kernel_(norm_kernel(call, split_, name + (lines.along() ? "_along" : "_across"))) {
-    const int64_t room = device_of(call).local_memory_bytes * 7 / 8;
+        lines_(with_teams(call, split_, lines, items_to_fill(call), false)) {
+    const int64_t local_bytes = limits_of(call).local_bytes;
+    const int64_t room = std::min(local_bytes * 7 / 8, local_bytes - scratch_bytes());
     const int64_t steps = divide_up(lines_.vectors(split_), lines_.team);
     const int64_t most_steps = room / (split_.group * vector_bytes());
     slots_ = static_cast<int32_t>(std::max<int64_t>(std::min(steps, most_steps), 1) * split_.group);
+    const int64_t argument_bytes = kept_bytes() + scratch_bytes();
+    const char* const direction = lines.along() ? "_along" : "_across";
+    kernel_ = norm_kernel(call, split_, name + direction, argument_bytes);
     // instance_norm's weights do not lie along a line.
     if (lines.along() && lines.length % split_.lanes == 0 && steps <= most_steps &&
         call.op() != "instance_norm") {
-      regular_ = norm_kernel(call, split_, name + "_regular");
+      regular_ = norm_kernel(call, split_, name + "_regular", argument_bytes);
     }
   }
 
@@ -48,14 +52,15 @@ class LineKernel {
     const Tensor y = call.output();
     if (y.size() == 0) return;
     const Kernel& kernel = regular_ && is_aligned(call) ? regular_ : kernel_;
-    kernel(call, lines_.grid(split_), lines_,
-           LocalBytes{static_cast<size_t>(slots_ * vector_bytes())}, slots_,
-           LocalBytes{split_.group * sizeof(float)}, x, y, format_of(x), format_of(y),
+    kernel(call, lines_.grid(split_), lines_, LocalBytes{static_cast<size_t>(kept_bytes())}, slots_,
+           LocalBytes{static_cast<size_t>(scratch_bytes())}, x, y, format_of(x), format_of(y),
            arguments...);
   }
 
  private:
   int64_t vector_bytes() const { return split_.lanes * int64_t{sizeof(float)}; }
+  int64_t kept_bytes() const { return slots_ * vector_bytes(); }
+  int64_t scratch_bytes() const { return split_.group * int64_t{sizeof(float)}; }
 
   bool is_aligned(const Call& call) const {
     size_t offsets = call.output().offset();

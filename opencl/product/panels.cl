@@ -10,6 +10,13 @@
 // A panel's slice fits the first-level cache, and 256 products of 8-bit values sum exactly in f32.
 #define SLICE 256
 
+// Without PREPACKED there is no room for the panels, and a work-item packs each slice as it goes.
+#if PREPACKED
+#define PANEL_SPACE global
+#else
+#define PANEL_SPACE private
+#endif
+
 // Stored values less the zero point.
 INLINE float16 load_centred(Operand operand, Source data, long index, int count) {
   return load_floats(data, index, count, operand.storage, false) - (float)operand.zero_point;
@@ -67,6 +74,27 @@ static void pack_rows(const Problem* problem, Source data, long start, int first
   }
 }
 
+// Packs `count` steps of a panel, from step `first` on. The matrix begins at element `start`.
+static void pack_slice(const Operand* b, Source data, long start, int panel, int first, int count,
+                       PANEL_SPACE float16* to) {
+  const int columns = min(b->images - 16 * panel, 16);
+  start += 16 * panel * b->image_stride + first * b->channel_stride;
+  if (b->layout == ALONG_ROWS) {
+    for (int step = 0; step < count; ++step) {
+      to[step] = load_centred(*b, data, start + step * b->channel_stride, columns);
+    }
+    return;
+  }
+  Row column;
+  for (int i = 0; i < 16; ++i) {
+    if (i < columns) pack_run(b, data, start + i * b->image_stride, count, column);
+    for (int step = 0; step < count; ++step) {
+      ((PANEL_SPACE float*)(to + step))[i] = i < columns ? column[step] : 0.0f;
+    }
+  }
+}
+
+#if PREPACKED
 // A work-item packs one slice of one panel. Panels lie as [matrix, panel, depth].
 kernel void pack_panels(INPUT(from), global float16* to, Operand b, int depth) {
   const int panels = (b.images + 15) / 16;
@@ -74,28 +102,13 @@ kernel void pack_panels(INPUT(from), global float16* to, Operand b, int depth) {
   const int panel = get_global_id(0) % panels;
   const int first = get_global_id(0) / panels % slices * SLICE;
   const long matrix = get_global_id(0) / panels / slices;
-  const int columns = min(b.images - 16 * panel, 16);
-  const int count = min(depth - first, SLICE);
-  const long start =
-      b.start + matrix * b.matrix_stride + 16 * panel * b.image_stride + first * b.channel_stride;
-  to += (matrix * panels + panel) * depth + first;
-  if (b.layout == ALONG_ROWS) {
-    for (int step = 0; step < count; ++step) {
-      to[step] = load_centred(b, DATA(from), start + step * b.channel_stride, columns);
-    }
-    return;
-  }
-  Row column;
-  for (int i = 0; i < 16; ++i) {
-    if (i < columns) pack_run(&b, DATA(from), start + i * b.image_stride, count, column);
-    for (int step = 0; step < count; ++step) {
-      ((global float*)(to + step))[i] = i < columns ? column[step] : 0.0f;
-    }
-  }
+  pack_slice(&b, DATA(from), b.start + matrix * b.matrix_stride, panel, first,
+             min(depth - first, SLICE), to + (matrix * panels + panel) * depth + first);
 }
+#endif
 
 // Adds REGISTER_ROWS rows times a panel's slice to `totals`, the bits of floats or of integers.
-INLINE void multiply(const Row* rows, global const float16* panel, int count, bool integers,
+INLINE void multiply(const Row* rows, PANEL_SPACE const float16* panel, int count, bool integers,
                      int16* totals) {
   float16 sums[REGISTER_ROWS];
 #pragma unroll
@@ -113,7 +126,7 @@ INLINE void multiply(const Row* rows, global const float16* panel, int count, bo
   }
 }
 
-// Here `b` holds the panels, and problem.b counts in their vectors.
+// With PREPACKED, `b` holds the panels, and problem.b counts in their vectors.
 kernel void product_panels(PRODUCT_PARAMETERS, int block_rows, int block_panels) {
   Row rows[MAX_BLOCK_ROWS] __attribute__((aligned(64)));
   int16 totals[MAX_BLOCK_PANELS][MAX_BLOCK_ROWS + 1];
@@ -121,8 +134,6 @@ kernel void product_panels(PRODUCT_PARAMETERS, int block_rows, int block_panels)
   const int row_count = min(problem.rows - tile.row, block_rows);
   const int padded_rows = (row_count + REGISTER_ROWS - 1) / REGISTER_ROWS * REGISTER_ROWS;
   const int panel_count = min((problem.columns - tile.column + 15) / 16, block_panels);
-  global const float16* panels =
-      (global const float16*)DATA(b) + tile.b_start + (long)(tile.column / 16) * problem.depth;
 
   for (int i = 0; i < padded_rows; ++i) {
     for (int j = 0; j < panel_count; ++j) totals[j][i] = 0;
@@ -133,9 +144,16 @@ kernel void product_panels(PRODUCT_PARAMETERS, int block_rows, int block_panels)
     const int count = min(tile.depth_end - depth, SLICE);
     pack_rows(&problem, DATA(a), tile.a_start, tile.row, row_count, depth, count, rows);
     for (int j = 0; j < panel_count; ++j) {
+      const int panel = tile.column / 16 + j;
+#if PREPACKED
+      global const float16* slice =
+          (global const float16*)DATA(b) + tile.b_start + (long)panel * problem.depth + depth;
+#else
+      float16 slice[SLICE];
+      pack_slice(&problem.b, DATA(b), tile.b_start, panel, depth, count, slice);
+#endif
       for (int i = 0; i < padded_rows; i += REGISTER_ROWS) {
-        multiply(rows + i, panels + (long)j * problem.depth + depth, count,
-                 !is_float(problem.a.storage), totals[j] + i);
+        multiply(rows + i, slice, count, !is_float(problem.a.storage), totals[j] + i);
       }
     }
   }

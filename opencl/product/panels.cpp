@@ -21,14 +21,17 @@ class Panels {
   static void require_support(const Call& call) { require_cpu(call); }
 
   Panels(const Call& call, const Product& product) : plan_(call, product, {}) {
-    const int64_t register_rows = call.tuning(0);
-    const Program program = {"product/panels.cl", {{"REGISTER_ROWS", register_rows}}};
-    pack_ = Kernel(call, program, "pack_panels");
-    multiply_ = Kernel(call, program, "product_panels");
-    plan_.split(call, 1, slice);
-
     Problem& problem = plan_.problem();
     const int64_t panels = divide_up(problem.columns, panel_width);
+    const int64_t packed_bytes =
+        problem.b.matrices * panels * problem.depth * panel_width * int64_t{sizeof(float)};
+    const bool prepacked = packed_bytes <= limits_of(call).buffer_bytes;
+    const int64_t register_rows = call.tuning(0);
+    const Program program = {"product/panels.cl",
+                             {{"REGISTER_ROWS", register_rows}, {"PREPACKED", prepacked ? 1 : 0}}};
+    multiply_ = Kernel(call, program, "product_panels", {.items = 1});
+    plan_.split(call, 1, slice);
+
     block_rows_ = even_part(problem.rows, call.tuning(1), register_rows);
     block_panels_ = even_part(panels, call.tuning(2), 1);
     // Smaller blocks, until every core has a few.
@@ -42,18 +45,20 @@ class Panels {
       }
     }
 
+    if (!prepacked) return;
+    pack_ = Kernel(call, program, "pack_panels", {.items = 1});
     unpacked_ = problem.b;
     problem.b.start = 0;
     problem.b.matrix_stride = panels * problem.depth;
-    panels_ =
-        Buffer(call, unpacked_.matrices * problem.b.matrix_stride * panel_width * sizeof(float));
+    panels_ = Buffer(call, packed_bytes);
     if (unpacked_.constant_values != 0) pack(call);
   }
 
   void run(const Call& call) const {
-    if (unpacked_.constant_values == 0) pack(call);
-    plan_.launch(call, multiply_, linear_grid(blocks(), 1), panels_,
-                 static_cast<int32_t>(block_rows_), static_cast<int32_t>(block_panels_));
+    if (pack_ && unpacked_.constant_values == 0) pack(call);
+    const Address b = pack_ ? Address(panels_) : plan_.b(call);
+    plan_.launch(call, multiply_, {blocks()}, b, static_cast<int32_t>(block_rows_),
+                 static_cast<int32_t>(block_panels_));
   }
 
  private:
@@ -62,14 +67,13 @@ class Panels {
   void pack(const Call& call) const {
     const Problem& problem = plan_.problem();
     const int64_t parts = divide_up(problem.columns, panel_width) * divide_up(problem.depth, slice);
-    pack_(call, linear_grid(unpacked_.matrices * parts, 1), plan_.b(call), panels_, unpacked_,
-          problem.depth);
+    pack_(call, {unpacked_.matrices * parts}, plan_.b(call), panels_, unpacked_, problem.depth);
   }
 
   Plan plan_;
   Operand unpacked_;
   Buffer panels_;
-  Kernel pack_;
+  Kernel pack_;  // none where the panels would not fit a buffer
   Kernel multiply_;
   int64_t block_rows_ = 0;
   int64_t block_panels_ = 0;

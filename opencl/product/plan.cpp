@@ -7,7 +7,6 @@
 namespace assay::opencl {
 namespace {
 
-constexpr int64_t items_per_group = 128;
 // 2^15 products of two differences of 8-bit values fit an int.
 constexpr int64_t longest_integer_sum = 32768;
 
@@ -20,16 +19,16 @@ bool has_gaps(const Operand& filters) {
          (filters.height > 1 && filters.y_stride != int64_t{filters.width} * filters.channels);
 }
 
-}  // namespace
+bool copy_fits(const Call& call, const Operand& operand, int32_t channels) {
+  const int64_t bytes = operand.matrices * pixels_of(operand) * channels * element_bytes(operand);
+  return bytes <= limits_of(call).buffer_bytes;
+}
 
-void Source::repack(const Call& call, Operand& operand, int32_t channels) {
-  original_ = operand;
-  chunks_ = narrowed(channels * element_bytes(operand) / 16);
-  const int64_t chunks = narrowed(chunks_ * pixels_of(operand));
-  repack_ = Kernel(call, {"product/steps.cl"}, "repack");
-  copy_ = Buffer(call, operand.matrices * chunks * 16);
-  if (operand.constant_values != 0) copy(call);
+Kernel step_kernel(const Call& call, const std::string& name) {
+  return {call, {"product/steps.cl"}, name, {limits_of(call).group_of(128)}};
+}
 
+void describe_dense_copy(Operand& operand, int32_t channels) {
   operand.channels = channels;
   if (operand.layout == Layout::along_rows) operand.layout = Layout::along_depth;
   operand.start = 0;
@@ -40,6 +39,26 @@ void Source::repack(const Call& call, Operand& operand, int32_t channels) {
   operand.matrix_stride = operand.images * operand.image_stride;
 }
 
+}  // namespace
+
+void Source::repack(const Call& call, Operand& operand, int32_t channels) {
+  original_ = operand;
+  chunks_ = narrowed(channels * element_bytes(operand) / 16);
+  const int64_t chunks = narrowed(chunks_ * pixels_of(operand));
+  repack_ = step_kernel(call, "repack");
+  copy_ = Buffer(call, operand.matrices * chunks * 16);
+  if (operand.constant_values != 0) copy(call);
+  describe_dense_copy(operand, channels);
+}
+
+void Source::close_gaps(const Call& call, Operand& filters) {
+  original_ = filters;
+  describe_dense_copy(filters, filters.channels);
+  repack_ = step_kernel(call, "close_gaps");
+  copy_ = Buffer(call, filters.matrices * filters.matrix_stride * element_bytes(filters));
+  if (filters.constant_values != 0) copy(call);
+}
+
 Address Source::for_run(const Call& call) const {
   if (!repack_) return call.input(input_);
   if (original_.constant_values == 0) copy(call);
@@ -47,22 +66,34 @@ Address Source::for_run(const Call& call) const {
 }
 
 void Source::copy(const Call& call) const {
+  if (chunks_ == 0) {
+    const int64_t elements = original_.matrices * pixels_of(original_) * original_.channels;
+    repack_(call, repack_.grid_for(elements), call.input(input_), copy_, original_, elements);
+    return;
+  }
   const auto pixels = static_cast<int32_t>(pixels_of(original_));
-  const int64_t items = round_up(int64_t{chunks_} * pixels, items_per_group) * original_.matrices;
-  repack_(call, linear_grid(items, items_per_group), call.input(input_), copy_, original_, chunks_,
-          pixels);
+  const int64_t groups_per_matrix = repack_.grid_for(int64_t{chunks_} * pixels).groups;
+  repack_(call, {groups_per_matrix * original_.matrices}, call.input(input_), copy_, original_,
+          chunks_, pixels, static_cast<uint32_t>(groups_per_matrix));
 }
 
 Plan::Plan(const Call& call, const Product& product, Repacking repacking)
     : problem_(product.problem), multipliers_(multipliers_of(call)) {
   if (problem_.batches > 1) pairs_ = Buffer(call, product.pairs);
+  const bool needs_chunks = repacking.a || repacking.b;
   repacking.b = repacking.b || has_gaps(problem_.b);
   // Where one operand's channels get padded, the other's must match.
   const int64_t chunk = 16 / element_bytes(problem_.a);
   const int32_t channels = narrowed(round_up(problem_.a.channels, chunk));
   if ((repacking.a || repacking.b) && channels != problem_.a.channels) repacking = {true, true};
-  if (repacking.a) a_.repack(call, problem_.a, channels);
-  if (repacking.b) b_.repack(call, problem_.b, channels);
+  const bool copies_fit = (!repacking.a || copy_fits(call, problem_.a, channels)) &&
+                          (!repacking.b || copy_fits(call, problem_.b, channels));
+  if (copies_fit || needs_chunks) {
+    if (repacking.a) a_.repack(call, problem_.a, channels);
+    if (repacking.b) b_.repack(call, problem_.b, channels);
+  } else {
+    b_.close_gaps(call, problem_.b);
+  }
   const int64_t taps = int64_t{problem_.b.height} * problem_.b.width;
   problem_.depth = narrowed(taps * problem_.b.channels);
   problem_.patches.channels = Divisor(problem_.a.channels);
@@ -70,14 +101,16 @@ Plan::Plan(const Call& call, const Product& product, Repacking repacking)
 
 void Plan::split(const Call& call, int64_t splits, int64_t step) {
   const int64_t depth = std::max(problem_.depth, 1);
+  const int64_t sums = int64_t{problem_.batches} * problem_.rows * round_up(problem_.columns, 16);
+  const int64_t most_splits = limits_of(call).buffer_bytes / (4 * sums);
+  splits = std::max<int64_t>(std::min(splits, most_splits), 1);
   if (is_quantized(problem_)) splits = std::max(splits, divide_up(depth, longest_integer_sum));
   problem_.split_depth = narrowed(round_up(divide_up(depth, splits), step));
   problem_.splits = narrowed(divide_up(depth, problem_.split_depth));
   if (problem_.splits == 1) return;
-  const int64_t sums = int64_t{problem_.batches} * problem_.rows * round_up(problem_.columns, 16);
   narrowed(sums / 4);
   partials_ = Buffer(call, 4 * sums * problem_.splits);
-  join_ = Kernel(call, {"product/steps.cl"}, "join_splits");
+  join_ = step_kernel(call, "join_splits");
 }
 
 int64_t Plan::tiles(int64_t rows, int64_t columns) const {
@@ -110,7 +143,7 @@ std::vector<Define> Plan::specialization(bool fully) const {
 
 void Plan::join_splits(const Call& call) const {
   const int64_t quads = divide_up(problem_.columns, 4);
-  join_(call, linear_grid(quads * problem_.rows * problem_.batches, items_per_group), bias_of(call),
+  join_(call, join_.grid_for(quads * problem_.rows * problem_.batches), bias_of(call),
         call.output(), multipliers_, partials_, problem_, Divisor(quads), Divisor(problem_.rows));
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "opencl/product/problem.h"
+#include "opencl/runtime/fitting.h"
 
 namespace assay::opencl {
 
@@ -17,6 +18,8 @@ class Source {
   // Pads each pixel to `channels`, and changes `operand` to describe the copy. A constant is copied
   // now, and any other input in each run.
   void repack(const Call& call, Operand& operand, int32_t channels);
+  // The same with no padding and no chunks, for filters whose padded copy would not fit a buffer.
+  void close_gaps(const Call& call, Operand& filters);
   Address for_run(const Call& call) const;
 
  private:
@@ -24,7 +27,7 @@ class Source {
 
   int input_;
   Operand original_;
-  int32_t chunks_ = 0;  // in a pixel of the copy
+  int32_t chunks_ = 0;  // in a pixel of the copy; 0 if that has single elements
   Kernel repack_;
   Buffer copy_;
 };
@@ -43,7 +46,8 @@ class Plan {
   const Problem& problem() const { return problem_; }
   Address b(const Call& call) const { return b_.for_run(call); }
 
-  // Splits the depth into about this many ranges, each a multiple of `step`.
+  // Splits the depth into about this many ranges, each a multiple of `step`, or into fewer if
+  // their sums would not fit a buffer.
   void split(const Call& call, int64_t splits, int64_t step);
   int64_t tiles(int64_t rows, int64_t columns) const;
   bool worth_specializing(const Call& call) const;
@@ -78,7 +82,7 @@ void add_product_kernels(plugin::Plugin& plugin, const plugin::Description& vari
     plugin::Description description = variant;
     description.op = op;
     description.name = description.op + "_" + variant.name;
-    plugin.add(description, [=](const Call& call) {
+    const auto prepare = [=](const Call& call) {
       Engine::require_support(call, arguments...);
       std::vector<Engine> engines;
       for (const Product& product : products_of(call))
@@ -86,7 +90,8 @@ void add_product_kernels(plugin::Plugin& plugin, const plugin::Description& vari
       return [engines](const Call& each_run) mutable {
         for (Engine& engine : engines) engine.run(each_run);
       };
-    });
+    };
+    plugin.add(description, fitted(prepare));
   }
 }
 

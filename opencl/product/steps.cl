@@ -17,12 +17,12 @@ INLINE void repack_chunk(Source from, long index, long stride, int count, uint z
 
 // Copies an operand so that its channels are adjacent, and padded with real zeros to whole chunks
 // of 16 bytes. A work-item makes a chunk, and neighbours read neighbouring addresses.
-kernel void repack(INPUT(from), global uint4* to, Operand operand, int chunks, int pixels) {
+kernel void repack(INPUT(from), global uint4* to, Operand operand, int chunks, int pixels,
+                   uint groups_per_matrix) {
   const uint group = get_group_id(0);
   const bool across_pixels = operand.layout == ALONG_ROWS;
   const uint fast_count = across_pixels ? pixels : chunks;
-  const uint groups_per_matrix = ((uint)pixels * chunks + 127) / 128;
-  const uint item = group % groups_per_matrix * 128 + get_local_id(0);
+  const uint item = group % groups_per_matrix * (uint)get_local_size(0) + get_local_id(0);
   const uint pixel = across_pixels ? item % fast_count : item / fast_count;
   const uint chunk = across_pixels ? item / fast_count : item % fast_count;
   if (pixel >= pixels || chunk >= chunks) return;
@@ -44,6 +44,21 @@ kernel void repack(INPUT(from), global uint4* to, Operand operand, int chunks, i
   } else {
     repack_chunk(DATA(from), index, operand.channel_stride, count, 0, to, 4);
   }
+}
+
+// Copies filters so that their taps are adjacent, an element at a time.
+kernel void close_gaps(INPUT(from), Target to, Operand filters, long elements) {
+  const long element = get_global_id(0);
+  if (element >= elements) return;
+  const long pixel = element / filters.channels;
+  const long line = pixel / filters.width;
+  const long image = line / filters.height;
+  const long index = filters.start + image / filters.images * filters.matrix_stride +
+                     image % filters.images * filters.image_stride +
+                     line % filters.height * filters.y_stride +
+                     pixel % filters.width * filters.x_stride + element % filters.channels;
+  const int bytes = bytes_of(filters.storage);
+  for (int i = 0; i < bytes; ++i) to[element * bytes + i] = DATA(from)[index * bytes + i];
 }
 
 // Adds the partial sums of a split product, always in the same order, and finishes them.

@@ -63,10 +63,12 @@ class TensorCores {
     const Variant& variant = variants_for(hopper)[choice.tiling];
     const Tiling& tiling = variant.tiling;
     plan_.split(call, choice.splits, tiling.depth / element_bytes(problem.a));
-    grid_ = linear_grid(plan_.tiles(tiling.rows, tiling.columns) * tiling.items, tiling.items);
+    grid_ = {plan_.tiles(tiling.rows, tiling.columns)};
 
-    Program program = {"product/tensor_cores.cl",
-                       plan_.specialization(plan_.worth_specializing(call)), hopper};
+    Program program = {.file = "product/tensor_cores.cl",
+                       .defines = plan_.specialization(plan_.worth_specializing(call)),
+                       .hopper = hopper,
+                       .has_ptx_memory = true};
     program.defines.insert(program.defines.end(),
                            {{"HOPPER", hopper ? 1 : 0},
                             {"TILE_ROWS", tiling.rows},
@@ -75,7 +77,7 @@ class TensorCores {
                             {"STAGES", variant.stages},
                             {"WARPS_DOWN", tiling.items / 32 / variant.warps_across},
                             {"WARPS_ACROSS", variant.warps_across}});
-    kernel_ = Kernel(call, program, "product_tensor_cores");
+    kernel_ = Kernel(call, program, "product_tensor_cores", {tiling.items});
   }
 
   void run(const Call& call) const { plan_.launch(call, kernel_, grid_, plan_.b(call)); }

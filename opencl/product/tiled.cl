@@ -3,6 +3,7 @@
 // through two buffers in local memory: the next is fetched while this one is multiplied.
 
 #define LANES 4
+#include "common/places.cl"
 #include "product/problem.cl"
 
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
@@ -136,10 +137,8 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product_tiled(PRO
   const Problem p = specialized(problem);
   const Tile tile = tile_of(&p, pairs, TILE_ROWS, TILE_COLUMNS);
 
-  // 32 neighbouring work-items cover 4 x 8 places in Z order, which makes most reads broadcasts.
-  const uint item = get_local_id(0);
-  const int down = (item & 1) + (item >> 3 & 2) + item / 32 / (ITEMS_ACROSS / 8) * 4;
-  const int across = (item >> 1 & 7) + item / 32 % (ITEMS_ACROSS / 8) * 8;
+  const int down = place_down(ITEMS_DOWN, ITEMS_ACROSS);
+  const int across = place_across(ITEMS_DOWN, ITEMS_ACROSS);
 
   Place a_places[FETCHES(TILE_ROWS)];
   Place b_places[FETCHES(TILE_COLUMNS)];

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "opencl/runtime/fitting.h"
+
 namespace assay::opencl {
 namespace {
 
@@ -42,11 +44,14 @@ TileChoice choose_tile(const Call& call, const Problem& problem, std::span<const
   const Device& device = device_of(call);
   const int64_t given_tile = call.tuning(0);
   const int64_t given_splits = call.tuning(1);
+  const int64_t most_items = limits_of(call).group_items;
+  const bool names_a_tile = 0 < given_tile && given_tile <= std::ssize(tilings);
+  const bool obeys_tile = names_a_tile && tilings[given_tile - 1].items <= most_items;
   TileChoice best = {0, 0};
   double best_time = std::numeric_limits<double>::infinity();
   for (size_t index = 0; index < tilings.size(); ++index) {
-    if (given_tile != 0 && given_tile != static_cast<int64_t>(index) + 1) continue;
-    if (tilings[index].items > device.max_group_size) continue;
+    if (obeys_tile && given_tile != static_cast<int64_t>(index) + 1) continue;
+    if (tilings[index].items > most_items) continue;
     for (const int64_t count : split_counts) {
       const int64_t splits = given_splits != 0 ? given_splits : count;
       const double time = modelled_time(problem, tilings[index], splits, device.compute_units);

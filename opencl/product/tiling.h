@@ -27,7 +27,8 @@ struct TileChoice {
   int64_t splits;
 };
 
-// The tunables `tile` (counted from 1) and `splits`. At 0 the model decides.
+// The tunables `tile` (counted from 1) and `splits`. At 0 the model decides, as it does in
+// place of a tile whose group is too large.
 std::vector<plugin::Tunable> tiling_tunables(size_t tilings);
 
 TileChoice choose_tile(const Call& call, const Problem& problem, std::span<const Tiling> tilings);

@@ -11,13 +11,15 @@ typedef struct {
 
 // A group takes an image's sorted candidates a round at a time, one for each work-item. All test
 // theirs against the boxes kept so far; only the choice among the round's survivors is serial.
-KERNEL void keep_proposals(global const long* keys, REALS_INPUT(deltas), REALS_INPUT(anchors),
-                           REALS_INPUT(image_sizes), Proposals plan, global float4* kept_boxes,
-                           global int* kept_anchors, global int* counts) {
+KERNEL void keep_proposals(global const long* keys, long first_image, REALS_INPUT(deltas),
+                           REALS_INPUT(anchors), REALS_INPUT(image_sizes), Proposals plan,
+                           global float4* kept_boxes, global int* kept_anchors,
+                           global int* counts) {
   local float4 boxes[GROUP];
   local int survives[GROUP];
-  const long image = get_group_id(0);
+  const long image = first_image + get_group_id(0);
   const int item = get_local_id(0);
+  keys += (long)get_group_id(0) * plan.candidates;
   kept_boxes += image * plan.most;
   int count = 0;
   for (long first = 0; first < plan.candidates && count < plan.most; first += GROUP) {
@@ -26,7 +28,7 @@ KERNEL void keep_proposals(global const long* keys, REALS_INPUT(deltas), REALS_I
     float4 box = 0.0f;
     int anchor = 0;
     if (alive) {
-      anchor = position_in(keys[image * plan.candidates + first + item]);
+      anchor = position_in(keys[first + item]);
       box = transformed(anchor_at(REALS(anchors), plan.grid, anchor),
                         box_at(REALS(deltas), image * plan.anchors + anchor), REALS(image_sizes),
                         image, plan.one);

@@ -50,7 +50,7 @@ Split checked_split(const Call& call, int indices) {
 }
 
 Kernel proposal_kernel(const Call& call, const Split& split, const std::string& name) {
-  return {call, split.program("proposal/program.cl"), name};
+  return split.kernel(call, {"proposal/program.cl"}, name);
 }
 
 AnchorGrid anchor_grid(const Call& call, int64_t width, int64_t per_cell) {
@@ -60,26 +60,26 @@ AnchorGrid anchor_grid(const Call& call, int64_t width, int64_t per_cell) {
 
 Run prepare_compute_anchors(const Call& call) {
   const Split split = checked_split(call, -1);
-  return [split, kernel = proposal_kernel(call, split, "compute_anchors"),
+  return [kernel = proposal_kernel(call, split, "compute_anchors"),
           grid = anchor_grid(call, call.integer("width"), call.input(0).dim(0))](const Call& call) {
     const Tensor anchors = call.input(0);
     const Tensor y = call.output();
-    kernel(call, split.grid_of_items(y.dim(0)), anchors, format_of(anchors), y, format_of(y), grid,
+    kernel(call, grid_of_items(y.dim(0)), anchors, format_of(anchors), y, format_of(y), grid,
            y.dim(0));
   };
 }
 
 Run prepare_bbox_transform(const Call& call) {
   const Split split = checked_split(call, 2);
-  return [split, kernel = proposal_kernel(call, split, "bbox_transform"),
+  return [kernel = proposal_kernel(call, split, "bbox_transform"),
           one = real_parameter(call, "plus_one")](const Call& call) {
     const Tensor boxes = call.input(0);
     const Tensor deltas = call.input(1);
     const Tensor sizes = call.input(3);
     const Tensor y = call.output();
-    kernel(call, split.grid_of_items(y.size() / 4), boxes, format_of(boxes), deltas,
-           format_of(deltas), call.input(2), sizes, format_of(sizes), y, format_of(y), y.size() / 4,
-           y.dim(1) / 4, sizes.dim(0), one);
+    kernel(call, grid_of_items(y.size() / 4), boxes, format_of(boxes), deltas, format_of(deltas),
+           call.input(2), sizes, format_of(sizes), y, format_of(y), y.size() / 4, y.dim(1) / 4,
+           sizes.dim(0), one);
   };
 }
 
@@ -107,10 +107,18 @@ Run prepare_generate_proposals(const Call& call) {
           counts = Buffer(call, images * sizeof(int32_t))](const Call& call) {
     const auto input = [&](int index) { return call.input(index); };
     const auto output = [&](int index) { return call.output(index); };
-    keep(call, split.grid(images), best ? (*best)(call, input(0)) : Buffer(), input(1),
-         format_of(input(1)), input(2), format_of(input(2)), input(3), format_of(input(3)), plan,
-         boxes, kept, counts);
-    write(call, split.grid_of_items(output(0).size() + 1), boxes, kept, counts, input(0),
+    const auto keep_best = [&](const Buffer& keys, TopKeys::Batch batch) {
+      keep(call, {batch.count}, keys, batch.first, input(1), format_of(input(1)), input(2),
+           format_of(input(2)), input(3), format_of(input(3)), plan, boxes, kept, counts);
+    };
+    if (best) {
+      for (const TopKeys::Batch& batch : best->batches()) {
+        keep_best((*best)(call, input(0), batch), batch);
+      }
+    } else {
+      keep_best(Buffer(), {.first = 0, .count = images});
+    }
+    write(call, grid_of_items(output(0).size() + 1), boxes, kept, counts, input(0),
           format_of(input(0)), output(0), format_of(output(0)), output(1), format_of(output(1)),
           output(2), output(3), plan, images, output(0).size());
   };
@@ -142,10 +150,10 @@ Run prepare_box_nms_limit(const Call& call) {
     const Tensor scores = call.input(0);
     const Tensor boxes = call.input(1);
     const auto output = [&](int index) { return call.output(index); };
-    suppress(call, split.grid(count), scores, format_of(scores), boxes, format_of(boxes),
-             call.input(2), rule, left, slots, image_rows);
-    if (most >= 0) limit(call, split.grid_of_items(count), slots, limited, image_rows, rule, most);
-    write(call, split.grid(1), limited, boxes, format_of(boxes), call.input(2), output(0),
+    suppress(call, {count}, scores, format_of(scores), boxes, format_of(boxes), call.input(2), rule,
+             left, slots, image_rows);
+    if (most >= 0) limit(call, grid_of_items(count), slots, limited, image_rows, rule, most);
+    write(call, Grid{}, limited, boxes, format_of(boxes), call.input(2), output(0),
           format_of(output(0)), output(1), format_of(output(1)), output(2), output(3), output(4),
           rule);
   };

@@ -64,9 +64,9 @@ Step plan_step(const Call& call, Kind kind, bool from_totals, Lines lines, bool 
   // On a GPU, totals go faster in short vectors. A CPU's program for the tensor serves as well.
   const bool narrowed = from_totals && device_of(call).gpu;
   const Split split = split_for(call, {narrowed ? 4 : bytes_of(call.input(0))});
-  const Program program =
-      split.program("reduction/reduce.cl", {{"KIND", static_cast<int>(kind)}, {"STRIP", strip}});
-  Step step{Kernel(call, program, lines.along() ? "reduce_along" : "reduce_across")};
+  const Program program = {"reduction/reduce.cl",
+                           {{"KIND", static_cast<int>(kind)}, {"STRIP", strip}}};
+  Step step{split.kernel(call, program, lines.along() ? "reduce_along" : "reduce_across")};
   if (split.gpu || lines.along()) {
     // Whole vectors load in batches, so fewer work-items keep the memory busy, and leave fewer
     // totals to merge.
@@ -80,8 +80,12 @@ Step plan_step(const Call& call, Kind kind, bool from_totals, Lines lines, bool 
   const int64_t parts = std::min(divide_up(items_to_fill(call), strips), elements / 65536);
   if (in_parts && parts > 1) lines.part_length = divide_up(lines.length, parts);
   step.lines = lines;
-  step.grid = split.grid(strips, lines.parts());
+  step.grid = {strips, lines.parts()};
   return step;
+}
+
+int64_t totals_bytes(Kind kind, const Lines& lines) {
+  return lines.outer * lines.parts() * lines.inner * (kind == Kind::reals ? 4 : 8);
 }
 
 // `pass` says what the whole reduction does, as if in one pass.
@@ -103,6 +107,9 @@ Run prepare_passes(const Call& call, Kind kind, std::span<const int64_t> axes, P
     }
     const bool empty = lines.outer * lines.inner == 0;
     Step step = empty ? Step{} : plan_step(call, kind, !steps.empty(), lines, !cut);
+    if (!empty && totals_bytes(kind, step.lines) > limits_of(call).buffer_bytes) {
+      step = plan_step(call, kind, !steps.empty(), lines, /*in_parts=*/false);
+    }
     const int64_t parts = empty ? 1 : step.lines.parts();
     cut = parts > 1;
     stretches[chosen] = {parts, cut};
@@ -113,7 +120,7 @@ Run prepare_passes(const Call& call, Kind kind, std::span<const int64_t> axes, P
       step.pass.to = totals;
       step.pass.to_totals = 1;
       step.pass.divisor = -1;
-      step.totals = Buffer(call, lines.outer * parts * lines.inner * (kind == Kind::reals ? 4 : 8));
+      step.totals = Buffer(call, totals_bytes(kind, step.lines));
     }
     steps.push_back(step);
     pass.from_totals = 1;

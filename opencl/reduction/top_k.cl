@@ -20,14 +20,15 @@ INLINE void order_pairs(local long* keys, int pairs, int run_bits, int spacing, 
 // Cuts each line into segments of `span` elements, and gives the best `kept` keys of each.
 // `span` is a power of two, and 2^run_bits the first from `kept` on.
 KERNEL void sort_segments(INPUT(x), Format format, int rank_flip, long length, long inner,
-                          long segments, int span, int run_bits, int kept, global long* runs) {
+                          long first_line, long segments, int span, int run_bits, int kept,
+                          global long* runs) {
   local long keys[TILE];
   const long first_segment = get_group_id(0) * (TILE / span);
   const int count = min(segments - first_segment, (long)(TILE / span)) * span;
   const long per_line = (length + span - 1) / span;
   for (int i = get_local_id(0) * LANES; i < count; i += GROUP * LANES) {
     const long segment = first_segment + i / span;
-    const long line = segment / per_line;
+    const long line = first_line + segment / per_line;
     const long position = segment % per_line * span + i % span;
     const int left = clamp(length - position, 0L, (long)LANES);
     Longs vector = LONG_MIN;
@@ -91,12 +92,18 @@ KERNEL void merge_runs(global const long* runs, global long* merged, long items,
   }
 }
 
+// The items are the outputs of every outer index that has a line from `first_line` to `end_line`.
 KERNEL void write_top_k(global const long* keys, INPUT(x), OUTPUT(values), OUTPUT(indices),
-                        int bytes, long items, long length, long k, long inner) {
-  FOR_EACH_ITEM(item, items) {
+                        int bytes, long items, long length, long k, long inner, long first_line,
+                        long end_line) {
+  const long first_item = first_line == 0 ? 0 : first_line / inner * k * inner;
+  FOR_EACH_ITEM(number, items) {
+    const long item = first_item + number;
     const long column = item % inner;
     const long outer = item / inner / k;
-    const int position = position_in(keys[(outer * inner + column) * k + item / inner % k]);
+    const long line = outer * inner + column;
+    if (line < first_line || line >= end_line) continue;
+    const int position = position_in(keys[(line - first_line) * k + item / inner % k]);
     const uint word = load_word(DATA(x), (outer * length + position) * inner + column, bytes);
     store_word(word, DATA(values), item, bytes);
     store_word(position, DATA(indices), item, 4);

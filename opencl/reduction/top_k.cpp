@@ -9,10 +9,15 @@ namespace assay::opencl {
 namespace {
 
 // The keys that a group sorts in local memory.
-constexpr int64_t tile = 2048;
+int64_t tile_for(const Call& call, const Split& split) {
+  constexpr int64_t key_bytes = sizeof(int64_t);
+  int64_t keys = 2048;
+  while (keys > split.lanes && !limits_of(call).has_local_room(keys * key_bytes)) keys /= 2;
+  return keys;
+}
 
 Kernel top_k_kernel(const Call& call, const Split& split, const std::string& name) {
-  return {call, split.program("reduction/top_k.cl", {{"TILE", tile}}), name};
+  return split.kernel(call, {"reduction/top_k.cl", {{"TILE", tile_for(call, split)}}}, name);
 }
 
 Run prepare_top_k(const Call& call) {
@@ -20,16 +25,20 @@ Run prepare_top_k(const Call& call) {
   require_dtype(x, real_dtypes | s32_dtype);
   require(same_format(x, call.output(0)), "the values' format is not the input's");
   require_dtype(call.output(1), s32_dtype);
-  const int64_t items = call.output().size();
-  if (items == 0) return [](const Call&) {};
+  if (call.output().size() == 0) return [](const Call&) {};
   const Lines lines = lines_along(x, axis_of(call));
   const int64_t k = call.integer("k");
   const Split split = split_for_any_dtype(call);
   return [=, top_keys = TopKeys(call, lines, k, call.flag("largest")),
           write = top_k_kernel(call, split, "write_top_k")](const Call& call) {
     const Tensor x = call.input(0);
-    write(call, split.grid_of_items(items), top_keys(call, x), x, call.output(0), call.output(1),
-          bytes_of(x), items, lines.length, k, lines.inner);
+    for (const TopKeys::Batch& batch : top_keys.batches()) {
+      const int64_t end_line = batch.first + batch.count;
+      const int64_t outers = divide_up(end_line, lines.inner) - batch.first / lines.inner;
+      const int64_t items = outers * k * lines.inner;
+      write(call, grid_of_items(items), top_keys(call, x, batch), x, call.output(0), call.output(1),
+            bytes_of(x), items, lines.length, k, lines.inner, batch.first, end_line);
+    }
   };
 }
 
@@ -39,8 +48,9 @@ TopKeys::TopKeys(const Call& call, const Lines& lines, int64_t k, bool largest)
     : split_(split_for_any_dtype(call)),
       lines_(lines),
       largest_(largest),
+      tile_(tile_for(call, split_)),
       span_(static_cast<int32_t>(std::bit_ceil(
-          static_cast<uint64_t>(std::clamp<int64_t>(lines.length, split_.lanes, tile))))),
+          static_cast<uint64_t>(std::clamp<int64_t>(lines.length, split_.lanes, tile_))))),
       levels_{{divide_up(lines.length, span_), std::min<int64_t>(k, span_)}},
       sort_(top_k_kernel(call, split_, "sort_segments")),
       merge_(top_k_kernel(call, split_, "merge_runs")) {
@@ -51,22 +61,28 @@ TopKeys::TopKeys(const Call& call, const Lines& lines, int64_t k, bool largest)
   for (size_t i = 0; i < levels_.size(); ++i) {
     per_line[i % 2] = std::max(per_line[i % 2], levels_[i].runs * levels_[i].length);
   }
+  const int64_t all_lines = lines.outer * lines.inner;
+  const int64_t line_bytes = std::max(per_line[0], per_line[1]) * int64_t{sizeof(int64_t)};
+  const int64_t at_once =
+      std::clamp<int64_t>(limits_of(call).buffer_bytes / line_bytes, 1, all_lines);
   for (size_t i = 0; i < keys_.size(); ++i) {
-    keys_[i] = Buffer(call, lines.outer * lines.inner * per_line[i] * sizeof(int64_t));
+    keys_[i] = Buffer(call, at_once * per_line[i] * sizeof(int64_t));
+  }
+  for (int64_t first = 0; first < all_lines; first += at_once) {
+    batches_.push_back({first, std::min(at_once, all_lines - first)});
   }
 }
 
-const Buffer& TopKeys::operator()(const Call& call, const Tensor& x) const {
-  const int64_t count = lines_.outer * lines_.inner;
-  const int64_t segments = count * levels_[0].runs;
+const Buffer& TopKeys::operator()(const Call& call, const Tensor& x, Batch batch) const {
+  const int64_t segments = batch.count * levels_[0].runs;
   const auto kept = static_cast<uint32_t>(levels_[0].length);
-  sort_(call, split_.grid(divide_up(segments, tile / span_)), x, format_of(x),
-        int32_t{largest_ ? 0 : -1}, lines_.length, lines_.inner, segments, span_,
+  sort_(call, {divide_up(segments, tile_ / span_)}, x, format_of(x), int32_t{largest_ ? 0 : -1},
+        lines_.length, lines_.inner, batch.first, segments, span_,
         static_cast<int32_t>(std::bit_width(kept - 1)), kept, keys_[0]);
   for (size_t i = 1; i < levels_.size(); ++i) {
     const Level& from = levels_[i - 1];
-    const int64_t items = count * levels_[i].runs * 2 * from.length;
-    merge_(call, split_.grid_of_items(items), keys_[(i - 1) % 2], keys_[i % 2], items, from.runs,
+    const int64_t items = batch.count * levels_[i].runs * 2 * from.length;
+    merge_(call, grid_of_items(items), keys_[(i - 1) % 2], keys_[i % 2], items, from.runs,
            from.length, levels_[i].length);
   }
   return keys_[(levels_.size() - 1) % 2];

@@ -10,8 +10,16 @@ class TopKeys {
   // `k` is from 1 to the length of a line.
   TopKeys(const Call& call, const Lines& lines, int64_t k, bool largest);
 
-  // Enqueues the work. The result is [outer, inner, k].
-  const Buffer& operator()(const Call& call, const Tensor& x) const;
+  // Lines that are taken together, numbered as in [outer, inner].
+  struct Batch {
+    int64_t first;
+    int64_t count;
+  };
+
+  // One for all the lines, unless their keys would not fit a buffer.
+  const std::vector<Batch>& batches() const { return batches_; }
+  // Enqueues the work. The result is [batch.count, k], and lasts until the next call.
+  const Buffer& operator()(const Call& call, const Tensor& x, Batch batch) const;
 
  private:
   // Sorted runs: how many each line has, and their length.
@@ -23,8 +31,10 @@ class TopKeys {
   Split split_;
   Lines lines_;
   bool largest_;
+  int64_t tile_;
   int32_t span_;
   std::vector<Level> levels_;
+  std::vector<Batch> batches_;
   Kernel sort_;
   Kernel merge_;
   std::array<Buffer, 2> keys_;  // levels take turns

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "opencl/runtime/binary_cache.h"
 #include "opencl/runtime/source.h"
@@ -34,13 +35,21 @@ bool wants_gpu_form(const cl::Device& device) {
   return form == "gpu";
 }
 
+// Groups lie along the first dimension.
+Limits limits_from(const cl::Device& device) {
+  const size_t items = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
+  return {.group_items = static_cast<int64_t>(items),
+          .local_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+          .buffer_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>())};
+}
+
 Device inspect(const cl::Device& device) {
   Device facts;
   facts.name = device.getInfo<CL_DEVICE_NAME>();
   facts.gpu = wants_gpu_form(device);
   facts.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
-  facts.max_group_size = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
-  facts.local_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+  facts.limits = limits_from(device);
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
   facts.nvidia = extensions.find("cl_nv_device_attribute_query") != std::string::npos;
   if (facts.nvidia) {
@@ -59,6 +68,25 @@ bool wants_binary_cache(const cl::Device& device) {
   return platform != "Portable Computing Language" && platform != "Oclgrind";
 }
 
+struct BuiltKernel {
+  cl::Kernel kernel;
+  int64_t most_items = 0;
+  int64_t own_local_bytes = 0;
+};
+
+// Asks at once, since arguments count towards the local memory as soon as they are set.
+BuiltKernel create_kernel(const cl::Program& program, const std::string& name,
+                          const cl::Device& device) {
+  cl_int status = CL_SUCCESS;
+  const cl::Kernel kernel(program, name.c_str(), &status);
+  check(status, "creating the kernel ", name);
+  const size_t items = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device, &status);
+  check(status, "asking for the work-group size of ", name);
+  const cl_ulong bytes = kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device, &status);
+  check(status, "asking for the local memory of ", name);
+  return {kernel, static_cast<int64_t>(items), static_cast<int64_t>(bytes)};
+}
+
 // The device behind a queue, and all that has been built for it.
 class Session {
  public:
@@ -70,10 +98,9 @@ class Session {
         binaries_(wants_binary_cache(device_)) {}
 
   const cl::Context& context() const { return context_; }
-  const cl::Device& device() const { return device_; }
   const Device& facts() const { return facts_; }
 
-  const cl::Kernel& kernel(const Program& program, const std::string& name) {
+  const BuiltKernel& kernel(const Program& program, const std::string& name) {
     std::string options = "-cl-std=CL1.2 -DGPU=" + std::to_string(int{facts_.gpu}) +
                           " -DNVIDIA=" + std::to_string(facts_.compute_capability);
     for (const Define& define : program.defines) {
@@ -81,19 +108,15 @@ class Session {
     }
     Built& built = programs_[program.file + " " + options];
     if (built.program() == nullptr) built.program = build(program, options);
-    cl::Kernel& kernel = built.kernels[name];
-    if (kernel() == nullptr) {
-      cl_int status = CL_SUCCESS;
-      kernel = cl::Kernel(built.program, name.c_str(), &status);
-      check(status, "creating the kernel ", name);
-    }
+    BuiltKernel& kernel = built.kernels[name];
+    if (kernel.kernel() == nullptr) kernel = create_kernel(built.program, name, device_);
     return kernel;
   }
 
  private:
   struct Built {
     cl::Program program;
-    std::map<std::string, cl::Kernel> kernels;
+    std::map<std::string, BuiltKernel> kernels;
   };
 
   cl::Program build(const Program& wanted, const std::string& options) const {
@@ -166,6 +189,12 @@ Session& session_of(const Call& call) {
 const Device& device_of(const Call& call) { return session_of(call).facts(); }
 
 Buffer::Buffer(const Call& call, size_t bytes, const void* contents) {
+  const int64_t largest = device_of(call).limits.buffer_bytes;
+  const auto decline = [&] {
+    throw plugin::Unsupported("the device has no room for a workspace of " + std::to_string(bytes) +
+                              " bytes; its largest buffer has " + std::to_string(largest));
+  };
+  if (std::cmp_greater(bytes, largest)) decline();
   // Oclgrind keeps its record of a freed buffer for the next one in that slot, with the old size,
   // and then finds written values uninitialised. A write from the host renews the record. As these
   // bytes are NaNs, a read of a value that no kernel wrote still shows in the result.
@@ -179,6 +208,7 @@ Buffer::Buffer(const Call& call, size_t bytes, const void* contents) {
   cl_mem memory = clCreateBuffer(
       session_of(call).context()(), CL_MEM_READ_WRITE | (filled ? CL_MEM_COPY_HOST_PTR : 0),
       std::max<size_t>(bytes, 1), filled ? const_cast<void*>(contents) : nullptr, &status);
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) decline();
   check(status, "allocating a buffer of this many bytes: ", std::to_string(bytes));
   memory_.reset(memory, [](void* handle) { clReleaseMemObject(static_cast<cl_mem>(handle)); });
   if (size_t* workspace = call.raw().workspace_bytes) *workspace += bytes;
@@ -191,13 +221,24 @@ void read(const Call& call, Address from, void* to, size_t bytes) {
         "reading a buffer");
 }
 
-Kernel::Kernel(const Call& call, const Program& program, const std::string& name)
-    : name_(name), kernel_(session_of(call).kernel(program, name)()) {}
-
-int64_t Kernel::max_group_size(const Call& call) const {
-  const cl::Kernel kernel(static_cast<cl_kernel>(kernel_), true);
-  return static_cast<int64_t>(
-      kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(session_of(call).device()));
+Kernel::Kernel(const Call& call, const Program& program, const std::string& name, Group group)
+    : name_(name), group_items_(group.items) {
+  const BuiltKernel& built = session_of(call).kernel(program, name);
+  kernel_ = built.kernel();
+  const Limits& device = device_of(call).limits;
+  const int64_t most_items = std::min(built.most_items, device.group_items);
+  if (group.items > most_items) {
+    throw Misfit(name + " needs work-groups of " + std::to_string(group.items) +
+                     ", but the device allows it " + std::to_string(most_items),
+                 most_items, /*excess_bytes=*/0);
+  }
+  const int64_t local_bytes = built.own_local_bytes + group.local_argument_bytes;
+  if (local_bytes > device.local_bytes && !program.has_ptx_memory) {
+    throw Misfit(name + " needs " + std::to_string(local_bytes) +
+                     " bytes of local memory, but the device has " +
+                     std::to_string(device.local_bytes),
+                 most_items, local_bytes - device.local_bytes);
+  }
 }
 
 void Kernel::bind(unsigned& index, const Address& address) const {
@@ -217,13 +258,10 @@ void Kernel::bind_bytes(unsigned& index, size_t size, const void* value) const {
 }
 
 void Kernel::enqueue(const Call& call, const Grid& grid) const {
-  std::array<size_t, 3> global = {};
-  std::array<size_t, 3> local = {};
-  for (size_t i = 0; i < global.size(); ++i) {
-    if (grid.groups[i] <= 0) return;
-    local[i] = grid.local[i];
-    global[i] = grid.groups[i] * grid.local[i];
-  }
+  if (grid.groups <= 0 || grid.layers <= 0) return;
+  const std::array<size_t, 3> local = {static_cast<size_t>(group_items_), 1, 1};
+  const std::array<size_t, 3> global = {static_cast<size_t>(grid.groups * group_items_),
+                                        static_cast<size_t>(grid.layers), 1};
   check(clEnqueueNDRangeKernel(queue_of(call), static_cast<cl_kernel>(kernel_), 3, nullptr,
                                global.data(), local.data(), 0, nullptr, nullptr),
         "launching ", name_);

@@ -13,6 +13,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "opencl/runtime/limits.h"
+
 namespace assay::opencl {
 
 using plugin::Call;
@@ -27,13 +29,13 @@ struct Device {
   bool nvidia = false;
   int compute_capability = 0;  // NVIDIA's, as 90 for 9.0
   int64_t compute_units = 0;
-  int64_t max_group_size = 0;
-  int64_t local_memory_bytes = 0;
+  Limits limits;  // plans go by limits_of(), which may be tighter
 };
 
 const Device& device_of(const Call& call);
 
 // Device memory of a kernel's own. Copies share it. It counts towards the reported workspace.
+// One that the device has no room for declines the case.
 class Buffer {
  public:
   Buffer() = default;  // reaches a kernel as a null pointer
@@ -66,19 +68,20 @@ struct LocalBytes {
   size_t bytes;
 };
 
-// A launch of groups[i] work-groups of local[i] work-items. An empty grid launches nothing.
+// The work-groups of a launch, in two dimensions. An empty grid launches nothing.
 struct Grid {
-  std::array<int64_t, 3> groups = {1, 1, 1};
-  std::array<int64_t, 3> local = {1, 1, 1};
+  int64_t groups = 1;
+  int64_t layers = 1;
+};
+
+// What each of a kernel's work-groups takes.
+struct Group {
+  int64_t items = 1;
+  int64_t local_argument_bytes = 0;  // all of its LocalBytes together
 };
 
 constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
 constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
-
-// At least `items` work-items along one dimension.
-constexpr Grid linear_grid(int64_t items, int64_t local) {
-  return {{divide_up(items, local), 1, 1}, {local, 1, 1}};
-}
 
 struct Define {
   std::string name;
@@ -91,17 +94,22 @@ struct Program {
   std::string file;
   std::vector<Define> defines = {};
   bool hopper = false;  // retargets the PTX to sm_90a, and switches on its HOPPER_ONLY lines
+  // Its local memory is declared in PTX, and is for the assembler to judge: sm_90a has more than
+  // the device reports.
+  bool has_ptx_memory = false;
 };
 
 class Kernel {
  public:
   Kernel() = default;
   // Builds the program, unless it is cached. A build error throws, with the compiler's log.
-  Kernel(const Call& call, const Program& program, const std::string& name);
+  // Throws Misfit if the kernel cannot run in such groups.
+  Kernel(const Call& call, const Program& program, const std::string& name, Group group);
 
   explicit operator bool() const { return kernel_ != nullptr; }
-  // Less than the device's limit where the kernel needs many registers.
-  int64_t max_group_size(const Call& call) const;
+  int64_t group_items() const { return group_items_; }
+  // Enough groups for this many work-items.
+  Grid grid_for(int64_t items) const { return {divide_up(items, group_items_)}; }
 
   // Enqueues the kernel. A Tensor or an Address fills INPUT(x) or OUTPUT(x), and a Buffer one
   // global pointer. Anything else goes by value, so its type must match the parameter's in size:
@@ -129,6 +137,7 @@ class Kernel {
 
   std::string name_;
   void* kernel_ = nullptr;  // a cl_kernel, which the program cache owns
+  int64_t group_items_ = 1;
 };
 
 }  // namespace assay::opencl

@@ -33,35 +33,37 @@ class Depthwise {
       require(call.input(0).size() > 0, "needs a pixel to read");
     }
     multipliers_ = multipliers_of(call);
+    kernels_ = ByAlignment(
+        [&](bool aligned) { return build(call, aligned && has_whole_vectors(call, window_)); });
   }
 
   void run(const Call& call) {
-    const bool aligned = is_aligned(call, window_);
+    const bool aligned = starts_aligned(call) && has_whole_vectors(call, window_);
     window_.aligned = finish_.aligned = aligned ? 1 : 0;
-    const Kernel& kernel = kernels_.get(aligned, [&] { return build(call); });
+    const Kernel& kernel = kernels_.get(aligned);
     const Tensor x = call.input(0);
     const Tensor w = call.input(1);
-    kernel(call, grid_of(call, window_), x, format_of(x), w, format_of(w), bias_of(call),
-           call.output(), multipliers_, window_, finish_);
+    kernel(call, kernel.grid_for(item_count(window_)), x, format_of(x), w, format_of(w),
+           bias_of(call), call.output(), multipliers_, window_, finish_);
   }
 
  private:
-  Kernel build(const Call& call) const {
+  Kernel build(const Call& call, bool aligned) const {
     std::vector<Define> defines = {{"LANES", lanes_for(call)}, {"STRIP_ROWS", window_.item_rows}};
     if (worth_specializing(call, tap_count(window_))) {
       defines.insert(defines.end(), {{"STORAGE", storage_of(call.input(0).dtype())},
                                      {"W_STORAGE", storage_of(call.input(1).dtype())},
                                      {"Y_STORAGE", finish_.storage},
                                      {"BIAS_STORAGE", finish_.bias_storage},
-                                     {"ALIGNED", window_.aligned}});
-      if (strips_ && window_.aligned != 0) {
+                                     {"ALIGNED", aligned ? 1 : 0}});
+      if (strips_ && aligned) {
         defines.insert(defines.end(), {{"TAPS_Y", window_.taps[0]},
                                        {"TAPS_X", window_.taps[1]},
                                        {"STRIDE_Y", window_.stride[0]}});
       }
     }
-    return {
-        call, {"window/depthwise.cl", defines}, strips_ ? "depthwise_strips" : "depthwise_direct"};
+    const char* const name = strips_ ? "depthwise_strips" : "depthwise_direct";
+    return {call, {"window/depthwise.cl", defines}, name, group_of_items(call)};
   }
 
   Finish finish_;
@@ -74,12 +76,12 @@ class Depthwise {
 }  // namespace
 
 void add_depthwise(plugin::Plugin& plugin) {
-  plugin.add_class<Depthwise>(describe("depthwise_conv2d_direct", "depthwise_conv2d", layer_dtypes),
-                              false);
+  plugin.add(describe("depthwise_conv2d_direct", "depthwise_conv2d", layer_dtypes),
+             fitted([](const Call& call) { return Depthwise(call, /*strips=*/false); }));
   plugin::Description strips =
       describe("depthwise_conv2d_strips", "depthwise_conv2d", layer_dtypes);
   strips.tunables = {{"strip_rows", {0, 2, 4, 7}}};
-  plugin.add_class<Depthwise>(strips, true);
+  plugin.add(strips, fitted([](const Call& call) { return Depthwise(call, /*strips=*/true); }));
 }
 
 }  // namespace assay::opencl

@@ -110,8 +110,8 @@ kernel void pool_by_item(POOLING_PARAMETERS) {
 
 // SHARERS work-items divide a window's taps between them, for each of NEIGHBOURS outputs.
 #define NEIGHBOURS 4
-#define SHARERS 32
 
+#if SHARERS > 1
 kernel __attribute__((reqd_work_group_size(NEIGHBOURS * SHARERS, 1, 1))) void pool_by_group(
     POOLING_PARAMETERS, Divisor taps_x) {
   local Floats floats[SHARERS * NEIGHBOURS];
@@ -138,3 +138,4 @@ kernel __attribute__((reqd_work_group_size(NEIGHBOURS * SHARERS, 1, 1))) void po
   }
   store_pooled(pooled, window, output, from, DATA(y), to, mode, count_padding);
 }
+#endif

@@ -48,12 +48,12 @@ double tap_count(const Window& window) {
          window.taps[0] * window.taps[1];
 }
 
-Grid grid_of(const Call& call, const Window& window) {
-  return linear_grid(item_count(window), device_of(call).gpu ? 128 : 4);
+Group group_of_items(const Call& call) {
+  return {limits_of(call).group_of(device_of(call).gpu ? 128 : 4)};
 }
 
-bool is_aligned(const Call& call, const Window& window) {
-  return device_of(call).gpu && starts_aligned(call) && window.input[2] == window.output[2] &&
+bool has_whole_vectors(const Call& call, const Window& window) {
+  return device_of(call).gpu && window.input[2] == window.output[2] &&
          window.input[2] % lanes_for(call) == 0;
 }
 

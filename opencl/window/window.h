@@ -35,10 +35,10 @@ Window window_of(const Call& call, int64_t taps_y, int64_t taps_x, int64_t item_
 int64_t item_count(const Window& window);
 double tap_count(const Window& window);  // over all outputs
 
-// One work-item for each of item_count().
-Grid grid_of(const Call& call, const Window& window);
+// For a kernel with one work-item for each of item_count().
+Group group_of_items(const Call& call);
 
-// Whether this run may use whole, aligned vectors.
-bool is_aligned(const Call& call, const Window& window);
+// Whether runs whose tensors start aligned may use whole, aligned vectors.
+bool has_whole_vectors(const Call& call, const Window& window);
 
 }  // namespace assay::opencl

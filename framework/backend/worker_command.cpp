@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "framework/backend/emulator.h"
 #include "framework/backend/installation.h"
@@ -33,6 +34,14 @@ std::vector<std::string> native_settings(const Machine& machine) {
   return {fmt::format("LD_LIBRARY_PATH={}", fmt::join(folders, ":"))};
 }
 
+// A launcher that stays on this machine, as env and oclgrind do, then finds our worker if no other.
+std::vector<std::string> launcher_settings() {
+  const char* const path = std::getenv("PATH");
+  if (path == nullptr) return {};
+  const std::filesystem::path worker = installed_path(host_architecture(), "assay-worker");
+  return {fmt::format("PATH={}:{}", path, worker.parent_path().string())};
+}
+
 std::string sanitizer_path(const Machine& machine) {
   const Sanitizer& sanitizer = *machine.sanitizer;
   if (machine.has_launcher()) return std::string(sanitizer.program);
@@ -49,6 +58,7 @@ ProcessCommand worker_command(const Machine& machine) {
   ProcessCommand command{.is_launcher = machine.has_launcher()};
   if (machine.has_launcher()) {
     command.words = machine.launcher;
+    command.settings = launcher_settings();
   } else if (machine.has_emulated_core()) {
     command.words = emulator_words(machine);
   } else {

@@ -44,7 +44,7 @@ void describe_dense_copy(Operand& operand, int32_t channels) {
 void Source::repack(const Call& call, Operand& operand, int32_t channels) {
   original_ = operand;
   chunks_ = narrowed(channels * element_bytes(operand) / 16);
-  const int64_t chunks = narrowed(chunks_ * pixels_of(operand));
+  const int64_t chunks = narrowed(*chunks_ * pixels_of(operand));
   repack_ = step_kernel(call, "repack");
   copy_ = Buffer(call, operand.matrices * chunks * 16);
   if (operand.constant_values != 0) copy(call);
@@ -66,15 +66,15 @@ Address Source::for_run(const Call& call) const {
 }
 
 void Source::copy(const Call& call) const {
-  if (chunks_ == 0) {
+  if (!chunks_) {
     const int64_t elements = original_.matrices * pixels_of(original_) * original_.channels;
     repack_(call, repack_.grid_for(elements), call.input(input_), copy_, original_, elements);
     return;
   }
   const auto pixels = static_cast<int32_t>(pixels_of(original_));
-  const int64_t groups_per_matrix = repack_.grid_for(int64_t{chunks_} * pixels).groups;
+  const int64_t groups_per_matrix = repack_.grid_for(int64_t{*chunks_} * pixels).groups;
   repack_(call, {groups_per_matrix * original_.matrices}, call.input(input_), copy_, original_,
-          chunks_, pixels, static_cast<uint32_t>(groups_per_matrix));
+          *chunks_, pixels, static_cast<uint32_t>(groups_per_matrix));
 }
 
 Plan::Plan(const Call& call, const Product& product, Repacking repacking)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "opencl/product/problem.h"
@@ -27,7 +28,7 @@ class Source {
 
   int input_;
   Operand original_;
-  int32_t chunks_ = 0;  // in a pixel of the copy; 0 if that has single elements
+  std::optional<int32_t> chunks_;  // in a pixel of the copy, if that has chunks
   Kernel repack_;
   Buffer copy_;
 };

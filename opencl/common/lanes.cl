@@ -63,6 +63,16 @@ INLINE Ints lane_numbers(void) {
   return AS(int, numbers.words);
 }
 
+// 1 in the lanes where a comparison of vectors held, and 0 in the others.
+INLINE Words ones_where(Ints held) {
+#ifdef OCLGRIND
+  // Oclgrind 21.10 gives 255 if its optimizer joins the comparison and the negation.
+  volatile Ints kept = held;
+  held = kept;
+#endif
+  return AS(uint, -held);
+}
+
 INLINE uint load_word(Source from, Index index, int bytes) {
   if (bytes == 1) return from[index];
   return bytes == 2 ? ((global const ushort*)from)[index] : ((global const uint*)from)[index];

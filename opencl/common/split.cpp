@@ -41,7 +41,7 @@ Split split_for(const Call& call, std::initializer_list<int32_t> element_bytes) 
   const Device& device = device_of(call);
   if (!device.gpu) return {.gpu = false, .bytes = bytes, .lanes = 16, .group = 1, .wide = true};
   // Oclgrind interprets every work-item, idle or not, and smaller groups race in the same ways.
-  const int64_t wanted = device.name.starts_with("Oclgrind") ? 64 : 256;
+  const int64_t wanted = device.oclgrind ? 64 : 256;
   return {.gpu = true,
           .bytes = bytes,
           .lanes = 16 / std::min(widest, 4),

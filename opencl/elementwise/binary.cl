@@ -67,11 +67,11 @@ INLINE Packed power(Packed a, Packed b, Format a_format, Format b_format, Format
 INLINE Packed comparison(Packed a, Packed b, Format a_format, Format b_format, Format y_format,
                          int op) {
   if (width_of(a_format) == 4 && a_format.storage == S32) {
-    return pack(AS(uint, -COMPARE(AS(int, unpack(a, 4)), AS(int, unpack(b, 4)), op)), 1);
+    return pack(ones_where(COMPARE(AS(int, unpack(a, 4)), AS(int, unpack(b, 4)), op)), 1);
   }
   const Floats left = decode(a, a_format);
   const Floats right = decode(b, b_format);
-  return pack(AS(uint, -COMPARE(left, right, op)), 1);
+  return pack(ones_where(COMPARE(left, right, op)), 1);
 }
 
 #define DEFINE_BINARY(function, y_bytes)                                                          \

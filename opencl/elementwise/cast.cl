@@ -55,7 +55,7 @@ KERNEL void cast_integers(WALK, INPUT(x), OUTPUT(y), Format from, Format to, int
     if (from_kind == REAL) {
       const Floats reals = decode(packed, from);
       const Words words =
-          to_kind == TRUTH ? AS(uint, -(reals != 0.0f)) : truncated(reals, to.storage);
+          to_kind == TRUTH ? ones_where(reals != 0.0f) : truncated(reals, to.storage);
       result = pack(words, width_of(to));
     } else {
       const Ints values = sign_extended(unpack(packed, width_of(from)), from.storage);
@@ -64,7 +64,7 @@ KERNEL void cast_integers(WALK, INPUT(x), OUTPUT(y), Format from, Format to, int
         result =
             encode(is_unsigned ? CONVERT(float, AS(uint, values)) : CONVERT(float, values), to);
       } else {
-        result = pack(AS(uint, to_kind == TRUTH ? -(values != 0) : values), width_of(to));
+        result = pack(to_kind == TRUTH ? ones_where(values != 0) : AS(uint, values), width_of(to));
       }
     }
     store_packed(result, DATA(y), AT(at, 0), width_of(to));
@@ -95,7 +95,8 @@ KERNEL void cast_longs(WALK, INPUT(x), OUTPUT(y), Format from, Format to, int fr
     } else if (to_kind == REAL) {
       store_reals(CONVERT(float, values), DATA(y), AT(at, 0), to);
     } else {
-      const Longs kept = to_kind == TRUTH ? -(values != 0) : values;
+      const Longs kept =
+          to_kind == TRUTH ? CONVERT(long, ones_where(CONVERT(int, values != 0))) : values;
       store_packed(pack(CONVERT(uint, AS(ulong, kept)), width_of(to)), DATA(y), AT(at, 0),
                    width_of(to));
     }

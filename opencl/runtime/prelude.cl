@@ -1,5 +1,6 @@
 // Comes before every program: loads and stores for each storage type, without cl_khr_fp16.
-// The runtime defines GPU (0 or 1) and NVIDIA (the compute capability as 90, or else 0).
+// The runtime defines GPU (0 or 1), NVIDIA (the compute capability as 90, or else 0), and on that
+// simulator OCLGRIND.
 
 // Storage types, numbered as in plugin.h. Where one is a constant the switches on it fold away.
 #define F32 0

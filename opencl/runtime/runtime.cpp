@@ -48,6 +48,7 @@ Device inspect(const cl::Device& device) {
   Device facts;
   facts.name = device.getInfo<CL_DEVICE_NAME>();
   facts.gpu = wants_gpu_form(device);
+  facts.oclgrind = facts.name.starts_with("Oclgrind");
   facts.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   facts.limits = limits_from(device);
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
@@ -103,6 +104,7 @@ class Session {
   const BuiltKernel& kernel(const Program& program, const std::string& name) {
     std::string options = "-cl-std=CL1.2 -DGPU=" + std::to_string(int{facts_.gpu}) +
                           " -DNVIDIA=" + std::to_string(facts_.compute_capability);
+    if (facts_.oclgrind) options += " -DOCLGRIND";
     for (const Define& define : program.defines) {
       options += " -D" + define.name + "=" + std::to_string(define.value);
     }
@@ -199,7 +201,7 @@ Buffer::Buffer(const Call& call, size_t bytes, const void* contents) {
   // and then finds written values uninitialised. A write from the host renews the record. As these
   // bytes are NaNs, a read of a value that no kernel wrote still shows in the result.
   std::vector<unsigned char> poison;
-  if (contents == nullptr && device_of(call).name.starts_with("Oclgrind")) {
+  if (contents == nullptr && device_of(call).oclgrind) {
     poison.assign(bytes, 0xff);
     contents = poison.data();
   }

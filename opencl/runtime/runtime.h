@@ -26,6 +26,7 @@ struct Device {
   // Picks the GPU form of each kernel. Oclgrind counts, since that is the form that can race.
   // ASSAY_OPENCL_FORM=gpu or cpu overrides it, so that any device can test both.
   bool gpu = false;
+  bool oclgrind = false;
   bool nvidia = false;
   int compute_capability = 0;  // NVIDIA's, as 90 for 9.0
   int64_t compute_units = 0;

@@ -107,6 +107,7 @@ def test_a_missing_extension_is_named(assay, term, extension):
     plugin = write(assay, ADD.replace("b[i]", term))
     done = assay("validate", *plugin, *CASES[:2], "--sanitize", status=2)
     assert f"it uses the extension {extension}" in done.stderr
+    assert f"a device with {extension.removeprefix('cl_khr_')} in" in done.stderr
 
 
 def test_a_dtype_that_the_device_cannot_compile_must_be_left_out_by_name(assay):

@@ -8,7 +8,7 @@
 //   SMALL_LOCAL           bytes of local memory
 //   SMALL_LOCAL_OVERHEAD  how many of them the driver adds to every kernel
 //   SMALL_BUFFER          bytes in a buffer
-//   SMALL_EXTENSIONS      the device's extensions
+//   SMALL_EXTENSIONS      the device's extensions, beyond which it has nothing of OpenCL 2.1
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -57,6 +57,8 @@ EXPORT cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t s
   if (name == CL_DEVICE_EXTENSIONS && extensions != NULL) {
     return give_text(extensions, size, value, size_needed);
   }
+  const cl_device_info max_num_sub_groups = 0x105c;
+  if (name == max_num_sub_groups && extensions != NULL) return CL_INVALID_VALUE;
   FIND_REAL(clGetDeviceInfo);
   const cl_int status = real(device, name, size, value, size_needed);
   if (status != CL_SUCCESS || value == NULL) return status;

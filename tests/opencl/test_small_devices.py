@@ -8,7 +8,9 @@ KIB = 1024
 def small(assay, **limits):
     """The options that run a worker on the device of plugins/small_device.c."""
     settings = [f"SMALL_{name.upper()}={value}" for name, value in limits.items()]
-    return "--launcher", " ".join(["env", f"'LD_PRELOAD={assay.plugin('small_device')}'", *settings])
+    return "--launcher", " ".join(
+        ["env", f"'LD_PRELOAD={assay.plugin('small_device')}'", *settings]
+    )
 
 
 def cases(*lines):
@@ -76,7 +78,9 @@ def test_workspaces_beyond_the_largest_buffer_are_avoided_or_taken_in_turns(assa
         "conv2d_transpose qasymm8@0.02,117:1x70x70x1 qsymm8@0.004:2x3x3x1 s32:2 stride=2",
         # Keys of 8 bytes.
         "top_k f16:5x300x7 k=290 axis=1",
-        "generate_proposals f16:40x8x8x3 f16:40x8x8x12 f16:3x4 f16:40x2 post_nms=9 stride=16",
+        "generate_proposals qasymm8@0.00390625,3:60x8x8x3 qasymm8@0.015625,119:60x8x8x12"
+        " qsymm16@0.125:3x4 qasymm16@0.125,0:60x2 stride=16 post_nms=9"
+        " out=qasymm8@0.00390625,3 out=qasymm16@0.125,0",
     )
     assert "matmul_panels" in kernels
 
@@ -126,7 +130,11 @@ def bare_file(assay, width=1, height=1, local_bytes=4):
 @pytest.mark.parametrize(
     ("launch", "limits", "words"),
     [
-        ({"width": 8, "height": 8}, {"kernel_groups": 48}, "of 64, but the device allows this kernel 48"),
+        (
+            {"width": 8, "height": 8},
+            {"kernel_groups": 48},
+            "of 64, but the device allows this kernel 48",
+        ),
         ({"height": 8}, {"width": 4}, "8 in dimension 1, but the device allows 4"),
         ({"local_bytes": 9000}, {"local": 8192}, "of local memory, but the device has 8192"),
     ],

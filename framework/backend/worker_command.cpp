@@ -43,6 +43,14 @@ void add_libraries(const Machine& machine, ProcessCommand& command) {
   }
 }
 
+// A launcher that stays on this machine, as env and oclgrind do, then finds our worker if no other.
+void add_worker_folder(ProcessCommand& command) {
+  const char* const path = std::getenv("PATH");
+  if (path == nullptr) return;
+  const std::filesystem::path worker = installed_path(host_architecture(), "assay-worker");
+  command.settings = {fmt::format("PATH={}:{}", path, worker.parent_path().string())};
+}
+
 std::string sanitizer_path(const Machine& machine) {
   const Sanitizer& sanitizer = *machine.sanitizer;
   if (machine.has_launcher()) return std::string(sanitizer.program);
@@ -76,7 +84,11 @@ ProcessCommand worker_command(const Machine& machine) {
       command.words.emplace_back(word);
     }
   }
-  if (!machine.has_launcher()) add_libraries(machine, command);
+  if (machine.has_launcher()) {
+    add_worker_folder(command);
+  } else {
+    add_libraries(machine, command);
+  }
   command.words.push_back(worker_path(machine));
   return command;
 }

@@ -1,8 +1,12 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
+# Older releases export it without a namespace.
+if(NOT TARGET ONNX::onnx)
+  add_library(ONNX::onnx ALIAS onnx)
+endif()
 
 assay_library(datasets FOLDERS suites onnx)
-target_link_libraries(assay_datasets PUBLIC assay_reference PRIVATE onnx re2 ${CMAKE_DL_LIBS})
+target_link_libraries(assay_datasets PUBLIC assay_reference PRIVATE ONNX::onnx re2 ${CMAKE_DL_LIBS})
 
 # Reading a model and listing a suite take little time, and optimizing them takes long.
 file(GLOB unhurried onnx/*.cpp suites/*.cpp)

@@ -22,22 +22,34 @@ debian_mirror() {
   echo "${mirror%/}"
 }
 
-install_groups() {
-  local package missing=()
-  if ! command -v dpkg-query >/dev/null; then
-    echo "Not Debian or Ubuntu: install the equivalents of scripts/packages.txt yourself" >&2
-    return 0
-  fi
-  local installed
+is_available() {
+  [[ $(LC_ALL=C apt-cache policy "$1") == *Candidate:\ [0-9]* ]]
+}
+
+# Prints those packages of the groups that are not installed, less the optional ones that apt lacks.
+missing_packages() {
+  local entry package installed
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
-  for package in $(packages_of "$@"); do
+  packages_of "$@" | while read -r entry; do
+    package=${entry%'?'}
     # An Arm host's own compiler builds the NEON backend.
     [[ $package == g++-aarch64-linux-gnu && $(uname -m) == aarch64 ]] && continue
-    grep -qxF "$package" <<<"$installed" || missing+=("$package")
+    grep -qxF "$package" <<<"$installed" && continue
+    if [[ $entry == "$package" ]] || is_available "$package"; then echo "$package"; fi
   done
-  ((${#missing[@]})) || return 0
-  echo "Installing ${missing[*]}" >&2
+}
+
+install_groups() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "Not Debian: install the equivalents of scripts/packages.txt yourself" >&2
+    return 0
+  fi
+  [[ $(missing_packages "$@") ]] || return 0
   as_root apt-get update -qq >&2
+  # Only now does apt know which of the optional ones there are.
+  local missing
+  mapfile -t missing < <(missing_packages "$@")
+  echo "Installing ${missing[*]}" >&2
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }

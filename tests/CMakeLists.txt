@@ -45,14 +45,11 @@ add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benc
   benchmark/paced/opencl.c)
 target_link_libraries(paced_sources PRIVATE assay::plugin)
 
-# The tests that use assay as a user does need Debian's Python, for its packages.
-find_program(ASSAY_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+include(../scripts/cmake/pytest.cmake)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE "test_(.*)\\.py$" "\\1" name ${script})
-  add_test(NAME ${name}
-    COMMAND ${ASSAY_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${script})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASSAY_BUILD=${PROJECT_BINARY_DIR})
+  assay_pytest(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   # The others are about kernels, scripts or packages, or are too slow under the sanitizers.
   if(name MATCHES "^(reference/|report/(compare|formats|merge)|cli/(validate|options|fixtures|own_ops)|framework/worker|datasets/onnx|benchmark/(bench|tune))")
     set_tests_properties(${name} PROPERTIES LABELS sanitize)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -67,6 +68,10 @@ class Assay:
         return self.compile(
             f"{folder}/paced.so", sources / "plugin.c", *flags, *link, compiler=compiler
         )
+
+    def need_oclgrind(self):
+        if not shutil.which("oclgrind"):
+            pytest.skip("needs Oclgrind: see docs/installing.md")
 
     def need_aarch64(self):
         if not (BUILD / "lib" / "assay" / "aarch64" / "assay-worker").exists():

@@ -21,10 +21,14 @@ inline bool is_doubtful(std::string_view finding) {
   return lower_case(finding).find("uninitialized") != std::string::npos;
 }
 
+inline constexpr std::string_view how_to_get =
+    "install the package oclgrind or, where there is none, as on Debian 13, build it from "
+    "https://github.com/jrprice/Oclgrind and put it on the PATH";
+
 inline constexpr Sanitizer sanitizer{.name = "Oclgrind",
                                      .target = "opencl",
                                      .program = "oclgrind",
-                                     .package = "oclgrind",
+                                     .how_to_get = how_to_get,
                                      .arguments = arguments,
                                      .device = "Oclgrind",
                                      .is_doubtful = is_doubtful};

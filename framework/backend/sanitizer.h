@@ -10,7 +10,7 @@ struct Sanitizer {
   std::string_view name;
   std::string_view target;  // the name of the target whose kernels it checks
   std::string_view program;
-  std::string_view package;
+  std::string_view how_to_get;
   std::span<const std::string_view> arguments;
   // The device that it offers in place of the real ones, if it is a simulator.
   std::string_view device;

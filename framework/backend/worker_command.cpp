@@ -37,9 +37,7 @@ std::string sanitizer_path(const Machine& machine) {
   const Sanitizer& sanitizer = *machine.sanitizer;
   if (machine.has_launcher()) return std::string(sanitizer.program);
   std::string path = find_program(sanitizer.program);
-  if (path.empty()) {
-    refuse("--sanitize needs {}; install the package {}", sanitizer.name, sanitizer.package);
-  }
+  if (path.empty()) refuse("--sanitize needs {}; {}", sanitizer.name, sanitizer.how_to_get);
   return path;
 }
 

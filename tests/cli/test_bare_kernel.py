@@ -104,12 +104,14 @@ kernel void quantize(global const T* x, global uchar* y, float scale, int zero) 
     [("(half)b[i] * (half)1", "cl_khr_fp16"), ("sub_group_reduce_add(b[i])", "cl_khr_subgroups")],
 )
 def test_a_missing_extension_is_named(assay, term, extension):
+    assay.need_oclgrind()
     plugin = write(assay, ADD.replace("b[i]", term))
     done = assay("validate", *plugin, *CASES[:2], "--sanitize", status=2)
     assert f"it uses the extension {extension}" in done.stderr
 
 
 def test_a_dtype_that_the_device_cannot_compile_must_be_left_out_by_name(assay):
+    assay.need_oclgrind()
     plugin = write(assay, ADD.replace("f32, s32", "f32, f16"))
     halves = ("--case", "add f16:4 f16:4 fill=uniform")
     selection = ("validate", *plugin, *CASES[:2], *halves, "--sanitize")

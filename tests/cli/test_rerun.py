@@ -35,6 +35,7 @@ def test_the_threads_of_the_first_releases_file_are_read_from_its_command(assay,
 
 
 def test_a_rerun_has_the_sanitizer_of_the_failure(assay):
+    assay.need_oclgrind()
     (assay.folder / "overread.cl").write_text(OVERREAD)
     plugin = ("--plugin", "overread.cl", "--shrink", 0)
     first = ("validate", *plugin, "--case", "relu f32:9 fill=uniform", "--sanitize")

@@ -83,8 +83,14 @@ def test_a_missing_driver_names_its_package(assay):
     plugin = ["--plugin", assay.plugin("unruly_opencl")]
     no_drivers = {"OCL_ICD_VENDORS": str(assay.folder)}
     assert "pocl-opencl-icd" in assay("validate", *CASE, *plugin, status=2, env=no_drivers).stderr
-    done = assay("validate", *CASE, *plugin, "--sanitize", status=2, env={"PATH": "/nonexistent"})
-    assert "package oclgrind" in done.stderr
+
+
+@pytest.mark.parametrize("selection", [[], ["--backend", "opencl"]])
+def test_a_missing_oclgrind_says_how_to_get_it(assay, selection):
+    no_programs = {"PATH": "/nonexistent"}
+    error = assay("validate", *CASE, *selection, "--sanitize", status=2, env=no_programs).stderr
+    assert "package oclgrind" in error
+    assert "on Debian 13, build it from" in error
 
 
 def test_library_path(assay):

@@ -81,6 +81,7 @@ def test_opencl_faults(assay, copied):
 
 
 def test_oclgrind_findings_are_failures(assay):
+    assay.need_oclgrind()
     selection = ["--plugin", assay.plugin("unruly_opencl"), "--kernel", "r*,correct"]
     results = assay.results("validate", *VECTORS, *selection, "--sanitize", status=1)
     assert_verdicts(
@@ -96,6 +97,7 @@ def test_oclgrind_findings_are_failures(assay):
 
 
 def test_oclgrind_accepts_scratch_that_grows_from_case_to_case(assay):
+    assay.need_oclgrind()
     cases = [f"--case=add f32:{size} f32:{size} fill=uniform" for size in (3, 50, 200)]
     selection = ["--plugin", assay.plugin("unruly_opencl"), "--kernel", "uses_scratch"]
     assay("validate", *cases, *selection, "--sanitize", "--jobs", 1, "--shrink", 0)

@@ -23,6 +23,10 @@ def kernels(assay, plugin):
     return correct, names - correct
 
 
+def opencl_races(assay):
+    return {name for name in kernels(assay, "score_opencl")[1] if name.startswith("race.")}
+
+
 def objections(results):
     """For each kernel that is not rejected as its planted fault should be, the first reason."""
     by_kernel = defaultdict(list)
@@ -67,9 +71,13 @@ def test_nightly_rejects_offsets_past_31_bits(assay):
 
 
 def test_precommit_rejects_the_faulty_opencl_kernels(assay):
-    faulty = kernels(assay, "score_opencl")[1]
-    races = {name for name in faulty if name.startswith("race.")}
-    assert rejected(assay, "score_opencl", faulty - races) == faulty - races
+    faulty = kernels(assay, "score_opencl")[1] - opencl_races(assay)
+    assert rejected(assay, "score_opencl", faulty) == faulty
+
+
+def test_oclgrind_rejects_the_opencl_races(assay):
+    assay.need_oclgrind()
+    races = opencl_races(assay)
     assert rejected(assay, "score_opencl", races, "--sanitize") == races
 
 
@@ -83,6 +91,7 @@ def test_precommit_passes_the_correct_kernels(assay, plugin, seed):
 
 
 def test_oclgrind_passes_the_correct_kernels(assay):
+    assay.need_oclgrind()
     assay(
         "validate", "--plugin", assay.plugin("score_opencl"), "--kernel", "correct.*", "--sanitize"
     )

@@ -1,5 +1,6 @@
 # Copy to .github/workflows/. It validates in four shards on each architecture, merges them into
 # one report, and gates a pull request on the speed of its NEON kernels.
+# A template: assay has been built on Debian, and not on these runners' Ubuntu.
 name: assay
 on: [push, pull_request]
 permissions:

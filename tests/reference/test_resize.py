@@ -3,22 +3,24 @@
 import itertools
 
 import numpy as np
-import pytest
-from onnx.backend.test.case.node import resize as onnx_resize
+
+try:
+    from onnx.reference.ops.op_resize import _interpolate_nd as interpolate_nd
+    from onnx.reference.ops.op_resize import _linear_coeffs as linear_coeffs
+except ImportError:  # ONNX 1.12
+    from onnx.backend.test.case.node.resize import interpolate_nd, linear_coeffs
 
 MODES = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]
 SCALES = [(0.3, 0.6), (1.7, 0.45), (0.55, 2.3)]
 
 
 def test_every_coordinate_mode_gives_onnxs_answer(assay):
-    if not hasattr(onnx_resize, "interpolate_1d_with_x"):
-        pytest.skip("this needs the ONNX of Debian 12, whose answer assay gives")
     image = np.arange(35.0).reshape(5, 7) ** 2 % 17
     lines = []
     for mode, scales in itertools.product(MODES, SCALES):
-        resized = onnx_resize.interpolate_nd(
+        resized = interpolate_nd(
             image,
-            onnx_resize.linear_coeffs,
+            linear_coeffs,
             scale_factors=np.array(scales),
             coordinate_transformation_mode=mode,
         )

@@ -12,11 +12,19 @@ def run(*command, cwd, **options):
     return done.stdout
 
 
+def is_available(package):
+    versions = run("env", "LC_ALL=C", "apt-cache", "policy", package, cwd="/")
+    return bool(re.search(r"Candidate: \d", versions))
+
+
 def test_the_examples_build_and_pass_against_the_deb(assay, tmp_path):
     run("cpack", "--config", assay.build / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     assert len(list(tmp_path.glob("assay*.tar.gz"))) == 1
     [deb] = tmp_path.glob("assay*.deb")
     assert "libfmt" in run("dpkg-deb", "--field", deb, "Depends", cwd=tmp_path)
+    recommended = run("dpkg-deb", "--field", deb, "Recommends", cwd=tmp_path).strip().split(", ")
+    assert [name for name in recommended if not is_available(name)] == []
+    assert ("oclgrind" in recommended) == is_available("oclgrind")
     # Unpacked away from /usr, the tree has also been moved.
     run("dpkg-deb", "--extract", deb, "root", cwd=tmp_path)
     prefix = tmp_path / "root/usr"

@@ -132,13 +132,14 @@ def test_a_cache_is_shared_only_on_request(checkout, kept, tmp_path):
 
 
 @needs_root
-def test_no_mount_shows_outside_and_no_process_stays(checkout, kept):
+def test_a_run_has_its_root_and_mounts_to_itself_and_leaves_no_process(checkout, kept):
     checkout.write_commands("sleep 1000 & ls /proc/1/status; wait", "true")
     process = checkout.start("--keep", kept, "trixie")
     try:
         assert process.stdout.readline() == "/proc/1/status\n"
         for name in ("proc", "sys", "dev"):
             assert list((kept / "root" / name).iterdir()) == []
+        assert "in use" in checkout.try_on("--keep", kept, "trixie", "ls", status=2)
     finally:
         process.terminate()
     # The output ends when the last process that holds it does.

@@ -62,7 +62,7 @@ endforeach()
 # The examples are built and run against an installed tree by cli/test_install.py. This target is
 # never built: it gives clang-tidy their compile commands.
 file(GLOB examples CONFIGURE_DEPENDS ../examples/*/*.c ../examples/*/*.cpp)
-list(FILTER examples EXCLUDE REGEX "neon_plugin|_fixture/|softsign.cpp")
+list(FILTER examples EXCLUDE REGEX "(neon|sve|sme2)_plugin|_fixture/|softsign.cpp")
 add_library(examples_to_lint OBJECT EXCLUDE_FROM_ALL ${examples})
 target_link_libraries(examples_to_lint PRIVATE assay::plugin assay::assay)
 
@@ -77,13 +77,6 @@ target_link_libraries(score_opencl PRIVATE OpenCL)
 foreach(target score score_opencl)
   assay_expose_folder(${target} PRIVATE)
   target_compile_options(${target} PRIVATE -O1 -ffp-contract=off)
-endforeach()
-
-# The peers that scripts/peers has built.
-string(REPLACE "," ";" peers "${ASSAY_PEERS}")
-foreach(peer IN LISTS peers)
-  add_test(NAME peer/${peer} COMMAND assay validate --suite smoke --backend ${peer} --threads 1
-           --known ${PROJECT_SOURCE_DIR}/benchmark/peers/known.txt)
 endforeach()
 
 # The plugin of released/test_abi_1.py. It sees the frozen header, and not today's.

@@ -33,7 +33,7 @@ move_tree_in() {
   mv "$folder/tree" "$root/assay"
 }
 
-[[ -z $cache ]] || mkdir -p "$cache/ccache" "$cache/debs/$release"
+[[ -z $cache ]] || mkdir -p "$cache"/{ccache,pocl,"debs/$release"}
 [[ -f $folder/complete ]] || make_root
 move_tree_in
 cp --dereference --remove-destination /etc/hosts /etc/resolv.conf "$root/etc"
@@ -45,7 +45,9 @@ mount --rbind /dev "$root/dev"
 mount -t tmpfs tmpfs "$root/dev/shm"
 if [[ $cache ]]; then
   mount --bind "$cache/debs/$release" "$root/var/cache/apt/archives"
-  mount --bind -o X-mount.mkdir "$cache/ccache" "$root/root/.cache/ccache"
+  for compiler in ccache pocl; do
+    mount --bind -o X-mount.mkdir "$cache/$compiler" "$root/root/.cache/$compiler"
+  done
   export CCACHE_BASEDIR=/assay CCACHE_NOHASHDIR=true
 fi
 

@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import subprocess
 import time
 
 import pytest
@@ -151,15 +150,10 @@ def test_the_gate_judges_no_vacuous_check(assay):
     assert "now vacuous" in against(assay, "vacuous", "honest", status=1)
 
 
-def with_any_status(assay, *arguments):
-    command = [assay.program, *map(str, arguments)]
-    return subprocess.run(command, cwd=assay.folder, capture_output=True, text=True, check=False)
-
-
 @pytest.mark.parametrize("mode", ["short", "counted"])
 def test_a_vacuous_check_gets_no_figures(assay, mode):
     chosen = [*selection(assay, "vacuous", SHORT), *QUICK, *MODES[mode][1], "--json", "out.json"]
-    done = with_any_status(assay, "bench", *chosen)
+    done = assay("bench", *chosen, status=2)
     assert "not timed: the check is vacuous" in done.stdout
     [result] = json.loads((assay.folder / "out.json").read_text())["results"]
     assert (result["status"], result["vacuous"]) == ("pass", True)
@@ -167,7 +161,7 @@ def test_a_vacuous_check_gets_no_figures(assay, mode):
 
 
 def test_a_vacuous_check_picks_no_tuning(assay):
-    with_any_status(assay, "tune", *selection(assay, "vacuous", SHORT), "--json", "out.json")
+    assay("tune", *selection(assay, "vacuous", SHORT), "--json", "out.json", status=2)
     [result] = json.loads((assay.folder / "out.json").read_text())["results"]
     assert result["vacuous"]
     assert not has_figures(result)

@@ -46,6 +46,8 @@ def test_a_driver_that_offers_no_device_leaves_the_run_incomplete(assay):
 @pytest.mark.parametrize("command", [["validate"], ["bench"], ["fuzz", "--count", "3"]])
 def test_only_a_backend_that_was_not_built_may_be_absent(assay, home_without_opencl, command):
     assay.need_aarch64()
+    # Skips where neon's instructions cannot be counted.
+    assay(*command, *ONE_CASE, "--backend", "neon")
     env, opencl = home_without_opencl
     assert "opencl did not run" in assay(*command, *ONE_CASE, env=env).stdout
     shutil.copy(assay.plugin("relus"), opencl)

@@ -1,6 +1,7 @@
 """Options as people and CI scripts type them."""
 
 import json
+import re
 
 import pytest
 
@@ -53,4 +54,5 @@ def test_bad_usage_names_its_cause(assay, arguments, cause):
 
 def test_help_shows_each_commands_own_defaults(assay):
     for command, threads in [("validate", 3), ("bench", 1)]:
-        assert f"--threads INT={threads}" in assay(command, "--help").stdout
+        # CLI11's releases write a default in two ways.
+        assert re.search(rf"--threads INT(=| \[){threads}\b", assay(command, "--help").stdout)

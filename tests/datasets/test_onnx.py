@@ -18,8 +18,42 @@ def sources(results, status):
     return {Path(result["source"]).name for result in results if result["status"] == status}
 
 
-def test_the_oracles_match_onnxs_tests(assay):
-    results = assay.results("validate", *FOLDERS, "--backend", "reference")
+def read_array(path):
+    return numpy_helper.to_array(onnx.load_tensor(str(path)))
+
+
+def wrapped_products():
+    """ONNX 1.17's tests of QLinearMatMul whose output wraps around, each with the saturated one."""
+    mended = {}
+    for test in (DATA / "node").glob("test_qlinearmatmul*"):
+        files = test / "test_data_set_0"
+        inputs = (read_array(files / f"input_{i}.pb").astype(np.float64) for i in range(8))
+        a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero = inputs
+        exact = np.rint((a - a_zero) @ (b - b_zero) * a_scale * b_scale / y_scale + y_zero)
+        given = read_array(files / "output_0.pb")
+        in_range = exact.clip(np.iinfo(given.dtype).min, np.iinfo(given.dtype).max)
+        saturated = np.where(in_range == exact, given, in_range)
+        if (saturated != given).any():
+            mended[test.name] = saturated.astype(given.dtype)
+    return mended
+
+
+@pytest.fixture(scope="module")
+def onnx_tests(tmp_path_factory):
+    """A folder with ONNX's own tests, in which those that break its specification are mended."""
+    folder = tmp_path_factory.mktemp("onnx")
+    mended = wrapped_products()
+    for test in (test for parent in FOLDERS for test in parent.iterdir()):
+        if test.name in mended:
+            output = shutil.copytree(test, folder / test.name) / "test_data_set_0/output_0.pb"
+            output.write_bytes(numpy_helper.from_array(mended[test.name], "y").SerializeToString())
+        else:
+            (folder / test.name).symlink_to(test)
+    return folder
+
+
+def test_the_oracles_match_onnxs_tests(assay, onnx_tests):
+    results = assay.results("validate", onnx_tests, "--backend", "reference")
     assert len(sources(results, "pass")) >= 430
     assert {result["status"] for result in results} == {"pass", "unsupported"}
     every_test = {test.name for folder in FOLDERS for test in folder.iterdir()}
@@ -33,8 +67,8 @@ def test_the_oracles_match_onnxs_tests(assay):
 
 
 @pytest.mark.parametrize("backend", ["neon", "opencl"])
-def test_the_kernels_pass_onnxs_tests(assay, backend):
-    results = assay.results("validate", *FOLDERS, "--backend", backend)
+def test_the_kernels_pass_onnxs_tests(assay, onnx_tests, backend):
+    results = assay.results("validate", onnx_tests, "--backend", backend)
     assert len(sources([r for r in results if r["backend"] == backend], "pass")) >= 375
 
 

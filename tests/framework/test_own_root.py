@@ -10,7 +10,7 @@ COMPILERS = {"native": "cc", "arm": "aarch64-linux-gnu-gcc"}
 LOADERS = ["ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"]
 CASE = ["--case", "add f32:100 f32:100"]
 # A version that every libc.so.6 has and no worker needs, and what the copy has in its place.
-PRESENT, FUTURE = b"GLIBC_2.26\0", b"GLIBC_2.99\0"
+PRESENT, FUTURE = b"GLIBC_2.22\0", b"GLIBC_2.99\0"
 
 
 def elf_hash(name):
@@ -39,7 +39,7 @@ def future_root(assay, compiler):
 
 def plugin_for(assay, root, compiler, *flags):
     source = assay.folder / "needs.c"
-    source.write_text("#include <stdlib.h>\nvoid* grow(void* p) { return reallocarray(p, 2, 2); }")
+    source.write_text('#include <stdio.h>\nFILE* of(void* p) { return fmemopen(p, 1, "r"); }')
     return assay.paced("p", source, root / "libc.so.6", *flags, compiler=compiler)
 
 

@@ -59,7 +59,11 @@ def test_the_oracles_match_onnxs_tests(assay, onnx_tests):
     every_test = {test.name for folder in FOLDERS for test in folder.iterdir()}
     assert sources(results, "pass") | sources(results, "unsupported") == every_test
     reasons = {Path(result["source"]).name: result.get("message") for result in results}
-    assert "test_resize_downsample_scales_linear_align_corners" in sources(results, "pass")
+    fractional = "test_resize_downsample_scales_linear_align_corners"
+    if onnx.load(str(onnx_tests / fractional / "model.onnx")).opset_import[0].version < 19:
+        assert fractional in sources(results, "pass")
+    else:
+        assert "releases disagree" in reasons[fractional]
     assert "alpha" in reasons["test_gemm_alpha"]
     assert "DOUBLE" in reasons["test_max_float64"]
     assert "training" in reasons["test_batchnorm_example_training_mode"]

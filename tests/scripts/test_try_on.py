@@ -95,6 +95,11 @@ def test_a_bad_release_is_refused(checkout, release):
     assert f"'{release}' is no release" in checkout.try_on(release, status=2)
 
 
+@pytest.mark.parametrize("option", ["--keep", "--cache"])
+def test_a_folder_that_would_be_copied_into_itself_is_refused(checkout, option):
+    assert "would be copied" in checkout.try_on(option, checkout.tree / "mine", "trixie", status=2)
+
+
 @needs_root
 def test_a_folder_of_other_files_is_left_alone(checkout, kept):
     before = sorted(kept.rglob("*"))

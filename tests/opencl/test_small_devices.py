@@ -48,7 +48,9 @@ def test_each_kernel_keeps_to_a_limit_of_its_own(assay):
 
 def test_groups_of_one_suffice(assay):
     device = small(assay, gpu=1, width=1)
-    kernels_that_pass(assay, device, *TILED, "avg_pool2d f32:1x9x9x12 window=9")
+    # PoCL 6 compiles groups of one or two by another method, which crashes on attention's barriers.
+    env = {"POCL_WORK_GROUP_METHOD": "loops"}
+    kernels_that_pass(assay, device, *TILED, "avg_pool2d f32:1x9x9x12 window=9", env=env)
 
 
 def test_local_memory_that_the_driver_takes_is_left_to_it(assay):
@@ -111,7 +113,7 @@ def test_inputs_stay_new_when_their_pool_is_beyond_the_largest_buffer(assay):
 NEGATE = """// op: neg
 // dtypes: f32
 // kernel: negate
-// args: x, y, int size(x), local {local_bytes}
+// args: x, y, int size(x), local 4
 // global: round_up(size(x), 64), {height}
 // local: {width}, {height}
 kernel void negate(global const float* x, global float* y, int count, local float* held) {{
@@ -121,8 +123,8 @@ kernel void negate(global const float* x, global float* y, int count, local floa
 """
 
 
-def bare_file(assay, width=1, height=1, local_bytes=4):
-    text = NEGATE.format(width=width, height=height, local_bytes=local_bytes)
+def bare_file(assay, width=1, height=1):
+    text = NEGATE.format(width=width, height=height)
     (assay.folder / "negate.cl").write_text(text)
     return "--plugin", "negate.cl", "--shrink", 0
 
@@ -136,7 +138,8 @@ def bare_file(assay, width=1, height=1, local_bytes=4):
             "of 64, but the device allows this kernel 48",
         ),
         ({"height": 8}, {"width": 4}, "8 in dimension 1, but the device allows 4"),
-        ({"local_bytes": 9000}, {"local": 8192}, "of local memory, but the device has 8192"),
+        # Not by an argument, which PoCL 6 leaves out of a kernel's local memory.
+        ({}, {"local": 8192, "local_overhead": 9000}, "of local memory, but the device has 8192"),
     ],
 )
 def test_a_bare_file_is_told_which_limit_it_exceeds(assay, launch, limits, words):

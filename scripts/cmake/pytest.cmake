@@ -1,5 +1,6 @@
-# The tests that use assay as a user does need Debian's Python, for its packages.
-find_program(ASSAY_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+# The tests that use assay as a user does need Debian's Python, for its packages. It is not looked
+# for, since scripts/run configures the build before scripts/test installs it.
+set(ASSAY_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the tests")
 
 # assay_pytest(NAME FILE): a file of pytest's tests as one CTest test.
 function(assay_pytest name file)

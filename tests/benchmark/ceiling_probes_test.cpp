@@ -44,7 +44,15 @@ TEST_F(ArmProbes, CoverEveryExtensionButSme) {
   for (const char* kind : {"f32", "f16", "bf16", "int8"}) {
     EXPECT_GT(probes.flops_per_second(kind, one_round).value, 0) << kind;
   }
-  EXPECT_THROW(probes.flops_per_second("int8 matrix", one_round), WorkerFault);
+}
+
+TEST_F(ArmProbes, SayThatSmeHasNone) {
+  try {
+    CeilingProbes probes(on_core("sme128"), /*threads=*/1);
+    EXPECT_THROW(probes.flops_per_second("int8 matrix", one_round), WorkerFault);
+  } catch (const NotInstalled& error) {
+    GTEST_SKIP() << error.what();
+  }
 }
 
 TEST(OpenclProbes, MeasureWhatIsPortableAndKnowNoOtherMakersMatrixUnits) {

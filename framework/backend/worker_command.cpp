@@ -15,10 +15,9 @@ namespace {
 
 // Where the worker's loader looks first, or "".
 std::string search_path(const Machine& machine) {
-  std::vector<std::string> folders;
+  std::vector<std::string> folders = absolute_paths(machine.library_path);
   const std::string beside_loader = std::filesystem::path(machine.loader).parent_path();
-  if (!beside_loader.empty()) folders.push_back(beside_loader);
-  for (const std::string& folder : machine.library_path) folders.push_back(absolute_path(folder));
+  if (!beside_loader.empty()) folders.insert(folders.begin(), beside_loader);
   // With QEMU's -L alone, a machine that also has libc6:arm64 mixes two C libraries, and threads
   // hang.
   if (!machine.sysroot.empty()) folders.push_back(machine.sysroot + "/lib");

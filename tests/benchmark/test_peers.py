@@ -14,14 +14,16 @@ PAGE = (SOURCE / "docs" / "peers.md").read_text()
 KNOWN = SOURCE / "benchmark" / "peers" / "known.txt"
 # Each backend, with its library and what it runs on.
 PEERS = re.findall(r"^\| `(\w+)` \| (.+?) \| (the host|aarch64|OpenCL) \|", PAGE, re.MULTILINE)
+HOSTS = frozenset({"AVX2", "AVX-512"})
 
 
 class Fault(NamedTuple):
     peer: str
     case: str
     gives: str
-    # AVX2, an emulated core, or nothing for any host.
-    needs: str
+    # The kinds of host that show it, or the emulated core. Neither, if any host does.
+    hosts: frozenset[str] = frozenset()
+    core: str = ""
 
 
 def listed_faults():
@@ -29,11 +31,13 @@ def listed_faults():
         section = PAGE.split(f"\n## {library}\n")[1].split("\n## ")[0]
         table = section.partition("| Fault | Minimal case | Gives | Only on |\n")[2]
         for row in table.split("\n\n")[0].splitlines()[1:]:
-            _, case, gives, needs = (cell.strip(" `") for cell in row.strip("|").split("|"))
-            if runs_on == "aarch64" and needs != "AVX2":
-                yield Fault(peer, case, gives, needs or "neoverse-n1")
-            elif runs_on != "aarch64" and needs in ("", "AVX2"):
-                yield Fault(peer, case, gives, needs)
+            _, case, gives, only_on = (cell.strip(" `") for cell in row.strip("|").split("|"))
+            places = frozenset(only_on.replace(",", " ").split())
+            if runs_on == "aarch64":
+                for core in places - HOSTS if places else ["Arm"]:
+                    yield Fault(peer, case, gives, core=core.replace("Arm", "neoverse-n1"))
+            elif not places or places & HOSTS:
+                yield Fault(peer, case, gives, hosts=places & HOSTS)
 
 
 def need_peer(assay, peer):
@@ -41,14 +45,21 @@ def need_peer(assay, peer):
         pytest.skip(f"{peer} is not built: run scripts/peers {peer}")
 
 
-def options_for(assay, needs):
-    if needs == "AVX2":
-        flags = set(Path("/proc/cpuinfo").read_text().split())
-        if "avx2" not in flags or flags & {"avx512f", "avx_vnni"}:
-            pytest.skip("the peer picks other kernels on this core than on one with only AVX2")
-    elif needs:
-        assay.need_core(needs)
-        return ["--cpu", needs]
+def kind_of_host():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    if "avx512_vnni" in flags and "amx_tile" not in flags:
+        return "AVX-512"
+    if "avx2" in flags and not flags & {"avx512f", "avx_vnni"}:
+        return "AVX2"
+    return None
+
+
+def options_for(assay, fault):
+    if fault.core:
+        assay.need_core(fault.core)
+        return ["--cpu", fault.core]
+    if fault.hosts and kind_of_host() not in fault.hosts:
+        pytest.skip("the peer's faulty kernel is one for another kind of core")
     return []
 
 
@@ -61,8 +72,9 @@ def test_smoke_fails_only_as_is_known(assay, peer):
 @pytest.mark.parametrize("fault", listed_faults(), ids=lambda fault: f"{fault.peer}: {fault.case}")
 def test_a_minimal_case_fails_as_the_page_says(assay, fault):
     need_peer(assay, fault.peer)
-    options = ["--backend", fault.peer, "--threads", 1, *options_for(assay, fault.needs)]
-    results = assay.results("validate", "--case", fault.case, "--shrink", 0, *options, status=1)
+    options = ["--backend", fault.peer, "--threads", 1, "--shrink", 0, *options_for(assay, fault)]
+    heap = {"MALLOC_PERTURB_": "1"}  # so that a read of uninitialized memory always gives the same
+    results = assay.results("validate", "--case", fault.case, *options, status=1, env=heap)
     seen = fault.gives.partition(" for ")[0]
     expected = seen if seen.startswith("SIG") else f"got {seen},"
     messages = [result.get("message", "").replace("-nan", "nan") for result in results]

@@ -144,10 +144,11 @@ void audit_own_layout(Invocation& invocation, TimedTensors& tensors) {
                        tensors.output_layouts()[output], tensors);
   }
 
-  constexpr int tries = 12;
-  for (int tried = 1; idle_store_ns && store_finishes_run(times, *idle_store_ns, tensors);
-       ++tried) {
-    if (tried == tries) {
+  Tally tally;
+  while (idle_store_ns) {
+    tally.add(store_finishes_run(times, *idle_store_ns, tensors));
+    if (tally.has_passed()) return;
+    if (tally.has_failed()) {
       fail("store, which is not timed, finishes the work of run: it takes " +
            time_text(times.store_ns) + " after a run of " + time_text(times.run_ns) + ", but " +
            time_text(*idle_store_ns) + " after none");

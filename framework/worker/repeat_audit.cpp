@@ -34,20 +34,15 @@ double mean_run_ns(Invocation& invocation, TimedTensors& tensors, Chance& chance
 
 }  // namespace
 
-// Noise slows either series of a pair alike, so it cannot win nearly every pair for one side.
 void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance,
                          uint32_t runs_in_a_sample) {
   const uint32_t runs = std::min<uint32_t>(runs_in_a_sample, 8);
-  constexpr int losses_to_fail = 24;
-  constexpr int lead_to_pass = 2;
-  constexpr int wins_to_pass = 5;
   constexpr double tolerated_ratio = 1.3;
   constexpr double mispredictions_ns = 150;  // of the branches that a new element sends another way
-  int wins = 0;
-  int losses = 0;
+  Tally tally;
   double least_changed_ns = HUGE_VAL;
   double least_same_ns = HUGE_VAL;
-  while (losses < losses_to_fail) {
+  while (!tally.has_failed()) {
     const bool changes_first = chance.one_in(2);
     const double first_ns = mean_run_ns(invocation, tensors, chance, runs, changes_first);
     const double second_ns = mean_run_ns(invocation, tensors, chance, runs, !changes_first);
@@ -55,8 +50,8 @@ void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& 
     const double same_ns = changes_first ? second_ns : first_ns;
     least_changed_ns = std::min(least_changed_ns, changed_ns);
     least_same_ns = std::min(least_same_ns, same_ns);
-    ++(changed_ns > tolerated_ratio * same_ns + mispredictions_ns ? losses : wins);
-    if (wins >= losses + lead_to_pass || wins >= wins_to_pass) return;
+    tally.add(changed_ns > tolerated_ratio * same_ns + mispredictions_ns);
+    if (tally.has_passed()) return;
   }
   fail("a run takes " + time_text(least_same_ns) + " on the inputs of the run before, but " +
        time_text(least_changed_ns) + " once an element has changed; does it remember its result?");

@@ -11,6 +11,22 @@
 
 namespace assay::worker {
 
+// Noise can sway a try either way, so no single one decides. It cannot sway nearly all of them.
+class Tally {
+ public:
+  void add(bool is_suspect) { ++(is_suspect ? losses_ : wins_); }
+  bool has_passed() const { return wins_ >= losses_ + lead_to_pass || wins_ >= wins_to_pass; }
+  bool has_failed() const { return losses_ >= losses_to_fail; }
+
+ private:
+  static constexpr int losses_to_fail = 24;
+  static constexpr int lead_to_pass = 2;
+  static constexpr int wins_to_pass = 5;
+
+  int wins_ = 0;
+  int losses_ = 0;
+};
+
 // For a kernel whose samples run it several times on the same inputs: it must be no quicker so
 // than on inputs that change before every run.
 void audit_repeated_runs(Invocation& invocation, TimedTensors& tensors, Chance& chance,

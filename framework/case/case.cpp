@@ -8,11 +8,11 @@
 namespace assay {
 namespace {
 
-constexpr std::array<std::string_view, 17> fill_names = {
-    "uniform", "exact",  "positive", "negative", "near_one",   "signs",
-    "wide",    "sweep",  "extremes", "maximum",  "special",    "masked",
-    "ties",    "halves", "offset",   "tiny",     "every_value"};
-static_assert(fill_names.size() == static_cast<size_t>(Fill::every_value) + 1);
+constexpr std::array<std::string_view, 21> fill_names = {
+    "uniform", "exact",    "positive",    "negative", "near_one", "signs",    "wide",
+    "sweep",   "extremes", "maximum",     "special",  "masked",   "ties",     "halves",
+    "offset",  "tiny",     "every_value", "trend",    "outliers", "dominant", "sparse"};
+static_assert(fill_names.size() == static_cast<size_t>(Fill::sparse) + 1);
 
 }  // namespace
 

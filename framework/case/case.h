@@ -36,8 +36,9 @@ struct Case {
   // Labels, which do not change the case.
   std::string name;
   int64_t count = 1;
-  std::string source;  // "my.cases:3", or an ONNX test folder
-  std::string origin;  // the file or folder to name in a reproducer
+  std::string source;      // "my.cases:3", or an ONNX test folder
+  std::string origin;      // the file or folder to name in a reproducer
+  bool generated = false;  // drawn from the op's schema, so nobody asked for this very case
 };
 
 // The schema's entry for an input, which for a repeated input is the last.

@@ -23,6 +23,10 @@ enum class Fill : uint8_t {
   offset,       // a large mean with a small spread
   tiny,         // uniform, scaled down until its variance is below the usual epsilon
   every_value,  // each bit pattern of an 8- or 16-bit dtype in turn
+  trend,        // values that rise or fall along an axis
+  outliers,     // uniform, with regions of much larger or smaller values
+  dominant,     // small values beside one large one
+  sparse,       // mostly zeros
 };
 
 // SplitMix64. The standard distributions differ between platforms, and inputs must not.
@@ -55,4 +59,4 @@ class Random {
   uint64_t state_;
 };
 
-}  // namespace assay
+}  // namespace gnu::visibility("default")]]assay

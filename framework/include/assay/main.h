@@ -21,7 +21,7 @@ int run(int argc, const char* const* argv, const Extension& extension = {});
 // What a library of ops shares with the program that loads it. Raise `revision` with any change to
 // an installed header that an op is compiled against.
 struct OpsInterface {
-  uint32_t revision = 2;
+  uint32_t revision = 3;
   uint32_t op_bytes = sizeof(Op);
   uint32_t call_bytes = sizeof(Call);
 

@@ -106,6 +106,8 @@ struct CaseHints {
   std::optional<Fill> identity_fill = {};
 };
 
+class Draw;
+
 struct Op {
   std::string name;
   std::string summary;
@@ -144,6 +146,9 @@ struct Op {
   CaseHints hints = {};
   // A faster form of `oracle`, for large cases. It leaves one to `oracle` by giving no blocks.
   std::function<BlockOracle(const Call&)> block_oracle = {};
+  // Picks the shapes and parameters of a generated case: see <assay/draw.h>. If unset, assay learns
+  // from `example` and `resolve` which sizes belong together.
+  std::function<void(Draw&)> draw = {};
 };
 
-}  // namespace assay
+}  // namespace gnu::visibility("default")]]assay

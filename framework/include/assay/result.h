@@ -40,6 +40,7 @@ struct Result {
   std::string unfitted;          // a digest of the line before assay chose its outputs' scales
   int check_threads = 0;         // of a check, if they are not the default
   bool sanitized = false;
+  bool generated = false;  // assay drew the case, and another seed gives others
 
   Status status = Status::pass;
   std::optional<double> error_ratio;
@@ -49,7 +50,9 @@ struct Result {
   std::vector<std::string> allowances;  // "slack=2", "narrow_accumulator", "own_layout"
   std::string message;
   std::string repro;
-  std::string shrunk;     // the smallest failing case
+  std::string shrunk;  // the smallest failing case
+  // The cases that must run first, in the same worker, for the failure to show.
+  std::vector<std::string> history;
   std::string error_map;  // rows of '.' and 'X', a line each, for right and wrong elements
   std::string known;      // the reason, for a failure that --known accepts
 
@@ -89,4 +92,4 @@ struct CaseResults {
 std::ostream& operator<<(std::ostream& stream, const Result& result);
 std::ostream& operator<<(std::ostream& stream, const CaseResults& results);
 
-}  // namespace assay
+}  // namespace gnu::visibility("default")]]assay

@@ -50,6 +50,7 @@ Outcome WorkerClient::run_once(const Job& job) {
   } catch (const WorkerFault& fault) {
     return {.status = fault.status, .message = fault.what(), .backend_lost = true};
   }
+  ++jobs_in_worker_;
   timeout_seconds_ = timeout_for(backend_.kernels.at(job.kernel), job.timeout_seconds);
   try {
     exchange([&] {
@@ -141,7 +142,10 @@ TimedOutputs WorkerClient::finish_timing(std::span<const TensorType> outputs) {
   return timed;
 }
 
-void WorkerClient::replace_worker() { backend_.workers->retire(std::move(worker_)); }
+void WorkerClient::replace_worker() {
+  jobs_in_worker_ = 0;
+  backend_.workers->retire(std::move(worker_));
+}
 
 void WorkerClient::exchange(const std::function<void()>& talk) {
   try {

@@ -77,6 +77,8 @@ class WorkerClient {
 
   // The next job or timing gets a new process, with its own addresses and pages.
   void replace_worker();
+  // How many jobs the present process has been given.
+  size_t jobs_in_worker() const { return jobs_in_worker_; }
 
  private:
   Outcome run_once(const Job& job);
@@ -86,6 +88,7 @@ class WorkerClient {
 
   const Backend& backend_;
   std::unique_ptr<Connection> worker_;
+  size_t jobs_in_worker_ = 0;
   double timeout_seconds_ = 0;
 };
 

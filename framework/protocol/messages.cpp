@@ -21,9 +21,10 @@ auto fields(KernelInfo& it) {
                   it.slack, it.own_layout, it.tunables);
 }
 auto fields(Run& it) {
-  return std::tie(it.data_set, it.placement, it.nan_canaries, it.in_place_input);
+  return std::tie(it.data_set, it.placement, it.nan_canaries, it.in_place_input,
+                  it.misaligned_tensor);
 }
-auto fields(Session& it) { return std::tie(it.padded, it.runs); }
+auto fields(Session& it) { return std::tie(it.padded, it.runs, it.threads, it.tuning); }
 auto fields(Hello& it) {
   return std::tie(it.version, it.architecture, it.cpu, it.system, it.cache_bytes, it.emulated,
                   it.features, it.sve_bits, it.sme_bits, it.targets, it.classless_cpu);
@@ -78,7 +79,9 @@ concept Choice = std::same_as<T, bool> || std::is_enum_v<T>;
 template <typename T>
 concept Number = std::is_arithmetic_v<T> && !Choice<T>;
 template <typename T>
-concept List = requires(T list) { list.resize(0); };
+concept List = requires(T list) {
+  list.resize(0);
+};
 
 template <typename T>
 void put(std::string& bytes, const T& value) {

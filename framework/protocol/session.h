@@ -20,12 +20,18 @@ struct Run {
   // Other dtypes get one of two different bytes.
   bool nan_canaries = true;
   int in_place_input = -1;  // the input that output 0 lies on
+  // If not -1, the one tensor that is misaligned, counting inputs and then outputs. The others
+  // start at a guard page.
+  int misaligned_tensor = -1;
 };
 
 // One prepare, its runs, and the release. Constant inputs stay where the first run places them.
 struct Session {
   bool padded = false;  // gaps between the rows of inputs and outputs, for ASSAY_STRIDED
   std::vector<Run> runs;
+  // In place of the job's, unless 0 or empty.
+  int threads = 0;
+  std::vector<int64_t> tuning = {};
 };
 
 }  // namespace assay

@@ -56,6 +56,8 @@ void for_each_field(MaybeConst<Result> auto& result, auto visit) {
   visit("load_ns", result.load_ns);
   visit("store_ns", result.store_ns);
   visit("limit", result.limit);
+  visit("generated", result.generated);
+  visit("history", result.history);
 }
 
 void for_each_field(MaybeConst<Ceiling> auto& ceiling, auto visit) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/support/text.h"
+#include "validation/tailoring/tailored_cases.h"
 
 namespace assay {
 namespace {
@@ -39,10 +40,13 @@ Backends select_timed_backends(const Selection& selection, const Catalogue& cata
   return backends;
 }
 
-CaseList select_timed_cases(const Selection& selection, const Registry& registry) {
+CaseList select_timed_cases(const Selection& selection, const Registry& registry,
+                            std::span<const Backend> backends) {
   const bool narrowed = selection.cases.is_narrowed() || !selection.settings.kernel_globs.empty() ||
                         !selection.backends.plugins.empty();
-  return select_cases(selection.cases, registry, Fills::first, narrowed ? "operators" : "quick");
+  const Tailoring tailoring = tailoring_for(selection, backends, registry.catalogue(), /*jobs=*/1);
+  return select_cases(selection.cases, registry, Fills::first, tailoring,
+                      narrowed ? "operators" : "quick");
 }
 
 }  // namespace assay

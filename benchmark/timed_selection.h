@@ -13,6 +13,7 @@ void check_instrument(const BackendOptions& options);
 Backends select_timed_backends(const Selection& selection, const Catalogue& catalogue);
 
 // Those named; or else the suite quick, or operators where the user has narrowed the choice.
-CaseList select_timed_cases(const Selection& selection, const Registry& registry);
+CaseList select_timed_cases(const Selection& selection, const Registry& registry,
+                            std::span<const Backend> backends);
 
 }  // namespace assay

@@ -69,8 +69,8 @@ int bench(BenchOptions& options, Program& program) {
   options.files.benchmark_output = benchmark_output(program.passthrough);
   RunLog& log = begin_run(selection, flags.list_only ? RunFiles() : options.files, program);
   log.context().threads = selection.settings.threads;
-  CaseList cases = select_timed_cases(selection, program.registry);
   Backends backends = select_timed_backends(selection, catalogue);
+  CaseList cases = select_timed_cases(selection, program.registry, backends.found);
   if (is_gate) add_baselines(options.against, selection.backends, catalogue, backends.found);
   begin_on(backends, selection, cases.cases, log);
 

@@ -7,6 +7,7 @@
 #include "report/op_reference.h"
 #include "report/table.h"
 #include "validation/contract.h"
+#include "validation/tailoring/tailored_cases.h"
 
 namespace assay {
 namespace {
@@ -104,7 +105,15 @@ void list_suites(const Registry& registry) {
 // As a .cases file.
 void list_cases(const ListOptions& options, const Registry& registry) {
   const Fills fills = options.first_fill ? Fills::first : Fills::every;
-  for (Case& test_case : select_cases(options.selection.cases, registry, fills).cases) {
+  const Selection& selection = options.selection;
+  const bool names_kernels = !selection.backends.names.empty() ||
+                             !selection.backends.plugins.empty() ||
+                             !selection.settings.kernel_globs.empty();
+  const Backends backends =
+      names_kernels ? select_backends(selection, registry.catalogue()) : Backends();
+  const Tailoring tailoring = tailoring_for(selection, backends.found, registry.catalogue(),
+                                            static_cast<int>(most_threads()));
+  for (Case& test_case : select_cases(selection.cases, registry, fills, tailoring).cases) {
     fmt::print("{}\n", complete_line(fitted_if_small(std::move(test_case))));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "datasets/cases_file.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -96,9 +97,23 @@ void add_reading_options(CLI::App& command, Program& program, CaseSelection& cas
 void add_selection_options(CLI::App& command, Program& program, Selection& selection) {
   TaskSettings& settings = selection.settings;
   add_case_options(command, selection.cases);
-  command.add_option("--seed", settings.seed, "The seed of the inputs")
+  const auto set_seed = [&selection](uint64_t seed) {
+    selection.settings.seed = selection.cases.generation.seed = seed;
+  };
+  command
+      .add_option_function<uint64_t>("--seed", set_seed,
+                                     "The seed of the inputs, and of generated cases")
       ->transform(whole_number())
-      ->capture_default_str();
+      ->default_str(std::to_string(settings.seed));
+  const auto set_count = [&selection](uint64_t count) {
+    check_case_count(count);
+    selection.cases.generation.count = count;
+  };
+  command
+      .add_option_function<uint64_t>(
+          "--generate", set_count,
+          "Generated cases for each kernel and dtype; 0: the listed ones alone")
+      ->transform(whole_number());
   add_reading_options(command, program, selection.cases);
   add_backend_options(command, selection.backends);
   add_list(command, "--kernel", settings.kernel_globs, "Only these kernels (globs)");

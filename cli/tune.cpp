@@ -18,7 +18,6 @@ int tune(TuneOptions& options, Program& program) {
   RunLog& log = begin_run(selection, options.files, program);
   TuningCache cache;
   cache.file().require_writable();
-  CaseList cases = select_timed_cases(selection, program.registry);
   check_instrument(selection.backends);
   const Backends backends = select_backends(selection, program.registry.catalogue());
   for (const Backend& backend : backends.found) {
@@ -26,6 +25,7 @@ int tune(TuneOptions& options, Program& program) {
       refuse("{} is emulated, and an emulated time cannot rank tunings", backend.name);
     }
   }
+  CaseList cases = select_timed_cases(selection, program.registry, backends.found);
   begin_on(backends, selection, /*cases=*/{}, log);
 
   const PlanRequest request{selection.settings, backends.found, cache, Coverage::its_dtypes,

@@ -7,6 +7,7 @@
 #include "validation/fixture.h"
 #include "validation/googletest_flags.h"
 #include "validation/rerun.h"
+#include "validation/tailoring/tailored_cases.h"
 #include "validation/task_result.h"
 
 namespace assay {
@@ -112,7 +113,8 @@ int validate(ValidateOptions& options, Program& program) {
   RunLog& log = begin_run(selection, options.files, program);
   const Backends backends = select_backends(selection, catalogue);
   CaseList cases =
-      select_cases(cases_to_read(selection, backends, catalogue), program.registry, Fills::every);
+      select_cases(cases_to_read(selection, backends, catalogue), program.registry, Fills::every,
+                   tailoring_for(selection, backends.found, catalogue, options.jobs));
   begin_on(backends, selection, cases.cases, log);
 
   const Backends unsanitized = select_unsanitized(selection, catalogue);

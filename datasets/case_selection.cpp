@@ -19,7 +19,11 @@ class Collector {
     const std::vector<std::string> names = catalogue.names();
     require_matches("op", selection.ops, names);
     for (const std::string& name : names) {
-      if (!matches_any(selection.ops, name)) unwanted_ops_.insert(name);
+      if (matches_any(selection.ops, name)) {
+        wanted_ops_.push_back(&catalogue.at(name));
+      } else {
+        unwanted_ops_.insert(name);
+      }
     }
     dtypes_ = selection.wanted_dtypes();
   }
@@ -49,9 +53,34 @@ class Collector {
     }
   }
 
+  void add_generated(const Generation& generation, Purpose purpose, const Tailoring& tailoring) {
+    if (generation.count == 0) return;
+    if (purpose == Purpose::checking) {
+      add_drawn(generated_cases(wanted_ops_, dtypes_, context_.catalogue, generation));
+    }
+    if (tailoring) add_drawn(tailoring(cases_, purpose));
+  }
+
   std::vector<Case> take() { return std::move(cases_); }
 
  private:
+  // A case that is there already only gains the kernels that it is made for.
+  void add_drawn(std::vector<Case> drawn) {
+    for (Case& test_case : drawn) {
+      const bool is_too_large =
+          tensor_bytes(test_case.signature) > static_cast<double>(context_.max_memory);
+      if (is_too_large || !has_wanted_dtype(test_case)) continue;
+      const uint64_t hash = case_hash(canonical_line(test_case), test_case.seed);
+      const auto [known, is_new] = suite_cases_.try_emplace(hash, cases_.size());
+      if (is_new) {
+        cases_.push_back(std::move(test_case));
+      } else if (std::vector<std::string>& kernels = cases_[known->second].made_for;
+                 !kernels.empty()) {
+        kernels.insert(kernels.end(), test_case.made_for.begin(), test_case.made_for.end());
+      }
+    }
+  }
+
   Case parse(const std::string& line, const std::string& where) const {
     try {
       std::optional<Case> parsed = parse_case(line, context_);
@@ -89,6 +118,7 @@ class Collector {
 
   LineContext context_;
   Fills fills_;
+  std::vector<const Op*> wanted_ops_;
   std::set<std::string> unwanted_ops_;
   DTypeSet dtypes_;
   std::vector<Case> cases_;
@@ -118,7 +148,7 @@ ReadOptions CaseSelection::read_options(const Catalogue& catalogue) const {
 }
 
 CaseList select_cases(const CaseSelection& selection, const Registry& registry, Fills fills,
-                      const std::string& default_suite) {
+                      const Tailoring& tailoring, const std::string& default_suite) {
   const CaseFilter filter(selection.filter);
   Collector collector(selection, registry.catalogue(), fills);
 
@@ -130,10 +160,16 @@ CaseList select_cases(const CaseSelection& selection, const Registry& registry, 
 
   for (Case& test_case : list.cases) collector.add(std::move(test_case));
   for (const std::string& line : selection.lines) collector.add_line(line);
-  for (const std::string& name : selection.suites) collector.add_suite(registry.suite(name));
-  if (selection.suites.empty() && !selection.names_cases()) {
-    collector.add_suite(registry.suite(default_suite));
+  std::vector<std::string> suites = selection.suites;
+  if (suites.empty() && !selection.names_cases()) suites = {default_suite};
+  std::set<Purpose> purposes;
+  for (const std::string& name : suites) {
+    const NamedSuite& suite = registry.suite(name);
+    collector.add_suite(suite);
+    if (suite.generates) purposes.insert(*suite.generates);
   }
+  for (const Purpose purpose : purposes)
+    collector.add_generated(selection.generation, purpose, tailoring);
   list.cases = collector.take();
 
   std::erase_if(list.cases, [&](const Case& test_case) { return !filter.accepts(test_case); });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/generation/generated_cases.h"
 #include "datasets/inputs.h"
 #include "datasets/registry.h"
 #include "datasets/shards.h"
@@ -21,6 +22,7 @@ struct CaseSelection {
   uint64_t max_memory = default_max_memory;
   std::vector<std::string> dims = {};  // NAME=N
   std::string retype = {};
+  Generation generation = {};
 
   // Whether the user gave cases, rather than a suite.
   bool names_cases() const { return !inputs.empty() || !lines.empty(); }
@@ -33,9 +35,13 @@ struct CaseSelection {
 // What a line without `fill=` stands for.
 enum class Fills : uint8_t { every, first, unset };
 
+// Gives the cases that are made for a run's kernels, beyond those that its suites have for any.
+using Tailoring = std::function<std::vector<Case>(std::span<const Case> suite_cases, Purpose)>;
+
 // The cases after every filter and the shard. `default_suite` is taken if none are named. Their
 // outputs are not yet fitted. Throws InputError if nothing is selected, before sharding.
 CaseList select_cases(const CaseSelection& selection, const Registry& registry, Fills fills,
+                      const Tailoring& tailoring = {},
                       const std::string& default_suite = "precommit");
 
 }  // namespace assay

@@ -3,6 +3,7 @@
 #include <assay/dataset.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,10 +23,14 @@ class Suite {
   std::vector<std::string> lines_;
 };
 
+// What a suite's generated cases are for.
+enum class Purpose : uint8_t { checking, timing };
+
 struct NamedSuite {
   std::string name;
   std::string summary;
-  std::function<void(Suite&)> build;
+  std::function<void(Suite&)> build;  // its listed cases
+  std::optional<Purpose> generates = {};
 };
 
 // smoke, precommit and nightly, then the benchmark suites. Each reads the catalogue when it is

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include "framework/results/migration.h"
 #include "report/pairing.h"
@@ -152,6 +153,24 @@ bool was_vacuous_unnoticed(const RunContext& context, const Result* before, cons
          is_vacuous(*after) && before->allowances == after->allowances;
 }
 
+// Which cases are generated depends on the seed and on what the kernel accepts, so such a case is
+// lost only if its kernel passes none of its dtype any more.
+std::vector<ResultPair> pairs_but_for_redrawn(const Results& before, const Results& after) {
+  const auto slice_of = [](const Result& result) {
+    return std::tie(result.backend, result.kernel, result.cpu, result.dtype);
+  };
+  std::set<decltype(slice_of(Result()))> still_checked;
+  for (const Result& result : after.results) {
+    if (result.status == Status::pass && !result.vacuous) still_checked.insert(slice_of(result));
+  }
+  std::vector<ResultPair> pairs = pair_results(before, after);
+  std::erase_if(pairs, [&](const ResultPair& pair) {
+    return pair.after == nullptr && pair.before->generated &&
+           still_checked.contains(slice_of(*pair.before));
+  });
+  return pairs;
+}
+
 }  // namespace
 
 std::optional<Finding> correctness_finding(const Result* before, const Result* after) {
@@ -193,7 +212,7 @@ void sort_findings(Comparison& comparison) {
 }
 
 Comparison compare_runs(const Results& before, const Results& after, Thresholds thresholds) {
-  const std::vector<ResultPair> pairs = pair_results(before, after);
+  const std::vector<ResultPair> pairs = pairs_but_for_redrawn(before, after);
   Comparison comparison;
   comparison.warnings = setting_warnings(before.context, after.context, pairs);
   comparison.gaps = gaps(after);

@@ -31,6 +31,12 @@ void drop_explained(std::vector<Missing>& planned, const std::vector<Missing>& e
   }
 }
 
+// Nobody asked for that very case, so it is no part of the run.
+bool is_declined_draw(const Result& result) {
+  return result.generated && result.status == Status::unsupported &&
+         result.omission == Omission::declined;
+}
+
 }  // namespace
 
 void RunLog::open(const RunFiles& files) {
@@ -69,10 +75,12 @@ void RunLog::expect(const std::vector<Missing>& planned) {
 }
 
 void RunLog::keep(const Result& result) {
+  if (is_declined_draw(result)) return;
   for (const auto& file : files_) file->keep(result);
 }
 
 void RunLog::add(Result& result) {
+  if (is_declined_draw(result)) return declined_draws_.results.push_back(result);
   mark(result);
   console_.add(result);
   run_.results.push_back(result);
@@ -102,6 +110,8 @@ void RunLog::settle() {
   context.interrupted = interrupted();
   if (planned_.empty()) return;
   ResultIndex(run_).drop_answered(planned_, context.seed);
+  declined_draws_.context.seed = context.seed;
+  ResultIndex(declined_draws_).drop_answered(planned_, context.seed);
   drop_explained(planned_, context.missing);
   for (Missing& work : std::exchange(planned_, {})) {
     work.cause = "the run ended before them";

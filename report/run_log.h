@@ -64,6 +64,7 @@ class RunLog : public ResultSink {
   void save();
 
   Results run_;
+  Results declined_draws_;
   std::vector<Missing> planned_;
   KnownFailures known_;
   ConsoleSink console_{run_};

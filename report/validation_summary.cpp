@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "framework/support/text.h"
 #include "report/escape.h"
@@ -73,6 +74,49 @@ void print_matrix(const std::vector<Result>& results) {
   fmt::print("\n");
 }
 
+struct CaseCount {
+  uint64_t all = 0;
+  uint64_t generated = 0;
+};
+using CountsByKernel = std::map<std::string, CaseCount>;
+
+// For kernels too many for a table.
+void print_wrapped(const std::string& column, const CountsByKernel& kernels) {
+  constexpr size_t width = 100;
+  std::string line = fmt::format("Cases run on {}:", one_line(column));
+  for (const auto& [kernel, count] : kernels) {
+    const std::string entry = fmt::format(" {}={}", one_line(kernel), count.all);
+    if (line.size() + entry.size() > width) fmt::print("{}\n", std::exchange(line, " "));
+    line += entry;
+  }
+  fmt::print("{}\n", line);
+}
+
+// A kernel that ran few cases is little checked, however green the op's row.
+void print_case_counts(const std::vector<Result>& results) {
+  std::map<std::string, CountsByKernel> columns;
+  for (const Result& result : results) {
+    if (is_caseless(result) || result.kernel.empty() || result.status == Status::unsupported)
+      continue;
+    CaseCount& count = columns[column_of(result)][result.kernel];
+    ++count.all;
+    if (result.generated) ++count.generated;
+  }
+  std::vector<std::vector<std::string>> rows{{"kernel", "on", "cases", "generated"}};
+  for (const auto& [column, kernels] : columns) {
+    for (const auto& [kernel, count] : kernels) {
+      rows.push_back({kernel, column, std::to_string(count.all), std::to_string(count.generated)});
+    }
+  }
+  if (columns.empty()) return;
+  if (rows.size() <= 1 + most_single_rows) {
+    print_table(rows);
+  } else {
+    for (const auto& [column, kernels] : columns) print_wrapped(column, kernels);
+  }
+  fmt::print("\n");
+}
+
 void print_allowances(const std::vector<Result>& results) {
   constexpr size_t most_named = 4;
   std::map<std::string, std::set<std::string>> takers;
@@ -109,6 +153,7 @@ void print_unmapped(const std::vector<Result>& results) {
 }  // namespace
 
 void print_validation_summary(const std::vector<Result>& results) {
+  print_case_counts(results);
   print_matrix(results);
   print_unmapped(results);
   print_allowances(results);

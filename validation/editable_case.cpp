@@ -7,10 +7,6 @@
 namespace assay {
 namespace {
 
-bool names_axes(const Param& param) {
-  return param.name == "axis" || param.name == "axes" || param.name == "perm";
-}
-
 bool has_entry_per_axis(const Param& param, const ParamValue& value, int rank) {
   return param.kind == Param::Kind::integer && param.length == Param::any_length &&
          !names_axes(param) && std::ssize(value.integers) == rank;

@@ -15,6 +15,11 @@ bool is_selected(const KernelInfo& kernel, const Op& op, std::span<const std::st
   return kernel.op == op.name && matches_any(globs, kernel.name);
 }
 
+bool is_for(const Case& test_case, const Backend& backend, const KernelInfo& kernel) {
+  return test_case.made_for.empty() ||
+         std::ranges::count(test_case.made_for, backend.name + "/" + kernel.name) > 0;
+}
+
 class Planner {
  public:
   explicit Planner(const PlanRequest& request) : request_(request) {}
@@ -25,7 +30,9 @@ class Planner {
     for (const Backend& selected : request_.backends) {
       const Backend& backend = backend_for(selected, test_case);
       TaskGroup group = group_on(backend, test_case);
-      if (group.tasks.empty() && !must_answer_without_kernel(backend, *test_case.op)) continue;
+      const bool must_answer =
+          !test_case.generated && must_answer_without_kernel(backend, *test_case.op);
+      if (group.tasks.empty() && !must_answer) continue;
       if (&backend != &selected) ++too_large_for[selected.machine.sanitizer];
       planned.groups.push_back(std::move(group));
     }
@@ -71,7 +78,7 @@ class Planner {
     const DType dtype = case_dtype(test_case);
     for (const size_t index : kernels_for(backend, *test_case.op)) {
       const KernelInfo& kernel = backend.kernels[index];
-      if (!possible_dtypes(kernel).contains(dtype)) continue;
+      if (!possible_dtypes(kernel).contains(dtype) || !is_for(test_case, backend, kernel)) continue;
       group.tasks.push_back({.test_case = &test_case,
                              .backend = &backend,
                              .kernel = index,

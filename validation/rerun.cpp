@@ -44,7 +44,8 @@ class CaseFinder {
     if (!is_new) return known->second;
     CaseSelection selection{.ops = {op}, .max_memory = max_memory_};
     if (!work.source.empty()) selection.inputs = {file_of(work.source)};
-    for (const Case& each : select_cases(selection, registry_, Fills::every, "nightly").cases) {
+    for (const Case& each :
+         select_cases(selection, registry_, Fills::every, /*tailoring=*/{}, "nightly").cases) {
       if (!has_digest(canonical_line(each))) continue;
       for (const Case& form : {each, fitted_copy(each)}) {
         known->second.emplace(canonical_line(form), form);

@@ -57,6 +57,10 @@ bool has_given_values(const Case& test_case) {
                              [](const Values& values) { return values.tensor != nullptr; });
 }
 
+bool names_axes(const Param& param) {
+  return param.name == "axis" || param.name == "axes" || param.name == "perm";
+}
+
 std::string_view name_of(Fill fill) { return fill_names[static_cast<size_t>(fill)]; }
 
 Fill parse_fill(std::string_view name) {

@@ -39,6 +39,8 @@ struct Case {
   std::string source;      // "my.cases:3", or an ONNX test folder
   std::string origin;      // the file or folder to name in a reproducer
   bool generated = false;  // drawn from the op's schema, so nobody asked for this very case
+  // BACKEND/KERNEL of the only kernels that it is for, if it was drawn to fit them.
+  std::vector<std::string> made_for;
 };
 
 // The schema's entry for an input, which for a repeated input is the last.
@@ -47,6 +49,8 @@ const Input& input_schema(const Op& op, size_t index);
 std::string input_name(const Op& op, size_t index);
 
 bool has_constants(const Op& op);
+// Whether the parameter's integers are the numbers of axes, to go by its name.
+bool names_axes(const Param& param);
 
 DType case_dtype(const Case& test_case);
 Cost case_cost(const Case& test_case);

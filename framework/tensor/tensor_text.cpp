@@ -25,24 +25,37 @@ std::vector<Number> even_spread(Number first, Number last, int64_t count) {
 }
 
 template <typename Number>
-std::vector<Number> for_each_channel(const std::vector<Number>& given, bool spread,
+std::vector<Number> repeated(std::span<const Number> period, size_t count) {
+  std::vector<Number> numbers(count);
+  for (size_t i = 0; i < count; ++i) numbers[i] = period[i % period.size()];
+  return numbers;
+}
+
+template <typename Number>
+std::vector<Number> for_each_channel(const std::vector<Number>& given, ChannelList list,
                                      int64_t channels, std::string_view what) {
-  if (spread || given.size() == 1) return even_spread(given.front(), given.back(), channels);
+  if (list == ChannelList::repeated) return repeated<Number>(given, std::max<int64_t>(channels, 1));
+  if (list == ChannelList::spread || given.size() == 1)
+    return even_spread(given.front(), given.back(), channels);
   if (std::ssize(given) != channels) refuse("{} {} for {} channels", given.size(), what, channels);
   return given;
 }
 
-// "a", "a/b/c" or "a..b".
 struct ChannelWords {
   std::vector<std::string_view> words;
-  bool spread = false;
+  ChannelList list = ChannelList::listed;
 };
 
 ChannelWords channel_words(std::string_view text) {
   if (text.empty()) return {.words = {text}};
+  constexpr std::string_view and_so_on = "/...";
+  if (text.size() > and_so_on.size() && text.ends_with(and_so_on)) {
+    text.remove_suffix(and_so_on.size());
+    return {.words = split(text, '/'), .list = ChannelList::repeated};
+  }
   const size_t dots = text.find("..");
   if (dots == std::string_view::npos) return {.words = split(text, '/')};
-  return {.words = {text.substr(0, dots), text.substr(dots + 2)}, .spread = true};
+  return {.words = {text.substr(0, dots), text.substr(dots + 2)}, .list = ChannelList::spread};
 }
 
 float parse_scale(std::string_view text) {
@@ -71,6 +84,13 @@ std::string channels_text(const std::vector<Number>& numbers) {
       numbers == even_spread(numbers.front(), numbers.back(), std::ssize(numbers))) {
     return fmt::format("{}..{}", numbers.front(), numbers.back());
   }
+  constexpr size_t longest_period = 8;
+  for (size_t length = 2; length <= longest_period && numbers.size() > 2 * longest_period;
+       ++length) {
+    const std::span<const Number> period(numbers.data(), length);
+    if (numbers == repeated(period, numbers.size()))
+      return fmt::format("{}/...", fmt::join(period, "/"));
+  }
   return fmt::to_string(fmt::join(numbers, "/"));
 }
 
@@ -84,8 +104,8 @@ std::string value_text(const Tensor& tensor, int64_t index) {
 
 Quantization ElementType::quantization(int axis, int64_t channels) const {
   if (!per_channel()) return {scales, zero_points};
-  return {for_each_channel(scales, scales_spread, channels, "scales"),
-          for_each_channel(zero_points, zero_points_spread, channels, "zero points"),
+  return {for_each_channel(scales, scales_are, channels, "scales"),
+          for_each_channel(zero_points, zero_points_are, channels, "zero points"),
           channels > 1 ? axis : 0};
 }
 
@@ -101,11 +121,11 @@ ElementType parse_element_type(std::string_view text) {
     refuse("'{}' should read {}@SCALE,ZERO_POINT", excerpt(text), name);
   }
   const ChannelWords scales = channel_words(parts[0]);
-  type.scales_spread = scales.spread;
+  type.scales_are = scales.list;
   for (const std::string_view word : scales.words) type.scales.push_back(parse_scale(word));
 
   const ChannelWords zero_points = channel_words(parts.size() > 1 ? parts[1] : "0");
-  type.zero_points_spread = zero_points.spread;
+  type.zero_points_are = zero_points.list;
   for (const std::string_view word : zero_points.words) {
     type.zero_points.push_back(parse_zero_point(word, info_of(type.dtype)));
   }

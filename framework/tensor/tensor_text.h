@@ -7,13 +7,16 @@
 
 namespace assay {
 
+// How a list of numbers covers the channels: "a/b/c", "a..b" or "a/b/...".
+enum class ChannelList : uint8_t { listed, spread, repeated };
+
 // "qsymm8@0.01..0.04", whose scales can be laid out only once their axis is known.
 struct ElementType {
   DType dtype = DType::f32;
   std::vector<float> scales = {};
   std::vector<int32_t> zero_points = {};
-  bool scales_spread = false;
-  bool zero_points_spread = false;
+  ChannelList scales_are = ChannelList::listed;
+  ChannelList zero_points_are = ChannelList::listed;
 
   bool per_channel() const { return scales.size() > 1 || zero_points.size() > 1; }
   Quantization quantization(int axis, int64_t channels) const;

@@ -59,4 +59,4 @@ class Random {
   uint64_t state_;
 };
 
-}  // namespace gnu::visibility("default")]]assay
+}  // namespace assay

@@ -151,4 +151,4 @@ struct Op {
   std::function<void(Draw&)> draw = {};
 };
 
-}  // namespace gnu::visibility("default")]]assay
+}  // namespace assay

@@ -92,4 +92,4 @@ struct CaseResults {
 std::ostream& operator<<(std::ostream& stream, const Result& result);
 std::ostream& operator<<(std::ostream& stream, const CaseResults& results);
 
-}  // namespace gnu::visibility("default")]]assay
+}  // namespace assay

@@ -1,0 +1,215 @@
+#include "datasets/generation/generator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "datasets/fills.h"
+#include "datasets/generation/quantizations.h"
+#include "datasets/generation/sizing.h"
+#include "framework/case/case_line.h"
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+DType draw_dtype(Draw& draw, const std::string& name, const std::vector<DType>& dtypes,
+                 size_t more_of_the_usual) {
+  if (dtypes.size() == 1) return dtypes.front();
+  std::vector<int64_t> numbers(more_of_the_usual, static_cast<int64_t>(dtypes.front()));
+  for (const DType dtype : dtypes) numbers.push_back(static_cast<int64_t>(dtype));
+  return static_cast<DType>(draw.one_of(name + " dtype", numbers));
+}
+
+// Most faults of shape show under any values, and best under the op's first fill or an exact one.
+Fill draw_fill(const Case& drawn, Random& random) {
+  const std::vector<Fill> fills = suitable_fills(drawn);
+  if (random.one_in(4)) return fills.front();
+  if (random.one_in(8) && std::ranges::count(fills, Fill::exact) > 0) return Fill::exact;
+  return fills[random.integer(0, std::ssize(fills) - 1)];
+}
+
+}  // namespace
+
+// One case on its way from choices to a line.
+class Drafting {
+ public:
+  Drafting(const Generator& generator, Chooser& chooser)
+      : generator_(generator), op_(generator.op_), chooser_(chooser) {}
+
+  // Draws the case anew from the choices so far. Gives its work, or nothing if the op refuses it.
+  std::optional<double> redraft() {
+    chooser_.start_again();
+    generator_.outline_(chooser_);
+    line_ = op_.name;
+    QuantizationDraw quantizations(chooser_);
+    add_inputs(quantizations);
+    for (const auto& [param, text] : chooser_.outline.params) {
+      if (!text.empty()) line_ += " " + param + "=" + text;
+    }
+    add_named_outputs(quantizations);
+    if (!parse(line_)) return std::nullopt;
+    return work();
+  }
+
+  // After a redraft that gave some work.
+  std::optional<DrawnCase> finish(bool is_for_timing) {
+    const Fill fill =
+        is_for_timing ? suitable_fills(case_).front() : draw_fill(case_, chooser_.random());
+    case_.fill = fill;
+    if (const std::string output = other_output(); !output.empty()) {
+      if (!parse(line_ + " out=" + output)) return std::nullopt;
+      case_.fill = fill;
+    }
+    case_.generated = true;
+    const double final_work = work();
+    return DrawnCase{std::move(case_), std::move(chooser_.choices()), chooser_.sizes(), final_work};
+  }
+
+ private:
+  bool parse(const std::string& line) {
+    try {
+      case_ = *parse_case(line, {generator_.catalogue_});
+    } catch (const InputError&) {
+      return false;
+    }
+    return case_dtype(case_) == generator_.dtype_;
+  }
+
+  double work() const {
+    constexpr double for_an_element = 40;
+    constexpr double for_an_operation = 4;
+    double elements = 0;
+    for (const auto* types : {&case_.signature.inputs, &case_.signature.outputs}) {
+      for (const TensorType& type : *types) elements += static_cast<double>(type.size());
+    }
+    double operations = case_cost(case_).flops;
+    if (generator_.outline_.is_learnt() && !op_.cost) {
+      double loops = 1;
+      for (const SizeChoice& size : chooser_.sizes()) {
+        loops *= static_cast<double>(chooser_.choices().at(size.name));
+      }
+      operations = std::max(operations, 2 * loops);
+    }
+    return for_an_element * elements + for_an_operation * operations;
+  }
+
+  void add_inputs(QuantizationDraw& quantizations) {
+    const Outline& outline = chooser_.outline;
+    const std::vector<std::vector<DType>>& dtypes = generator_.dtypes_->inputs;
+    for (size_t i = 0; i < outline.inputs.size(); ++i) {
+      const std::string name = input_name(op_, i);
+      const std::vector<DType>& offered = dtypes[std::min(i, dtypes.size() - 1)];
+      const DType dtype = draw_dtype(chooser_, name, offered, /*more_of_the_usual=*/1);
+      line_ += fmt::format(" {}", name_of(dtype));
+      if (is_quantized(dtype)) {
+        const bool may_be_per_channel =
+            input_schema(op_, i).channel_axis && !outline.inputs[i].empty();
+        const auto fixed = outline.fixed_quantization.find(i);
+        line_ += "@" + (fixed != outline.fixed_quantization.end()
+                            ? fixed->second
+                            : quantizations.own(name, dtype, may_be_per_channel));
+      }
+      line_ += ":" + shape_text(outline.inputs[i]);
+    }
+  }
+
+  void add_named_outputs(QuantizationDraw& quantizations) {
+    const std::vector<std::vector<DType>>& dtypes = generator_.dtypes_->outputs;
+    for (size_t i = 0; i < dtypes.size(); ++i) {
+      const Output& schema = op_.outputs[i];
+      const DType dtype = draw_dtype(chooser_, schema.name, dtypes[i], /*more_of_the_usual=*/0);
+      line_ += fmt::format(" out={}", name_of(dtype));
+      if (!is_quantized(dtype)) continue;
+      const bool may_be_per_channel = schema.channel_axis && !chooser_.outline.inputs[0].empty();
+      line_ += "@" + quantizations.own(schema.name, dtype, may_be_per_channel);
+    }
+  }
+
+  // What follows "out=", if the first output is to be other than the op makes it.
+  std::string other_output() {
+    if (!generator_.dtypes_->outputs.empty()) return "";
+    const Outline& outline = chooser_.outline;
+    TensorType output = case_.signature.outputs[0];
+    const bool is_narrow_float = is_float(output.dtype) && output.dtype != DType::f32;
+    const bool is_product = case_cost(case_).suits_matrix_units;
+    const bool may_widen = is_narrow_float || (is_quantized(output.dtype) && is_product);
+    if (outline.may_widen && may_widen && chooser_.one_in("f32 out", is_narrow_float ? 6 : 12)) {
+      return "f32";
+    }
+    const bool is_inherited = !output.quantization.scales.empty();
+    if (!is_quantized(output.dtype) || (is_inherited && !outline.may_requantize)) return "";
+    constexpr double most_work_to_fit = 2e7;
+    const std::optional<Quantization> quantization =
+        draw_output_quantization(chooser_, case_, work() <= most_work_to_fit);
+    if (!quantization) return "";
+    output.quantization = *quantization;
+    return element_text(output);
+  }
+
+  const Generator& generator_;
+  const Op& op_;
+  Chooser& chooser_;
+  std::string line_;
+  Case case_;
+};
+
+Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue)
+    : op_(op),
+      dtype_(dtype),
+      catalogue_(catalogue),
+      outline_(op, catalogue),
+      dtypes_(find_operand_dtypes(op, dtype, catalogue)) {}
+
+bool Generator::has_cases_of(DTypeSet wanted) const {
+  if (!dtypes_) return false;
+  if (wanted.contains(dtype_)) return true;
+  const auto weight = std::ranges::find(op_.inputs, true, &Input::constant) - op_.inputs.begin();
+  return weight < std::ssize(dtypes_->inputs) &&
+         std::ranges::any_of(
+             dtypes_->inputs[weight], [&](DType dtype) { return wanted.contains(dtype); });
+}
+
+double Generator::variety() const {
+  constexpr int samples = 8;
+  constexpr double choices_of_a_convolution = 18;
+  Random random(0);
+  double choices = 0;
+  for (int sample = 0; sample < samples; ++sample) {
+    Chooser chooser({}, {}, random, nullptr);
+    outline_(chooser);
+    choices += static_cast<double>(chooser.choices().size()) / samples;
+  }
+  const bool is_product = has_constants(op_) || op_.family == "matmul" || outline_.is_learnt();
+  if (is_product) return 1;
+  if (is_quantized(dtype_)) choices += 3 * static_cast<double>(op_.inputs.size());
+  return std::min(choices / choices_of_a_convolution, 1.0);
+}
+
+Random Generator::random_for(uint64_t seed, uint64_t number, int attempt) const {
+  return Random(
+      stable_hash(fmt::format("{} {} {} {}", op_.name, name_of(dtype_), number, attempt), seed));
+}
+
+std::optional<DrawnCase> Generator::draw(const Recipe& recipe, Random& random,
+                                         Domain* domain) const {
+  constexpr int most_tries = 20;
+  for (int tried = 0; tried < most_tries; ++tried) {
+    Chooser chooser({}, recipe.style, random, domain);
+    Drafting drafting(*this, chooser);
+    if (!settle_sizes(chooser, recipe, [&] { return drafting.redraft(); })) continue;
+    if (std::optional<DrawnCase> drawn = drafting.finish(recipe.is_for_timing)) return drawn;
+  }
+  return std::nullopt;
+}
+
+std::optional<DrawnCase> Generator::replay(Choices choices) const {
+  Random random(0);
+  Chooser chooser(std::move(choices), {.usual_percent = 100}, random, nullptr);
+  Drafting drafting(*this, chooser);
+  if (!drafting.redraft()) return std::nullopt;
+  return drafting.finish(/*is_for_timing=*/false);
+}
+
+}  // namespace assay

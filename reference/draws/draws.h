@@ -1,0 +1,48 @@
+// Each op's Op::draw: the shapes and parameters that real models use, and their neighbours.
+#pragma once
+
+#include <assay/draw.h>
+
+namespace assay {
+
+void draw_matmul(Draw& draw);
+void draw_fully_connected(Draw& draw);
+void draw_attention(Draw& draw);
+// The activation that a layer has fused.
+void draw_clamp(Draw& draw);
+
+void draw_conv2d(Draw& draw);
+void draw_conv2d_transpose(Draw& draw);
+void draw_depthwise_conv2d(Draw& draw);
+void draw_pooling(Draw& draw);
+
+void draw_softmax(Draw& draw);
+void draw_arg_extreme(Draw& draw);
+void draw_top_k(Draw& draw);
+void draw_layer_norm(Draw& draw);
+void draw_rms_norm(Draw& draw);
+void draw_instance_norm(Draw& draw);
+void draw_batch_norm(Draw& draw);
+void draw_l2_normalize(Draw& draw);
+void draw_lrn(Draw& draw);
+void draw_cast(Draw& draw);
+void draw_scaled_conversion(Draw& draw);
+
+void draw_gather(Draw& draw);
+void draw_strided_slice(Draw& draw);
+void draw_transpose(Draw& draw);
+void draw_tile(Draw& draw);
+void draw_depth_to_space(Draw& draw);
+void draw_space_to_depth(Draw& draw);
+void draw_concat(Draw& draw);
+void draw_select(Draw& draw);
+void draw_pad(Draw& draw);
+
+void draw_resize(Draw& draw);
+void draw_roi_align(Draw& draw);
+void draw_compute_anchors(Draw& draw);
+void draw_bbox_transform(Draw& draw);
+void draw_generate_proposals(Draw& draw);
+void draw_box_nms_limit(Draw& draw);
+
+}  // namespace assay

@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <utility>
+
+#include "reference/draws/draws.h"
+
+namespace assay {
+namespace {
+
+// One row is a path of its own in most libraries.
+int64_t draw_rows(Draw& draw) { return draw.one_in("one row", 7) ? 1 : draw.size("rows"); }
+
+Shape matrices(Shape batch, int64_t rows, int64_t columns, bool transposed) {
+  if (transposed) std::swap(rows, columns);
+  batch.insert(batch.end(), {rows, columns});
+  return batch;
+}
+
+}  // namespace
+
+void draw_clamp(Draw& draw) {
+  draw.set_one_of("clamp", {"", "", "", "", "", "", "", "", "0,inf", "0,inf", "0,6", "0,6", "-1,1",
+                            "-0.3,0.6", "-inf,0.5", "0.25,inf"});
+}
+
+void draw_matmul(Draw& draw) {
+  const int64_t rows = draw_rows(draw);
+  const int64_t depth = draw.size("depth");
+  const int64_t columns = draw.size("columns");
+  const bool transpose_a = draw.one_in("transpose_a", 4);
+  const bool transpose_b = draw.one_of("transpose_b", {0, 0, 0, 1, 1}) == 1;
+  draw.set("transpose_a", {transpose_a});
+  draw.set("transpose_b", {transpose_b});
+
+  Shape batch(draw.one_of("batch axes", {0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3}));
+  for (size_t axis = 0; axis < batch.size(); ++axis) {
+    batch[axis] = draw.size("batch " + std::to_string(axis), Extent::batch);
+  }
+  std::vector<Shape> batches(2);
+  if (!batch.empty()) batches = draw.broadcasting(batch, 2);
+  draw.outline.inputs = {matrices(batches[0], rows, depth, transpose_a),
+                         matrices(batches[1], depth, columns, transpose_b)};
+}
+
+void draw_fully_connected(Draw& draw) {
+  const int64_t rows = draw_rows(draw);
+  const int64_t depth = draw.size("depth");
+  const int64_t columns = draw.size("columns");
+  draw.outline.inputs = {{rows, depth}, {columns, depth}, {columns}};
+  draw_clamp(draw);
+}
+
+void draw_attention(Draw& draw) {
+  const int64_t batch = draw.size("batch", Extent::batch);
+  const int64_t key_heads = draw.size("heads", Extent::batch);
+  const int64_t heads = key_heads * draw.one_of("sharing", {1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 8});
+  const int64_t keys = draw.size("keys");
+  const int64_t queries = draw.one_of("other queries", {0, 1, 1}) == 1 ? draw_rows(draw) : keys;
+  // Kernels are often built for each of the sizes that models have.
+  int64_t size = draw.one_of("usual size", {64, 64, 64, 128, 128, 32, 32, 16, 80, 96, 256, 0,
+                                            0,  0,  0,  0,   0,   0,  0,  0,  0,  0,  0});
+  if (size == 0) size = draw.size("size", Extent::channels);
+  const int64_t value_size =
+      draw.one_in("other value size", 4) ? draw.size("value size", Extent::channels) : size;
+  draw.outline.inputs = {{batch, heads, queries, size},
+                         {batch, key_heads, keys, size},
+                         {batch, key_heads, keys, value_size}};
+  draw.set("causal", {draw.one_in("causal", 2)});
+  draw.set_one_of("scale", {"", "", "", "", "", "", "", "1", "0.125", "0.5", "2", "-0.7"});
+}
+
+}  // namespace assay

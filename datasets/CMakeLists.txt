@@ -5,7 +5,7 @@ if(NOT TARGET ONNX::onnx)
   add_library(ONNX::onnx ALIAS onnx)
 endif()
 
-assay_library(datasets FOLDERS suites onnx)
+assay_library(datasets FOLDERS patterns suites onnx)
 target_link_libraries(assay_datasets PUBLIC assay_reference PRIVATE ONNX::onnx re2 ${CMAKE_DL_LIBS})
 
 # Reading a model and listing a suite take little time, and optimizing them takes long.

@@ -4,28 +4,43 @@
 #include <cmath>
 
 #include "datasets/patterns.h"
+#include "datasets/patterns/specials.h"
 #include "framework/case/case_line.h"
 #include "framework/support/text.h"
 
 namespace assay {
 namespace {
 
+Fill fill_of(const Case& test_case) { return test_case.fill.value_or(test_case.op->fills.front()); }
+
+// The last that a parameter `axis` or `axes` names, if the input has it.
+std::optional<int> named_axis(const Params& params, const TensorType& input) {
+  for (const ParamValue& param : params.values) {
+    if ((param.name != "axis" && param.name != "axes") || param.integers.empty()) continue;
+    const int64_t axis = param.integers.back();
+    if (0 <= axis && axis < input.rank()) return static_cast<int>(axis);
+  }
+  return std::nullopt;
+}
+
 Tensor make_input(const Case& test_case, size_t index, uint64_t seed, int draw) {
   const Signature& signature = test_case.signature;
   const Input& schema = input_schema(*test_case.op, index);
-  const Fill fill = test_case.fill.value_or(test_case.op->fills.front());
+  const Fill fill = fill_of(test_case);
   const std::vector<float>& scales = signature.outputs[0].quantization.scales;
   const bool has_stated_scale = test_case.op->outputs[0].stated && !scales.empty();
   const PatternContext context{.input = index,
                                .draw = schema.constant ? 0 : draw,
                                .constant = schema.constant,
-                               .step = has_stated_scale ? scales.front() : 1};
+                               .step = has_stated_scale ? scales.front() : 1,
+                               .axis = named_axis(signature.params, signature.inputs[index])};
   Tensor tensor(signature.inputs[index]);
   const std::string identity = fmt::format("{} {} {} {} {}", test_case.op->name, index,
                                            type_text(tensor.type()), name_of(fill), context.draw);
   Random random(stable_hash(identity, seed));
   fill_tensor(tensor, fill, context, random);
   if (schema.adjust) schema.adjust(tensor, signature, fill, random);
+  if (fill == Fill::special) vary_nans(tensor, random);
   return tensor;
 }
 
@@ -35,7 +50,26 @@ std::vector<Tensor> draw_inputs(const Case& test_case, uint64_t seed, int draw) 
     const Values& given = test_case.values[i];
     inputs.push_back(given.tensor ? *given.tensor : make_input(test_case, i, seed, draw));
   }
+  if (fill_of(test_case) == Fill::special) quiet_dropped_nans(test_case, inputs);
   return inputs;
+}
+
+// Whether the size of the values depends much on the seed.
+bool has_variants(Fill fill) {
+  return fill == Fill::trend || fill == Fill::outliers || fill == Fill::dominant ||
+         fill == Fill::sparse;
+}
+
+// Those far above the median size would leave the rest in a few steps. They saturate instead.
+void drop_outlying(std::vector<double>& values) {
+  std::vector<double> sizes;
+  for (const double value : values) {
+    if (value != 0) sizes.push_back(std::abs(value));
+  }
+  if (sizes.empty()) return;
+  std::ranges::sort(sizes);
+  const double limit = 16 * sizes[sizes.size() / 2];
+  std::erase_if(values, [&](double value) { return std::abs(value) > limit; });
 }
 
 // Finite values of an output, spread over it, and over several seeds if it is small.
@@ -48,8 +82,10 @@ std::vector<double> sample_output(const Case& test_case, size_t output) {
   const int64_t count = std::min(size, most_from_one_seed);
   const bool worth_redrawing = needs_fill(test_case) && tensor_bytes(signature) < 1e5;
   const uint64_t seeds = worth_redrawing ? 8 : 1;
+  const uint64_t fewest_seeds = has_variants(fill_of(test_case)) ? 3 : 1;
   std::vector<double> values;
-  for (uint64_t seed = 0; seed < seeds && values.size() < enough; ++seed) {
+  for (uint64_t seed = 0; seed < seeds; ++seed) {
+    if (seed >= fewest_seeds && values.size() >= enough) break;
     const std::vector<Tensor> inputs = draw_inputs(test_case, seed, /*draw=*/0);
     const Call call{inputs, signature.params, signature.outputs};
     const Oracle oracle = test_case.op->oracle(call);
@@ -61,6 +97,7 @@ std::vector<double> sample_output(const Case& test_case, size_t output) {
       if (!element.ignored && std::isfinite(element.value)) values.push_back(element.value);
     }
   }
+  if (fill_of(test_case) == Fill::outliers) drop_outlying(values);
   return values;
 }
 

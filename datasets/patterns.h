@@ -3,6 +3,8 @@
 #include <assay/fill.h>
 #include <assay/tensor.h>
 
+#include <optional>
+
 namespace assay {
 
 // What a pattern may vary with, besides its random numbers.
@@ -14,6 +16,8 @@ struct PatternContext {
   bool constant = false;
   // What `halves` gives the halves of.
   double step = 1;
+  // The axis that the op works along, if it names one. Patterns favour it, or else the last.
+  std::optional<int> axis = {};
 };
 
 bool suits(Fill fill, DType dtype);

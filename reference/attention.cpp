@@ -7,6 +7,7 @@
 #include "framework/op/block.h"
 #include "framework/support/text.h"
 #include "framework/tensor/stretch.h"
+#include "reference/attention_inputs.h"
 #include "reference/distribution.h"
 #include "reference/families.h"
 #include "reference/interval.h"
@@ -288,19 +289,6 @@ BlockOracle attention_blocks(const Call& call) {
   return {blocks.count(), blocks};
 }
 
-// One-signed scores all lie far from 0, where a maximum that starts at 0 goes wrong.
-void shift_scores(Tensor& k, const Signature& signature, Fill fill, Random& random) {
-  thin_specials(k, fill, static_cast<double>(k.shape()[2] * k.shape()[3]), random);
-  if (fill != Fill::negative) return;
-  const double scale = std::abs(signature.params.real("scale"));
-  const double size = std::min(320 / (scale * static_cast<double>(k.shape()[3])), 1024.0);
-  refill(k, size, 1.03125 * size, random);
-}
-
-void thin_values(Tensor& v, const Signature&, Fill fill, Random& random) {
-  thin_specials(v, fill, static_cast<double>(v.shape()[2]), random);
-}
-
 Cost attention_cost(const Signature& signature) {
   const Shape& q = signature.inputs[0].shape;
   const Shape& v = signature.inputs[2].shape;
@@ -324,13 +312,12 @@ void add_attention_ops(Catalogue& catalogue) {
       .name = "attention",
       .summary = "softmax(scale * q k^T) v on [batch, heads, tokens, size]. Consecutive heads of q "
                  "may share a head of k and v.",
-      .inputs = {{"q"},
-                 {.name = "k", .adjust = shift_scores},
-                 {.name = "v", .adjust = thin_values}},
+      .inputs = attention_inputs(),
       .params = {flag_param("causal", false, "query t sees keys 0 to t"),
                  real_param("scale", "", "multiplies the scores; 1/sqrt(size) by default")},
       .example = "attention f32:1x4x9x16 f32:1x2x9x16 f32:1x2x9x16 causal=true",
-      .fills = {Fill::uniform, Fill::positive, Fill::negative, Fill::wide, Fill::special},
+      .fills = {Fill::uniform, Fill::positive, Fill::negative, Fill::wide, Fill::special,
+                Fill::trend, Fill::outliers, Fill::dominant, Fill::sparse},
       .resolve = resolve_attention,
       .oracle = [](const Call& call) { return Attention(call); },
       .cost = attention_cost,

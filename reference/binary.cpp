@@ -150,7 +150,7 @@ void add_extremes_and_distance(Catalogue& catalogue) {
       .function = squared_difference,
       .integer = [](uint64_t a, uint64_t b) { return (a - b) * (a - b); },
       .dtypes = with_s32,
-      .fills = {uniform, exact, offset, sweep, extremes, special},
+      .fills = {uniform, exact, offset, sweep, extremes, special, outliers, sparse},
   }));
 }
 
@@ -167,7 +167,7 @@ void add_comparisons(Catalogue& catalogue) {
                     const Call& call) { return comparison(Order::equivalent, a, b, call); },
       .compares = true,
       .dtypes = with_s32,
-      .fills = {ties, uniform, offset, sweep, extremes, special},
+      .fills = {ties, uniform, offset, sweep, extremes, special, outliers, sparse},
   }));
   catalogue.add(binary_op({
       .name = "less",
@@ -177,7 +177,7 @@ void add_comparisons(Catalogue& catalogue) {
                     const Call& call) { return comparison(Order::less, a, b, call); },
       .compares = true,
       .dtypes = with_s32,
-      .fills = {uniform, ties, offset, sweep, extremes, special},
+      .fills = {uniform, ties, offset, sweep, extremes, special, outliers, sparse},
   }));
   catalogue.add(binary_op({
       .name = "greater",
@@ -187,7 +187,7 @@ void add_comparisons(Catalogue& catalogue) {
                     const Call& call) { return comparison(Order::greater, a, b, call); },
       .compares = true,
       .dtypes = with_s32,
-      .fills = {uniform, ties, offset, sweep, extremes, special},
+      .fills = {uniform, ties, offset, sweep, extremes, special, outliers, sparse},
   }));
 }
 
@@ -201,7 +201,7 @@ void add_float_ops(Catalogue& catalogue) {
       .function = power,
       .integer = power_of_integers,
       .dtypes = float_dtypes,
-      .fills = {positive, uniform, exact, halves, wide, sweep, extremes, special},
+      .fills = {positive, uniform, exact, halves, wide, sweep, extremes, special, outliers, sparse},
   }));
   catalogue.add(binary_op({
       .name = "prelu",
@@ -210,7 +210,7 @@ void add_float_ops(Catalogue& catalogue) {
       .function = prelu,
       .integer = [](uint64_t a, uint64_t b) { return is_negative(a) ? a * b : a; },
       .dtypes = float_dtypes,
-      .fills = {uniform, wide, sweep, extremes, special},
+      .fills = {uniform, wide, sweep, extremes, special, outliers, sparse},
   }));
 }
 

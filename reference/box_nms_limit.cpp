@@ -103,8 +103,17 @@ Oracle box_nms_limit(const Call& call) {
   return detections(call, std::move(kept));
 }
 
+// Scores lie in [0, 1]. Under `trend` each class's are sorted, and `sparse` keeps its zeros.
 void make_scores(Tensor& scores, const Signature&, Fill fill, Random& random) {
+  const bool falls = fill == Fill::trend && random.one_in(2);
   for (int64_t index = 0; index < scores.size(); ++index) {
+    if (fill == Fill::sparse && scores.real(index) == 0) continue;
+    if (fill == Fill::trend) {
+      const double place = static_cast<double>(index) + random.real(0, 1);
+      const double share = place / static_cast<double>(scores.size());
+      scores.set_real(index, falls ? 1 - share : share);
+      continue;
+    }
     const double eighths = static_cast<double>(random.integer(0, 7)) / 8;
     scores.set_real(index, fill == Fill::ties ? eighths : random.real(0, 1));
   }
@@ -145,7 +154,7 @@ void add_box_nms_limit_ops(Catalogue& catalogue) {
                   {"count"}},
       .dtypes = proposal_dtypes,
       .example = "box_nms_limit f32:20x3 f32:20x12 s32:20 iou=0.4",
-      .fills = {Fill::uniform, Fill::ties},
+      .fills = {Fill::uniform, Fill::ties, Fill::trend, Fill::sparse},
       .resolve = resolve_box_nms_limit,
       .oracle = box_nms_limit,
       // At worst an IoU, of about 16 operations, for each pair of boxes in a class.

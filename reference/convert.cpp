@@ -93,8 +93,8 @@ void add_convert_ops(Catalogue& catalogue) {
       .outputs = {{.name = "y", .stated = true}},
       .dtypes = number_dtypes,
       .example = "cast f32:3x4 out=f16",
-      .fills = {Fill::wide, Fill::uniform, Fill::sweep, Fill::extremes, Fill::special,
-                Fill::halves},
+      .fills = {Fill::wide, Fill::uniform, Fill::sweep, Fill::extremes, Fill::special, Fill::halves,
+                Fill::outliers, Fill::sparse},
       .resolve =
           [](Signature& signature) {
             signature.outputs = {fitted(signature.inputs[0], signature.inputs[0].shape)};
@@ -122,8 +122,8 @@ void add_convert_ops(Catalogue& catalogue) {
           {{.name = "y", .stated = true, .channel_axis = channel_axis, .dtypes = quantized_dtypes}},
       .dtypes = quantized_dtypes,
       .example = "quantize f32:3x4 out=qasymm8@0.01,128",
-      .fills = {Fill::uniform, Fill::wide, Fill::halves, Fill::sweep, Fill::extremes,
-                Fill::special},
+      .fills = {Fill::uniform, Fill::wide, Fill::halves, Fill::sweep, Fill::extremes, Fill::special,
+                Fill::outliers, Fill::sparse},
       .resolve = resolve_scaled(float_dtypes, DType::qasymm8),
       .oracle = convert_oracle,
       .case_dtype = output_dtype,
@@ -143,7 +143,7 @@ void add_convert_ops(Catalogue& catalogue) {
       .outputs = {{.name = "y", .dtypes = float_dtypes}},
       .dtypes = quantized_dtypes,
       .example = "dequantize qasymm8@0.01,128:3x4",
-      .fills = {Fill::uniform, Fill::extremes},
+      .fills = {Fill::uniform, Fill::extremes, Fill::sparse},
       .resolve = resolve_scaled(quantized_dtypes, DType::f32),
       .oracle = convert_oracle,
       .family = "convert",

@@ -276,7 +276,8 @@ Op convolution(Kind kind, Op op) {
   op.family = "convolution";
   op.bound = layer_bound() +
              " Where a weight that is not finite meets padding, skipping the tap and multiplying "
-             "by 0 are both accepted.";
+             "by 0 are both accepted. A kernel with slack may transform its operands, as Winograd "
+             "does, so for it Σ|terms| counts as at least max|x|·Σ|w| / 32.";
   return op;
 }
 

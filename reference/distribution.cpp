@@ -5,27 +5,43 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 #include "reference/interval.h"
 
 namespace assay {
+namespace {
+
+// How often a running maximum changes.
+template <typename Logits>
+double new_maxima(const Logits& logits) {
+  double count = 0;
+  double top = -HUGE_VAL;
+  for (const Bounded& logit : logits) {
+    if (!(logit.value > top)) continue;
+    top = logit.value;
+    ++count;
+  }
+  return count;
+}
+
+}  // namespace
 
 Distribution::Distribution(std::span<const Bounded> logits, const Arithmetic& arithmetic)
     : format_(arithmetic.format) {
   const double u = format_.unit;
   const auto count = static_cast<double>(logits.size());
-  // An online sum is rescaled at each new maximum, and at each level where lanes merge.
-  double rescales = std::log2(count + 1);
+  // An online sum is rescaled at each new maximum, from whichever end it starts, and at each level
+  // where lanes merge.
+  const double rescales =
+      std::max(new_maxima(logits), new_maxima(std::views::reverse(logits))) + std::log2(count + 1);
   for (const Bounded& logit : logits) {
     has_nan_ = has_nan_ || std::isnan(logit.value);
     // The logit may be scaled to base 2 before the shift.
     const bool huge =
         std::isfinite(logit.value) && std::abs(logit.value) * std::numbers::log2e > format_.max;
     may_overflow_ = may_overflow_ || huge || logit.may_overflow;
-    if (logit.value > top_.value) {
-      top_ = logit;
-      ++rescales;
-    }
+    if (logit.value > top_.value) top_ = logit;
   }
   has_nan_ = has_nan_ || top_.value == -INFINITY;
   has_infinity_ = top_.value == INFINITY;

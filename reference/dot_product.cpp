@@ -8,23 +8,12 @@
 #include <utility>
 
 #include "framework/support/text.h"
+#include "reference/bias.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
 
 namespace assay {
 namespace {
-
-// An s32 bias is drawn about as large as the sum that it is added to, so that neither hides the
-// other. Two uniform 8-bit values have a product of about 2^12.
-void size_bias(Tensor& bias, const Signature& signature, Fill fill, Random& random) {
-  if (bias.dtype() != DType::s32 || bias.size() == 0) return;
-  const int64_t terms = signature.inputs[1].size() / bias.size();
-  int64_t size = fill == Fill::exact ? 8 : 8192;
-  for (int64_t covered = 4; covered <= terms; covered *= 4) size *= 2;
-  for (int64_t index = 0; index < bias.size(); ++index) {
-    bias.set_integer(index, random.integer(-size, size));
-  }
-}
 
 void thin_inputs(Tensor& x, const Signature& signature, Fill fill, Random& random) {
   const int64_t channels = std::max<int64_t>(signature.outputs[0].shape.back(), 1);
@@ -32,10 +21,36 @@ void thin_inputs(Tensor& x, const Signature& signature, Fill fill, Random& rando
   thin_specials(x, fill, static_cast<double>(terms), random);
 }
 
+// A convolution with slack may be Winograd's or an FFT. Its transforms mix each term with its
+// neighbours, so its error follows max|x|·Σ|w| even where an output's own terms are small or 0, and
+// no multiple of Σ|terms| covers that. Values of one size have a Σ|terms| above this share of it.
+std::vector<double> transform_bounds(const Call& call) {
+  constexpr double share = 1.0 / 32;
+  const Tensor& x = call.inputs[0];
+  const Tensor& w = call.inputs[1];
+  const bool has_window = w.type().rank() == 4 && w.shape()[1] * w.shape()[2] > 1;
+  if (call.arithmetic.slack <= 1 || !has_window || !is_float(x.dtype()) || w.size() == 0) return {};
+  const auto finite_size = [](double value) { return std::isfinite(value) ? std::abs(value) : 0; };
+  double largest = 0;
+  for (int64_t i = 0; i < x.size(); ++i) largest = std::max(largest, finite_size(x.real(i)));
+
+  const int64_t channels = call.outputs[0].shape.back();
+  const int64_t terms = w.size() / channels;
+  const Rows filters(w.shape(), w.shape()[0] == channels ? 0 : 3);
+  const double per_weight =
+      static_cast<double>(terms) * call.arithmetic.format.unit * share * largest;
+  std::vector<double> bounds(channels);
+  for (int64_t i = 0; i < w.size(); ++i) {
+    bounds[filters.position_of(i)] += per_weight * finite_size(w.real(i));
+  }
+  return bounds;
+}
+
 }  // namespace
 
 std::vector<Fill> dot_product_fills() {
-  return {Fill::uniform, Fill::exact, Fill::positive, Fill::extremes, Fill::special};
+  return {Fill::uniform, Fill::exact,    Fill::positive, Fill::extremes, Fill::special,
+          Fill::trend,   Fill::outliers, Fill::dominant, Fill::sparse};
 }
 
 std::string dot_product_bound() {
@@ -68,7 +83,7 @@ std::vector<Input> layer_inputs(int channel_axis) {
           {.name = "w",
            .constant = true,
            .channel_axis = [channel_axis](const Signature&) { return channel_axis; }},
-          {.name = "bias", .optional = true, .constant = true, .adjust = size_bias}};
+          {.name = "bias", .optional = true, .constant = true, .adjust = adjust_bias}};
 }
 
 Param clamp_param() {
@@ -103,7 +118,8 @@ Epilogue::Epilogue(const Call& call)
     : inputs_(call.inputs),
       arithmetic_(call.arithmetic),
       low_(call.params.reals("clamp")[0]),
-      high_(call.params.reals("clamp")[1]) {}
+      high_(call.params.reals("clamp")[1]),
+      least_bounds_(transform_bounds(call)) {}
 
 Bounded Epilogue::operator()(Sum sum, int64_t channel, bool unsure) const {
   const Tensor& x = inputs_[0];
@@ -116,6 +132,7 @@ Bounded Epilogue::operator()(Sum sum, int64_t channel, bool unsure) const {
     sum.add(scale * inputs_[2].real(channel));
   }
   Bounded result = dot_product(sum, x);
+  if (!least_bounds_.empty()) result.bound = std::max(result.bound, least_bounds_[channel]);
   result.may_overflow = result.may_overflow || unsure;
   result = clamped_output(result, low_, high_, arithmetic_);
   // A kernel holds the limits in f32.

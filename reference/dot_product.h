@@ -38,6 +38,8 @@ class Epilogue {
   Arithmetic arithmetic_;
   double low_;
   double high_;
+  // For each channel, the least bound of a convolution with slack. Otherwise empty.
+  std::vector<double> least_bounds_;
 };
 
 }  // namespace assay

@@ -80,7 +80,7 @@ void add_gather_op(Catalogue& catalogue) {
       .params = {integer_param("axis", "0", "the axis of x that is indexed")},
       .dtypes = core_dtypes,
       .example = "gather f32:3x4 s32:2 axis=0",
-      .fills = {Fill::uniform, Fill::sweep, Fill::special, Fill::extremes},
+      .fills = {Fill::uniform, Fill::sweep, Fill::special, Fill::extremes, Fill::sparse},
       .resolve = resolve_gather,
       .oracle = gather_oracle,
       .cost = gather_cost,

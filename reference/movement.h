@@ -10,8 +10,11 @@
 
 namespace assay {
 
-// Beyond the first, these show data that passes through a narrower type or through arithmetic.
-inline std::vector<Fill> movement_fills() { return {Fill::uniform, Fill::sweep, Fill::special}; }
+// Beyond the first, these show data that passes through a narrower type or through arithmetic, and
+// zeros that are not stored.
+inline std::vector<Fill> movement_fills() {
+  return {Fill::uniform, Fill::sweep, Fill::special, Fill::sparse};
+}
 
 inline constexpr const char* movement_bound =
     "Exact, to 64 bits, since it only copies. A requantized element gets 6u·|y|.";

@@ -117,7 +117,8 @@ void add_norm_division_ops(Catalogue& catalogue) {
       .params = {integer_param("axis", "-1", "the axis that gets unit length"),
                  real_param("epsilon", "1e-12", "the least divisor")},
       .example = "l2_normalize f32:7x33",
-      .fills = {Fill::uniform, Fill::offset, Fill::tiny, Fill::special},
+      .fills = {Fill::uniform, Fill::offset, Fill::tiny, Fill::special, Fill::trend, Fill::outliers,
+                Fill::dominant, Fill::sparse},
       .resolve =
           [](Signature& signature) {
             resolve_axis(signature);
@@ -139,7 +140,8 @@ void add_norm_division_ops(Catalogue& catalogue) {
                  real_param("beta", "0.75", "the exponent"),
                  real_param("bias", "1", "added to the scaled mean square")},
       .example = "lrn f32:1x5x7x9 size=5 alpha=2",
-      .fills = {Fill::uniform, Fill::wide, Fill::special},
+      .fills = {Fill::uniform, Fill::wide, Fill::special, Fill::trend, Fill::outliers,
+                Fill::dominant, Fill::sparse},
       .resolve =
           [](Signature& signature) {
             require_range(signature.params, "size", 1, int64_t{1} << 24);

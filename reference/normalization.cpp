@@ -199,8 +199,9 @@ void add_normalization_ops(Catalogue& catalogue) {
       scaling + unbounded;
   const Param axis = integer_param("axis", "-1", "the first normalized axis");
   const Param epsilon = real_param("epsilon", "1e-5", "added to the variance");
-  const std::vector<Fill> fills = {Fill::uniform, Fill::offset, Fill::tiny, Fill::wide,
-                                   Fill::special};
+  const std::vector<Fill> fills = {Fill::uniform,  Fill::offset,   Fill::tiny,
+                                   Fill::wide,     Fill::special,  Fill::trend,
+                                   Fill::outliers, Fill::dominant, Fill::sparse};
   catalogue.add({
       .name = "layer_norm",
       .summary = "(x - mean) / sqrt(variance + epsilon) * gamma + beta, over the axes from `axis`.",

@@ -138,7 +138,8 @@ void add_pooling_ops(Catalogue& catalogue) {
       .params = pool_params(),
       .dtypes = float_dtypes + q8_dtypes,
       .example = "max_pool2d f32:1x9x7x5 window=3,3 stride=2 pad=1",
-      .fills = {Fill::uniform, Fill::negative, Fill::extremes, Fill::special, Fill::masked},
+      .fills = {Fill::uniform, Fill::negative, Fill::extremes, Fill::special, Fill::masked,
+                Fill::trend, Fill::outliers, Fill::dominant, Fill::sparse},
       .resolve =
           [](Signature& signature) {
             signature.outputs.push_back(inherited(signature.inputs[0], pooled_shape(signature)));
@@ -158,7 +159,8 @@ void add_pooling_ops(Catalogue& catalogue) {
       .params = params,
       .dtypes = float_dtypes + q8_dtypes,
       .example = "avg_pool2d f32:1x9x7x5 window=3,2 stride=2 pad=1",
-      .fills = {Fill::uniform, Fill::positive, Fill::maximum, Fill::special},
+      .fills = {Fill::uniform, Fill::positive, Fill::maximum, Fill::special, Fill::trend,
+                Fill::outliers, Fill::dominant, Fill::sparse},
       .resolve =
           [](Signature& signature) {
             require_dtype(signature.inputs[0], "x", real_dtypes);

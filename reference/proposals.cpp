@@ -231,7 +231,7 @@ void add_proposal_ops(Catalogue& catalogue) {
                   {"count"}},
       .dtypes = proposal_dtypes,
       .example = "generate_proposals f32:2x5x7x3 f32:2x5x7x12 f32:3x4 f32:2x2 post_nms=20",
-      .fills = {Fill::uniform, Fill::ties, Fill::negative, Fill::wide},
+      .fills = {Fill::uniform, Fill::ties, Fill::negative, Fill::wide, Fill::trend, Fill::sparse},
       .resolve = resolve_generate_proposals,
       .oracle = generate_proposals,
       .cost = generate_proposals_cost,

@@ -182,8 +182,9 @@ struct Reduction {
   std::string bound;
   Bounded (*element)(const Slice&);
   // The default fills and hints suit a sum.
-  std::vector<Fill> fills = {Fill::uniform,  Fill::exact,   Fill::positive, Fill::wide,
-                             Fill::extremes, Fill::maximum, Fill::special};
+  std::vector<Fill> fills = {Fill::uniform,  Fill::exact,    Fill::positive, Fill::wide,
+                             Fill::extremes, Fill::maximum,  Fill::special,  Fill::trend,
+                             Fill::outliers, Fill::dominant, Fill::sparse};
   CaseHints hints = {.long_row_fill = Fill::exact, .identity_fill = Fill::positive};
   // Set if the result is one of the elements, and so keeps their quantization.
   std::optional<Extreme> selects = {};
@@ -233,7 +234,8 @@ void add_reduce_ops(Catalogue& catalogue) {
   const std::string sum_bound =
       "K·u·Σ|terms|, for any order. Exact on small integers, and on quantized values whose scale "
       "is a power of two; another scale adds a rounding for each factor of a term.";
-  const std::vector extreme_fills{uniform, positive, negative, sweep, extremes, special, masked};
+  const std::vector extreme_fills{uniform, positive, negative, sweep,    extremes, special,
+                                  masked,  trend,    outliers, dominant, sparse};
   const std::string extreme_bound = "Exact, since it only compares.";
   catalogue.add(reduction_op({
       .name = "reduce_sum",

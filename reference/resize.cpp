@@ -169,7 +169,7 @@ void add_resize_ops(Catalogue& catalogue) {
                             "from a coordinate to a pixel")},
       .dtypes = float_dtypes + q8_dtypes,
       .example = "resize f32:1x5x7x3 sizes=9,12 mode=linear",
-      .fills = {Fill::uniform, Fill::extremes, Fill::special},
+      .fills = {Fill::uniform, Fill::extremes, Fill::special, Fill::outliers, Fill::sparse},
       .resolve = resolve_resize,
       .oracle = resize,
       .cost = resize_cost,

@@ -124,7 +124,8 @@ Op selection_op(std::optional<Extreme> wanted, Op op) {
   };
   op.inputs = {{.name = "x", .adjust = plant}};
   op.dtypes = float_dtypes + q8_dtypes + DTypeSet{DType::s32};
-  op.fills = {uniform, ties, positive, negative, offset, extremes, maximum, special, masked};
+  op.fills = {uniform, ties,   positive, negative, offset,   extremes, maximum,
+              special, masked, trend,    outliers, dominant, sparse};
   op.cost = cost_per_input(1);
   op.family = "selection";
   op.bound = "Exact, since it only compares.";

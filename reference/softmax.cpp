@@ -85,7 +85,8 @@ Op softmax_op(const std::string& name, std::string summary, std::string bound, R
                      real_param("beta", "1", "multiplies x")},
           .dtypes = float_dtypes + q8_dtypes,
           .example = name + " f32:7x33 axis=-1",
-          .fills = {Fill::uniform, Fill::wide, Fill::negative, Fill::masked, Fill::special},
+          .fills = {Fill::uniform, Fill::wide, Fill::negative, Fill::masked, Fill::special,
+                    Fill::trend, Fill::outliers, Fill::dominant, Fill::sparse},
           .resolve = resolve_softmax,
           .oracle = [reading](const Call& call) { return softmax(call, reading); },
           .cost = cost_per_input(5),
@@ -108,7 +109,8 @@ void add_softmax_ops(Catalogue& catalogue) {
                  "2|m| + 4|z − m| + 6), relatively, since beta may come before or after the shift. "
                  "The terms 2|z| and 2|m| are left out where that product is exact, as at beta 1. "
                  "Their sum is within (K + 7R + 6)·u more, where an online sum is rescaled R "
-                 "times: at each new maximum, and log2(K + 1) times as lanes merge. Flushing adds "
+                 "times: at each new maximum, from either end, and log2(K + 1) times as lanes "
+                 "merge. Flushing adds "
                  "4·FLT_MIN. An unshifted form overflows under the fill wide. A row of nothing but "
                  "−inf gives NaN. Beside +inf, both NaN and the limit, 0, are accepted.",
                  &Distribution::probability));

@@ -156,11 +156,6 @@ void Pass::add_block(const Block& block, const Block* flushed, Tally& tally) {
   }
 }
 
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  const auto fits = [](int64_t size, int64_t wanted) { return size == wanted || size == 1; };
-  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), fits);
-}
-
 // " for a = 1, b = -2", in stored units, for an op that works element by element.
 std::string inputs_text(const Comparison& comparison, const Shape& shape, int64_t index) {
   const Op& op = *comparison.test_case.op;

@@ -1,5 +1,7 @@
 #include "framework/op/indexing.h"
 
+#include <algorithm>
+
 #include <span>
 
 #include "framework/support/text.h"
@@ -19,6 +21,11 @@ Shape broadcast_shapes(const Shape& left, const Shape& right) {
     }
   }
   return result;
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  const auto fits = [](int64_t size, int64_t wanted) { return size == wanted || size == 1; };
+  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), fits);
 }
 
 View broadcast_view(const Shape& from, const Shape& to) {

@@ -25,6 +25,7 @@ struct View {
 
 // NumPy's rule. Throws InputError.
 Shape broadcast_shapes(const Shape& left, const Shape& right);
+bool broadcasts_to(const Shape& from, const Shape& to);
 // A dense tensor of shape `from`, seen at the shape that it broadcasts to.
 View broadcast_view(const Shape& from, const Shape& to);
 

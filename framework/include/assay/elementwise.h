@@ -58,12 +58,12 @@ struct Binary {
   // The result is a bool.
   bool compares = false;
   DTypeSet dtypes = float_dtypes + q8_dtypes;
-  std::vector<Fill> fills = {Fill::uniform, Fill::exact, Fill::sweep, Fill::extremes,
-                             Fill::special};
+  std::vector<Fill> fills = {Fill::uniform, Fill::exact,    Fill::sweep, Fill::extremes,
+                             Fill::special, Fill::outliers, Fill::sparse};
   CaseHints hints = {};
 };
 
 // An op of the family "binary".
 Op binary_op(Binary binary);
 
-}  // namespace assay
+}  // namespace gnu::visibility("default")]]assay

@@ -1,0 +1,67 @@
+#include "reference/attention_inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "reference/operands.h"
+
+namespace assay {
+namespace {
+
+// Under these the keys decide how the scores run, so the queries are plain and of one sign.
+bool shapes_scores(Fill fill) { return fill == Fill::trend || fill == Fill::dominant; }
+
+void level_queries(Tensor& q, const Signature&, Fill fill, Random& random) {
+  if (shapes_scores(fill)) refill(q, 0.5, 1.5, random);
+}
+
+// What to add to each element of a key, for its score with a query of ones to rise by so much.
+double key_offset(double rise, const Tensor& k, const Signature& signature) {
+  const double scale = std::abs(signature.params.real("scale"));
+  return std::min(rise / (scale * static_cast<double>(k.shape()[3])), 1024.0);
+}
+
+// In each head the scores rise or fall from key to key, or one key's is far above the rest.
+void shape_scores(Tensor& k, const Signature& signature, Fill fill, Random& random) {
+  constexpr std::array rises{8.0, 30.0, 150.0, 150.0};
+  const int64_t keys = k.shape()[2];
+  const int64_t size = k.shape()[3];
+  const double noise = std::min(key_offset(2, k, signature), 1.0);
+  for (int64_t first = 0; first < k.size(); first += keys * size) {
+    const double offset = key_offset(rises[random.integer(0, rises.size() - 1)], k, signature);
+    const double slope = (random.one_in(3) ? -offset : offset) / static_cast<double>(keys);
+    const std::array<int64_t, 3> places{0, keys - 1, random.integer(0, keys - 1)};
+    const int64_t peak = places[random.integer(0, places.size() - 1)];
+    for (int64_t key = 0; key < keys; ++key) {
+      double level = key == peak ? offset : 0;
+      if (fill == Fill::trend) level = slope * static_cast<double>(key);
+      for (int64_t i = 0; i < size; ++i) {
+        k.set_real(first + key * size + i, level + random.real(-noise, noise));
+      }
+    }
+  }
+}
+
+// One-signed scores all lie far from 0, where a maximum that starts at 0 goes wrong.
+void shift_scores(Tensor& k, const Signature& signature, Fill fill, Random& random) {
+  thin_specials(k, fill, static_cast<double>(k.shape()[2] * k.shape()[3]), random);
+  if (shapes_scores(fill)) shape_scores(k, signature, fill, random);
+  if (fill != Fill::negative) return;
+  const double size = key_offset(320, k, signature);
+  refill(k, size, 1.03125 * size, random);
+}
+
+void thin_values(Tensor& v, const Signature&, Fill fill, Random& random) {
+  thin_specials(v, fill, static_cast<double>(v.shape()[2]), random);
+}
+
+}  // namespace
+
+std::vector<Input> attention_inputs() {
+  return {{.name = "q", .adjust = level_queries},
+          {.name = "k", .adjust = shift_scores},
+          {.name = "v", .adjust = thin_values}};
+}
+
+}  // namespace assay

@@ -72,8 +72,8 @@ def has_rows(case):
 
 
 def has_small_spread(case):
-    """A few values may lie close together by chance."""
-    return case.fill in ("offset", "tiny") or case.length < 8
+    """A few values may lie close together by chance, and a row of a shaped fill far from 0."""
+    return case.fill in ("offset", "tiny", "trend", "outliers") or case.length < 8
 
 
 def has_equal_scores(case):
@@ -149,7 +149,7 @@ BY_KERNEL = {
     "aliasing.clobbers_input": dict(check=f"{EITHER_DATA}changed input x", cases=None),
     "aliasing.on_b": dict(check=f"in place, on input b: {ELEMENTS}", **EVERYWHERE),
     "identity.lowest_finite": dict(cases=None, element=lambda got, _: got == -65504),
-    "identity.maximum_from_zero": dict(cases=fills("negative", "wide")),
+    "identity.maximum_from_zero": dict(cases=fills("negative", "wide", "trend", "outliers")),
     # Local memory that no lane wrote may hold anything, in any run.
     "identity.opencl_dirty_lanes": dict(
         check=f"([^:]*: )?{ELEMENTS}|{RUNS_DIFFER}", cases=lambda case: case.length < 64
@@ -213,7 +213,9 @@ BY_KERNEL = {
     "range.cancels_near_zero": dict(cases=None, element=is_near),
     "range.epsilon_outside": dict(
         cases=lambda case: (
-            has_small_spread(case) or case.fill == "positive" or case.number("epsilon") > 1e-5
+            has_small_spread(case)
+            or case.fill in ("positive", "dominant", "sparse")
+            or case.number("epsilon") > 1e-5
         )
     ),
     "range.one_pass": dict(cases=has_small_spread),

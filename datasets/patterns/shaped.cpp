@@ -76,7 +76,8 @@ Ramp float_ramp(const PatternContext& context, int64_t length, Random& random) {
   const double size =
       is_first_input(context) ? one_of(first_spans, random) : one_of(later_spans, random);
   const double span = size * random.real(1, 1.25);
-  const double share_below_zero = one_of(std::array{0.0, 0.5, 0.5, 1.0}, random);
+  // A ramp that is centred on 0 would sum to nearly nothing, and so would a faulty kernel's zeros.
+  const double share_below_zero = one_of(std::array{0.0, 0.3, 0.7, 1.0}, random);
   return ramp_over(-share_below_zero * span, span, length, random);
 }
 

@@ -170,10 +170,12 @@ TEST(ShapedFills, AreTheSameEverywhere) {
   const auto values = [](const std::string& fill) {
     return values_text(make_inputs(parsed("abs f16:6 fill=" + fill), 1)[0]);
   };
-  EXPECT_EQ(values("trend"), "@trend");
-  EXPECT_EQ(values("outliers"), "@outliers");
-  EXPECT_EQ(values("dominant"), "@dominant");
-  EXPECT_EQ(values("sparse"), "@sparse");
+  EXPECT_EQ(values("trend"), "0.92871094,0.0914917,0.8847656,1.2001953,2.7792969,3.2324219");
+  EXPECT_EQ(values("outliers"),
+            "-0.78222656,0.60546875,22.703125,22.546875,-0.86621094,-0.87939453");
+  EXPECT_EQ(values("dominant"),
+            "0.012886047,0.022399902,0.014350891,-0.019760132,-0.021896362,161");
+  EXPECT_EQ(values("sparse"), "0,0.7294922,0.81152344,0.14001465,-0.6875,0");
 }
 
 }  // namespace

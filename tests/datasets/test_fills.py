@@ -9,7 +9,12 @@ WINOGRAD = "conv2d f32:1x8x66x1 f32:1x1x3x1"
 
 
 def failed_kernels(assay, lines, status, seeds=4):
-    cases = [word for line in lines for seed in range(seeds) for word in ("--case", f"{line} seed={seed}")]
+    cases = [
+        word
+        for line in lines
+        for seed in range(seeds)
+        for word in ("--case", f"{line} seed={seed}")
+    ]
     plugin = assay.plugin("value_faults")
     results = assay.results("validate", "--plugin", plugin, "--shrink", 0, *cases, status=status)
     assert {result["status"] for result in results} <= {"pass", "fail"}
@@ -24,7 +29,12 @@ def failed_kernels(assay, lines, status, seeds=4):
         (SOFTMAX, "outliers", {"maximum_of_all_rows"}, "softmax"),
         ("layer_norm f32:12x1000 f32:1000", "dominant", {"shifts_by_first"}, "layer_norm"),
         ("fully_connected f32:16x40 f32:8x40 f32:8", "sparse", {"skips_zero_rows"}, "float_layer"),
-        (QUANTIZED.format(5), "outliers", {"bias_in_16_bits", "doubles_the_sum"}, "quantized_layer"),
+        (
+            QUANTIZED.format(5),
+            "outliers",
+            {"bias_in_16_bits", "doubles_the_sum"},
+            "quantized_layer",
+        ),
     ],
 )
 def test_a_fill_shows_what_uniform_hides(assay, line, fill, faulty, twin):

@@ -66,4 +66,4 @@ struct Binary {
 // An op of the family "binary".
 Op binary_op(Binary binary);
 
-}  // namespace gnu::visibility("default")]]assay
+}  // namespace assay

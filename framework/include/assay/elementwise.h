@@ -58,8 +58,8 @@ struct Binary {
   // The result is a bool.
   bool compares = false;
   DTypeSet dtypes = float_dtypes + q8_dtypes;
-  std::vector<Fill> fills = {Fill::uniform, Fill::exact, Fill::sweep, Fill::extremes,
-                             Fill::special};
+  std::vector<Fill> fills = {Fill::uniform, Fill::exact,    Fill::sweep, Fill::extremes,
+                             Fill::special, Fill::outliers, Fill::sparse};
   CaseHints hints = {};
 };
 

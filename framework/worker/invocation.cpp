@@ -1,6 +1,7 @@
 #include "framework/worker/invocation.h"
 
 #include <string>
+#include <utility>
 
 #include "framework/support/stopwatch.h"
 #include "framework/worker/faults.h"
@@ -39,6 +40,15 @@ std::vector<const T*> pointers_to(const std::vector<T>& items) {
   return pointers;
 }
 
+template <typename Function>
+const void* code_of(Function* function) {
+  return reinterpret_cast<const void*>(function);
+}
+
+void require_no_trespass(const char* step, const KernelReturn& returned) {
+  if (!returned.trespass.empty()) fail(step + (" " + returned.trespass));
+}
+
 }  // namespace
 
 Invocation::Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec,
@@ -70,31 +80,39 @@ Invocation::Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec
            .workspace_bytes = &workspace_bytes_};
 }
 
-Invocation::~Invocation() {
-  if (!prepared_ || kernel_.release == nullptr) return;
+Invocation::~Invocation() { call_release(); }
+
+void Invocation::release() { require_no_trespass("release", call_release()); }
+
+KernelReturn Invocation::call_release() {
+  if (!std::exchange(prepared_, false) || kernel_.release == nullptr) return {};
   const char* const interrupted_stage = current_stage();
   enter_stage("release");
-  kernel_.release(state_);
+  KernelReturn returned = call_watched({code_of(kernel_.release), state_}, kernel_.target);
   enter_stage(interrupted_stage);
+  return returned;
 }
 
 void Invocation::prepare() {
   enter_stage("prepare");
-  const AssayStatus status = kernel_.prepare(&kernel_, &call_, &state_);
-  prepared_ = status == ASSAY_OK;
+  const KernelReturn returned =
+      call_watched({code_of(kernel_.prepare), &kernel_, &call_, &state_}, kernel_.target);
+  prepared_ = returned.status == ASSAY_OK;
   wait();
-  if (status == ASSAY_UNSUPPORTED) decline(message());
-  if (!prepared_) fail_step("prepare", status);
+  if (!prepared_ && returned.status != ASSAY_UNSUPPORTED) fail_step("prepare", returned.status);
+  require_no_trespass("prepare", returned);
+  if (!prepared_) decline(message());
 }
 
 void Invocation::step(const char* name, AssayStatus (*function)(void*, const AssayCall*)) {
   if (function == nullptr) return;
   enter_stage(name);
   message_[0] = '\0';
-  const AssayStatus status = function(state_, &call_);
-  if (status == ASSAY_OK) return;
+  const KernelReturn returned = call_watched({code_of(function), state_, &call_}, kernel_.target);
+  if (returned.status == ASSAY_OK && returned.trespass.empty()) return;
   wait();
-  fail_step(name, status);
+  if (returned.status != ASSAY_OK) fail_step(name, returned.status);
+  require_no_trespass(name, returned);
 }
 
 double Invocation::timed_step(const char* name, AssayStatus (*function)(void*, const AssayCall*)) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "framework/protocol/messages.h"
+#include "framework/worker/caller_state.h"
 #include "framework/worker/layout.h"
 #include "framework/worker/target.h"
 
@@ -29,6 +30,8 @@ class Invocation {
   void load() { step("load", kernel_.load); }
   void run() { step("run", kernel_.run); }
   void store() { step("store", kernel_.store); }
+  // The destructor does this too, but cannot tell what went wrong in it.
+  void release();
   // These also wait, and give the nanoseconds that it all took: 0 if the kernel has no such step.
   double timed_load() { return timed_step("load", kernel_.load); }
   double timed_store() { return timed_step("store", kernel_.store); }
@@ -45,6 +48,7 @@ class Invocation {
   void wait() const { target_.wait(); }
 
  private:
+  KernelReturn call_release();
   void step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
   double timed_step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
   [[noreturn]] void fail_step(const char* name, AssayStatus status);

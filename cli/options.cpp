@@ -70,8 +70,9 @@ void add_run_options(CLI::App& command, TaskSettings& settings, RunFiles& files)
       .add_option("--timeout", settings.timeout_seconds, "Seconds after which a kernel has hung")
       ->transform(positive_number())
       ->capture_default_str();
-  command.add_option("--threads", settings.threads, "Threads that a host kernel may use")
+  command.add_option("--threads", settings.threads, "The most threads that a host kernel may use")
       ->transform(positive_whole_number())
+      ->each([&settings](const std::string&) { settings.threads_were_given = true; })
       ->capture_default_str();
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "validation/runs.h"
+#include "validation/variants.h"
 
 namespace assay {
 namespace {
@@ -17,6 +18,11 @@ bool same_bytes(const Tensor& one, const Tensor& other) {
 Verdict in_circumstance(const CheckedRun& run, Verdict verdict) {
   if (!run.circumstance.empty()) verdict.message = run.circumstance + ": " + verdict.message;
   return verdict;
+}
+
+Verdict verdict_of(const Outcome& outcome) {
+  return {
+      .status = outcome.status, .message = outcome.message, .backend_lost = outcome.backend_lost};
 }
 
 // The verdict on all the runs that ended. A failure says which run it was.
@@ -86,19 +92,13 @@ Verdict CaseChecker::run_and_judge(WorkerClient& worker, const Task& task,
   std::vector<Expectation>& expectations = expectations_under(contract);
   const bool sanitized = task.backend->machine.sanitizer != nullptr;
   const std::vector<CheckedRun> runs = choose_runs(case_, kernel, sanitized);
-  Job job{.kernel = task.kernel,
-          .test_case = &case_,
-          .sessions = sessions_of(runs),
-          .threads = task.settings->threads,
-          .tuning = task.tuning,
-          .timeout_seconds = task.settings->timeout_seconds};
-  for (const Expectation& expectation : expectations) job.data_sets.push_back(expectation.inputs());
+  Job job = job_for(task, expectations);
+  job.sessions = sessions_of(runs);
   Outcome outcome = worker.run(job);
 
   const size_t finished = outcome.outputs.size();
   const auto stopped = [&] {
-    const Verdict fault{
-        .status = outcome.status, .message = outcome.message, .backend_lost = outcome.backend_lost};
+    const Verdict fault = verdict_of(outcome);
     const bool in_a_run = !outcome.backend_lost && finished < runs.size();
     return in_a_run ? in_circumstance(runs[finished], fault) : fault;
   };
@@ -106,13 +106,67 @@ Verdict CaseChecker::run_and_judge(WorkerClient& worker, const Task& task,
 
   const bool deterministic = (kernel.traits & ASSAY_NONDETERMINISTIC) == 0;
   auto [verdict, wrong_run] = judge_runs(runs, outcome, deterministic, expectations);
-  if (wrong_run && size_ <= SizeClass::huge) {
-    verdict.evidence = std::make_shared<const Evidence>(
-        Evidence{contract, runs[*wrong_run].run.data_set, std::move(outcome.outputs[*wrong_run])});
+  if (wrong_run) {
+    const int draw = runs[*wrong_run].run.data_set;
+    keep_evidence(verdict, {contract, draw, std::move(outcome.outputs[*wrong_run])});
   }
+  if (verdict.status != Status::pass) return verdict;
   // The kernel declined at once, or the worker ran out of room before the last run.
-  if (outcome.status == Status::unsupported && verdict.status == Status::pass) return stopped();
-  return verdict;
+  if (outcome.status == Status::unsupported) return stopped();
+  outcome.outputs.resize(1);
+  return check_variants(worker, task, contract, outcome.outputs.front(), std::move(verdict));
+}
+
+Verdict CaseChecker::check_variants(WorkerClient& worker, const Task& task,
+                                    const Contract& contract, std::span<const Tensor> first,
+                                    Verdict passed) {
+  const KernelInfo& kernel = task.kernel_info();
+  Expectation& expectation = expectations_under(contract).front();
+  const auto failure_under = [&](const Variant& variant, Verdict verdict) {
+    verdict.message = circumstance_of(variant, case_, kernel) + ": " + verdict.message;
+    verdict.variant = variant;
+    return verdict;
+  };
+
+  const std::vector<Variant> variants = choose_variants(case_, seed_, task);
+  for (std::span<const Variant> rest = variants; !rest.empty();) {
+    const std::span<const Variant> batch = rest.first(std::min(rest.size(), most_runs_kept - 1));
+    Job job = job_for(task, {&expectation, 1});
+    for (const Variant& variant : batch) job.sessions.push_back(session_of(variant, kernel));
+    Outcome outcome = worker.run(job);
+    if (outcome.backend_lost) return verdict_of(outcome);
+
+    const size_t finished = outcome.outputs.size();
+    for (size_t i = 0; i < finished; ++i) {
+      if (std::ranges::equal(first, outcome.outputs[i], same_bytes)) continue;
+      Verdict verdict = expectation.judge(outcome.outputs[i]);
+      if (verdict.status != Status::pass) {
+        keep_evidence(verdict, {.contract = contract, .actual = std::move(outcome.outputs[i])});
+        return failure_under(batch[i], std::move(verdict));
+      }
+      passed.error_ratio = std::max(passed.error_ratio, verdict.error_ratio);
+    }
+    // A variant that fails or is declined ends the job, and has no outputs.
+    const size_t tried = std::min(finished + 1, batch.size());
+    if (is_failure(outcome.status)) return failure_under(batch[tried - 1], verdict_of(outcome));
+    rest = rest.subspan(tried);
+  }
+  return passed;
+}
+
+Job CaseChecker::job_for(const Task& task, std::span<const Expectation> data_sets) const {
+  Job job{.kernel = task.kernel,
+          .test_case = &case_,
+          .threads = task.settings->threads,
+          .tuning = task.tuning,
+          .timeout_seconds = task.settings->timeout_seconds};
+  for (const Expectation& data_set : data_sets) job.data_sets.push_back(data_set.inputs());
+  return job;
+}
+
+void CaseChecker::keep_evidence(Verdict& verdict, Evidence evidence) const {
+  if (size_ > SizeClass::huge) return;
+  verdict.evidence = std::make_shared<const Evidence>(std::move(evidence));
 }
 
 }  // namespace assay

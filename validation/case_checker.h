@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "framework/backend/worker_client.h"
@@ -29,6 +30,12 @@ class CaseChecker {
 
   std::vector<Expectation>& expectations_under(const Contract& contract);
   Verdict run_and_judge(WorkerClient& worker, const Task& task, const Contract& contract);
+  // It has no sessions yet.
+  Job job_for(const Task& task, std::span<const Expectation> data_sets) const;
+  // `passed` is the verdict on the runs that every case gets, and `first` what the first gave.
+  Verdict check_variants(WorkerClient& worker, const Task& task, const Contract& contract,
+                         std::span<const Tensor> first, Verdict passed);
+  void keep_evidence(Verdict& verdict, Evidence evidence) const;
 
   const Case& case_;
   SizeClass size_;

@@ -18,6 +18,9 @@ struct CheckedRun {
   std::string circumstance = {};  // what sets it apart from the first run, for a message
 };
 
+// The most runs of a case whose outputs assay holds at one time.
+inline constexpr size_t most_runs_kept = 9;
+
 // How many sets of inputs the runs take.
 int data_set_count(const Case& test_case);
 

@@ -25,8 +25,6 @@ constexpr SizeLimit limits[] = {
     {.size = SizeClass::huge, .bytes = 0x1p30 - 1},
 };
 
-constexpr double most_runs = 9;
-
 double padded_bytes(const Signature& signature) {
   constexpr double widest_gap = 7;
   double bytes = 0;
@@ -81,7 +79,7 @@ double memory_needed(const Case& test_case) {
   // Both sides hold each set of inputs, and assay the outputs of each run.
   const bool gets_further_runs = size <= SizeClass::large;
   const double data_sets = data_set_count(test_case);
-  const double runs = gets_further_runs ? most_runs : 2;
+  const double runs = gets_further_runs ? most_runs_kept : 2;
   const double kept_evidence = size <= SizeClass::huge ? outputs : 0;
   const double copies = 2 * data_sets * inputs + runs * outputs + kept_evidence;
   // The worker places tensors in two banks, unless they are large. Padded rows are wider, and are

@@ -8,6 +8,7 @@
 #include "framework/backend/backend.h"
 #include "framework/backend/tuning.h"
 #include "framework/case/case_line.h"
+#include "validation/variant.h"
 
 namespace assay {
 
@@ -15,6 +16,9 @@ enum class Activity : uint8_t { checking, timing };
 
 // A check gets more than one, and no power of two, so that work does not divide evenly.
 constexpr int default_threads(Activity activity) { return activity == Activity::checking ? 3 : 1; }
+
+// The fewer and more deliberate a run's cases are, the more variants each gets.
+enum class CaseSource : uint8_t { suite, files, named };
 
 // What the tasks of a run share: all that can change a result, and so belongs in its reproducer.
 struct TaskSettings {
@@ -32,6 +36,13 @@ struct TaskSettings {
   // Of timing alone.
   bool cold = false;
   double emulated_limit_seconds = 10;
+
+  // Of checking alone.
+  CaseSource case_source = CaseSource::suite;
+  bool threads_were_given = false;
+
+  // Whether no run may have more than `threads`.
+  bool limits_threads() const { return threads_were_given || threads != default_threads(activity); }
 };
 
 // One kernel on one case.
@@ -41,10 +52,16 @@ struct Task {
   size_t kernel;  // its index in Backend::kernels
   Tuning tuning;  // empty for the kernel's defaults
   const TaskSettings* settings;
+  // Once the task has failed, further checks try only this variant, on whatever case.
+  std::optional<Variant> failed_under = {};
 
   const KernelInfo& kernel_info() const { return backend->kernels[kernel]; }
   Task with_tuning(Tuning other) const {
-    return {test_case, backend, kernel, std::move(other), settings};
+    return {test_case, backend, kernel, std::move(other), settings, failed_under};
+  }
+  void note_failure_under(const Variant& variant) {
+    failed_under = variant;
+    if (!variant.tuning.empty()) tuning.clear();  // its reproducer must leave the tuning open
   }
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "validation/contract.h"
+#include "validation/variant.h"
 
 namespace assay {
 
@@ -31,6 +32,7 @@ struct Verdict {
   std::shared_ptr<const Evidence> evidence = {};
   bool backend_lost = false;
   Omission omission = Omission::declined;
+  Variant variant = {};  // that failed
 };
 
 }  // namespace assay

@@ -22,9 +22,11 @@ auto fields(KernelInfo& it) {
 }
 auto fields(Run& it) {
   return std::tie(it.data_set, it.placement, it.nan_canaries, it.in_place_input,
-                  it.misaligned_tensor);
+                  it.misaligned_tensor, it.alignment);
 }
-auto fields(Session& it) { return std::tie(it.padded, it.runs, it.threads, it.tuning); }
+auto fields(Session& it) {
+  return std::tie(it.padded, it.runs, it.threads, it.tuning, it.is_variant);
+}
 auto fields(Hello& it) {
   return std::tie(it.version, it.architecture, it.cpu, it.system, it.cache_bytes, it.emulated,
                   it.features, it.sve_bits, it.sme_bits, it.targets, it.classless_cpu);

@@ -23,6 +23,7 @@ struct Run {
   // If not -1, the one tensor that is misaligned, counting inputs and then outputs. The others
   // start at a guard page.
   int misaligned_tensor = -1;
+  uint32_t alignment = 0;  // in place of the kernel's, if it is more
 };
 
 // One prepare, its runs, and the release. Constant inputs stay where the first run places them.
@@ -32,6 +33,9 @@ struct Session {
   // In place of the job's, unless 0 or empty.
   int threads = 0;
   std::vector<int64_t> tuning = {};
+  // The kernel may decline this session. Its last outputs are sent only after the release, and
+  // then at once, so that a hang or a crash is blamed on the right session.
+  bool is_variant = false;
 };
 
 }  // namespace assay

@@ -42,21 +42,23 @@ class CheckedSession {
     }
   }
 
+  void release() { invocation_.release(); }
+
   void run(const Run& run, size_t number) {
     while (placed_.size() > constant_count_) placed_.pop_back();
     slots_.resize(constant_count_);
-    std::vector<const PlacedTensor*> outputs;
+    outputs_.clear();
     const PlacedTensor* overwritten = nullptr;
     for (size_t slot = 0; slot < layouts_.size(); ++slot) {
       if (layouts_[slot].spec().constant) continue;
       if (slot == call_.inputs.size() && overwritten != nullptr) {
         overwritten->bind(invocation_.tensor(slot));
-        outputs.push_back(overwritten);
+        outputs_.push_back(overwritten);
         continue;
       }
       const PlacedTensor& tensor = place(slot, run, number);
       if (static_cast<int>(slot) == run.in_place_input) overwritten = &tensor;
-      if (slot >= call_.inputs.size()) outputs.push_back(&tensor);
+      if (slot >= call_.inputs.size()) outputs_.push_back(&tensor);
     }
 
     invocation_.load();
@@ -72,7 +74,10 @@ class CheckedSession {
         placed_[i].check_unchanged(data_sets_.at(run.data_set)[slots_[i]]);
       }
     }
-    for (const PlacedTensor* output : outputs) {
+  }
+
+  void send_outputs() {
+    for (const PlacedTensor* output : outputs_) {
       context_.channel.send_frame(protocol::Kind::data, output->read(scratch_));
     }
   }
@@ -105,6 +110,7 @@ class CheckedSession {
   std::vector<Layout> layouts_;
   std::vector<PlacedTensor> placed_;  // the constants, then the tensors of the current run
   std::vector<size_t> slots_;         // of each of those
+  std::vector<const PlacedTensor*> outputs_;
   size_t constant_count_ = 0;
   std::vector<std::byte> scratch_;
   WatchedTensors watched_{placed_};
@@ -112,8 +118,15 @@ class CheckedSession {
 };
 
 const char* promise_for(const protocol::RunChecked& job, const Session& session) {
+  if (session.is_variant) return nullptr;
   if (session.padded) return "the kernel promises ASSAY_STRIDED and accepted it dense";
   return &session == &job.sessions.front() ? nullptr : "it had accepted it before";
+}
+
+protocol::CallSpec call_of(const Session& session, protocol::CallSpec call) {
+  if (session.threads > 0) call.threads = session.threads;
+  if (!session.tuning.empty()) call.tuning = session.tuning;
+  return call;
 }
 
 }  // namespace
@@ -132,16 +145,21 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
 
   Stopwatch silence;
   for (const Session& session : job.sessions) {
-    CheckedSession checked(context, job.call, session, data_sets);
+    const protocol::CallSpec call = call_of(session, job.call);
+    CheckedSession checked(context, call, session, data_sets);
     checked.prepare(session.runs.empty() ? Run{} : session.runs.front(), promise_for(job, session));
     for (size_t number = 0; number < session.runs.size(); ++number) {
       checked.run(session.runs[number], number);
+      const bool ends_a_variant = session.is_variant && number + 1 == session.runs.size();
+      if (ends_a_variant) checked.release();
+      checked.send_outputs();
       // The outputs of slow runs go out at once, as the sign of life that holds off the timeout.
-      if (silence.seconds() > 0.05) {
+      if (ends_a_variant || silence.seconds() > 0.05) {
         context.channel.flush();
         silence = {};
       }
     }
+    checked.release();
   }
 }
 

@@ -14,8 +14,10 @@ PlacementRules KernelContext::placement_rules(const protocol::CallSpec& call, si
                                               const Run& run) const {
   const bool input = slot < call.inputs.size();
   const auto& spec = input ? call.inputs[slot] : call.outputs[slot - call.inputs.size()];
-  return {.placement = run.placement,
-          .alignment = kernel.alignment,
+  const bool is_spared =
+      run.misaligned_tensor >= 0 && run.misaligned_tensor != static_cast<int>(slot);
+  return {.placement = is_spared ? Placement::start_guard : run.placement,
+          .alignment = std::max(kernel.alignment, run.alignment),
           .overread_bytes = input ? kernel.overread_bytes : 0,
           .canary = Canary(spec.canary, run.nan_canaries, slot)};
 }

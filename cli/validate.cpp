@@ -13,7 +13,6 @@ namespace assay {
 namespace {
 
 struct ValidateOptions : CheckOptions {
-  const CLI::Option* threads = nullptr;
   const CLI::Option* timeout = nullptr;
   bool list_only = false;
 };
@@ -67,8 +66,9 @@ int rerun_failed(ValidateOptions& options, Program& program) {
     log.allow_empty();
   }
   std::optional<Rerun> rerun;
-  with_context(
-      path, [&] { rerun.emplace(open, selection, !options.threads->empty(), program.registry); });
+  with_context(path, [&] {
+    rerun.emplace(open, selection, selection.settings.threads_were_given, program.registry);
+  });
   log.start(rerun->backends());
 
   const auto failed_for_idling = [](const Result& result) {
@@ -95,9 +95,17 @@ void report_unsanitized(const Plan& plan) {
   }
 }
 
+CaseSource case_source(const ValidateOptions& options) {
+  const CaseSelection& cases = options.selection.cases;
+  if (!options.files.rerun_failed.empty()) return CaseSource::named;
+  if (!cases.suites.empty() || !cases.names_cases()) return CaseSource::suite;
+  return cases.lines.empty() ? CaseSource::files : CaseSource::named;
+}
+
 int validate(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
   const GoogleTestFlags flags = use_googletest_flags(program.passthrough);
+  selection.settings.case_source = case_source(options);
   options.list_only = flags.list_only;
   options.files.googletest_output = flags.output_file;
   if (flags.list_only) options.files.json = options.files.junit = "";
@@ -135,7 +143,6 @@ void define_validate(CLI::App& command, Program& program) {
   add_check_options(command, program, options);
   command.add_option("--rerun-failed", options.files.rerun_failed,
                      "Run only what failed or is missing in this results file");
-  options.threads = command.get_option("--threads");
   options.timeout = command.get_option("--timeout");
 }
 

@@ -41,7 +41,8 @@ Selection selection_for(const KernelOptions& options, Activity activity) {
                         .seed = options.seed,
                         .threads = threads,
                         .timeout_seconds = options.timeout_seconds,
-                        .cold = options.cold};
+                        .cold = options.cold,
+                        .threads_were_given = options.threads.has_value()};
   return selection;
 }
 

@@ -64,13 +64,13 @@ std::string size_text(uint64_t bytes) {
 Words settings_words(const TaskSettings& settings) {
   const TaskSettings defaults{.activity = settings.activity};
   Words words;
-  const auto add_if_changed = [&](const char* option, auto TaskSettings::* field) {
+  const auto add_if_changed = [&](const char* option, auto TaskSettings::*field) {
     if (settings.*field != defaults.*field)
       append(words, {option, fmt::to_string(settings.*field)});
   };
   for (const std::string& file : settings.op_files) append(words, {"--ops", file});
   add_if_changed("--timeout", &TaskSettings::timeout_seconds);
-  add_if_changed("--threads", &TaskSettings::threads);
+  if (settings.limits_threads()) append(words, {"--threads", std::to_string(settings.threads)});
   if (settings.activity == Activity::timing) {
     if (settings.cold) words.emplace_back("--cold");
     add_if_changed("--emulated-limit", &TaskSettings::emulated_limit_seconds);

@@ -107,6 +107,7 @@ Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseC
     } else if (verdict.status == Status::unsupported) {
       refusals.push_back({&planned, std::move(verdict)});
     } else {
+      if (is_failure(verdict.status)) task.note_failure_under(verdict.variant);
       Result& result = checked.results.emplace_back(task_result(task, fitted, verdict));
       if (!is_failure(result.status)) continue;
       sink_.mark(result);

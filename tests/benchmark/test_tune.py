@@ -14,11 +14,15 @@ def selection(assay, size):
     ]
 
 
-def test_the_best_valid_tuning_wins_and_is_used(assay):
+def test_the_best_valid_tuning_wins_and_is_used(assay, monkeypatch):
     text = assay("tune", *selection(assay, 300)).stdout
     assert "factor=1 pace=10:" in text
     assert "14 tried, 2 declined" in text
 
+    # A check tries the tunings that lost too.
+    [crash] = assay.results("validate", *selection(assay, 400), status=1)
+    assert crash["message"].startswith("with pace=1: ")
+    monkeypatch.setenv("TIMED_MENDED", "1")
     for command in (["validate"], ["bench", "--ceilings", "none"]):
         assert assay.results(*command, *selection(assay, 400))[0]["tuning"] == WINNER
         assert "tuning" not in assay.results(*command, *selection(assay, 600))[0]

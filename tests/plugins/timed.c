@@ -1,4 +1,5 @@
 // f32 relu of a vector, by kernels that take a known time or that cheat the clock.
+// TIMED_MENDED makes every tuning right.
 #include <assay/plugin.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,10 +39,11 @@ static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void*
 // The quickest values of `pace` are those that go wrong.
 static void follow_tuning(const AssayCall* call, float* y) {
   const int64_t pace = call->tuning[0];
+  spend_us((double)(pace * call->tuning[1]));
+  if (getenv("TIMED_MENDED") != NULL) return;
   if (pace == 1) abort();
   if (pace == 2) y[0] = -1;
   if (pace == 3) (void)((volatile float*)call->inputs[0]->data)[call->inputs[0]->shape[0]];
-  spend_us((double)(pace * call->tuning[1]));
 }
 
 static AssayStatus run(void* state, const AssayCall* call) {

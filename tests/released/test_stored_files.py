@@ -48,5 +48,5 @@ def test_the_tuning_is_used(assay, plugin, kernel, line, tuning):
     cache.mkdir(exist_ok=True)
     (cache / "tuning.tsv").write_text(sample.replace("DEVICE", device))
     for command in (["validate"], ["bench", *timing]):
-        (tuned,) = assay.results(*command, *selection)
+        (tuned,) = assay.results(*command, *selection, env={"TIMED_MENDED": "1"})
         assert tuned["tuning"] == tuning

@@ -64,7 +64,7 @@ std::string size_text(uint64_t bytes) {
 Words settings_words(const TaskSettings& settings) {
   const TaskSettings defaults{.activity = settings.activity};
   Words words;
-  const auto add_if_changed = [&](const char* option, auto TaskSettings::*field) {
+  const auto add_if_changed = [&](const char* option, auto TaskSettings::* field) {
     if (settings.*field != defaults.*field)
       append(words, {option, fmt::to_string(settings.*field)});
   };

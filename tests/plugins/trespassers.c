@@ -7,6 +7,7 @@
 #include <string.h>
 
 // name_run is `relu`, after instructions whose effect no compiler knows of.
+// clang-format off
 #if defined(__aarch64__)
 #define JUMP "b"
 #define EACH_CLOBBER(X)                                                                            \
@@ -36,6 +37,7 @@ static void toggle(uint64_t bits) {
 enum { flush_to_zero = 1 << 15, toward_zero = 3 << 13 };
 static void toggle(uint32_t bits) { __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() ^ bits); }
 #endif
+// clang-format on
 
 __attribute__((used)) static AssayStatus relu(void* state, const AssayCall* call) {
   (void)state;

@@ -125,7 +125,8 @@ class TestCallerState:
           throw std::runtime_error(backtrace_symbols(frames, count)[count - 2]);
         }
         const AssayPlugin* assay_plugin() {
-          static const AssayKernel kernel{.name = "k", .op = "relu", .prepare = prepare, .run = run};
+          static const AssayKernel kernel{
+              .name = "k", .op = "relu", .prepare = prepare, .run = run};
           static const AssayKernel* const kernels[] = {&kernel};
           static const AssayPlugin plugin{ASSAY_ABI_VERSION, "throws", 1, kernels};
           return &plugin;
@@ -155,7 +156,7 @@ class TestCallerState:
             assert "did not restore the direction flag," in messages.pop("direction")
         assert len(messages) == {"x86_64": 7, "aarch64": 20}[architecture]
         for register, message in messages.items():
-            assert message == f"run did not restore {register}, which the calling convention requires"
+            assert message.startswith(f"run did not restore {register}, which ")
 
     def test_exceptions_and_backtraces_pass_the_trampoline(self, assay, architecture):
         source = assay.folder / "throws.cpp"

@@ -70,7 +70,7 @@ Words settings_words(const TaskSettings& settings) {
   };
   for (const std::string& file : settings.op_files) append(words, {"--ops", file});
   add_if_changed("--timeout", &TaskSettings::timeout_seconds);
-  add_if_changed("--threads", &TaskSettings::threads);
+  if (settings.limits_threads()) append(words, {"--threads", std::to_string(settings.threads)});
   if (settings.activity == Activity::timing) {
     if (settings.cold) words.emplace_back("--cold");
     add_if_changed("--emulated-limit", &TaskSettings::emulated_limit_seconds);

@@ -1,8 +1,10 @@
 #include "framework/worker/checked_job.h"
 
+#include <optional>
 #include <string>
 
 #include "framework/support/stopwatch.h"
+#include "framework/worker/dirty_heap.h"
 #include "framework/worker/faults.h"
 #include "framework/worker/invocation.h"
 #include "framework/worker/stop.h"
@@ -129,6 +131,10 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
                                    : received.emplace_back(context.channel, spec).bytes());
     }
   }
+
+  // A driver's compiler would only be slowed by it.
+  std::optional<DirtyHeap> dirty_heap;
+  if (!context.target_traits.uses_device) dirty_heap.emplace();
 
   Stopwatch silence;
   for (const Session& session : job.sessions) {

@@ -39,6 +39,7 @@ CaseResults measure(const Kernel& kernel, const TestCase& test_case) {
     if (!is_failure(timed->status)) continue;
     timed->shrunk = checked.shrunk;
     timed->repro = checked.repro;
+    timed->history = checked.history;
   }
   return measured;
 }

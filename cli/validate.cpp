@@ -1,6 +1,7 @@
 #include "cli/options.h"
 #include "cli/run_frame.h"
 #include "framework/backend/cores.h"
+#include "framework/support/files.h"
 #include "framework/support/text.h"
 #include "report/summary.h"
 #include "report/validation_summary.h"
@@ -16,13 +17,30 @@ struct ValidateOptions : CheckOptions {
   const CLI::Option* threads = nullptr;
   const CLI::Option* timeout = nullptr;
   bool list_only = false;
+  SpeltReplay replay;
+  std::string after_file;
 };
 
-int run_plan(const Plan& plan, const ConclusionRequest& conclusion, const ValidateOptions& options,
-             Program& program) {
+SpeltReplay replay_asked_for(const ValidateOptions& options) {
+  SpeltReplay replay = options.replay;
+  if (options.after_file.empty()) return replay;
+  const std::string text = read_file(options.after_file);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    const size_t start = line.find_first_not_of(" \t\r");
+    if (start != std::string_view::npos && line[start] != '#')
+      lines.emplace_back(line.substr(start));
+  }
+  if (lines.empty()) refuse("{}: it holds no case", options.after_file);
+  replay.history.insert(replay.history.begin(), lines.begin(), lines.end());
+  return replay;
+}
+
+int run_plan(const Plan& plan, const Replays& replays, const ConclusionRequest& conclusion,
+             const ValidateOptions& options, Program& program) {
   RunLog& log = *program.log;
-  Validator validator(program.registry.catalogue(), options.explain, plan.settings->max_memory,
-                      log);
+  Validator validator(program.registry.catalogue(), options.explain, plan.settings->max_memory, log,
+                      replays);
   run_tests(plan, validator, options.jobs, log, [&](std::span<const PlannedCase> selected) {
     add_unmapped(plan, log);
     return conclude_run(selected, conclusion, log);
@@ -77,7 +95,7 @@ int rerun_failed(ValidateOptions& options, Program& program) {
   const bool has_idle_kernel = std::ranges::any_of(earlier.results, failed_for_idling);
   const ConclusionRequest conclusion{
       .looks_for_idle_kernels = has_idle_kernel, .idle_kernels_fail = true, .earlier = &earlier};
-  return run_plan(rerun->plan(), conclusion, options, program);
+  return run_plan(rerun->plan(), rerun->replays(), conclusion, options, program);
 }
 
 void report_unsanitized(const Plan& plan) {
@@ -125,7 +143,9 @@ int validate(ValidateOptions& options, Program& program) {
                             .unsanitized = unsanitized.found};
   const Plan plan = make_plan(std::move(cases), request);
   report_unsanitized(plan);
-  return run_plan(plan, conclusion_for(selection, plan, request), options, program);
+  Replays replays;
+  replays.add_to_every_task(plan, replay_asked_for(options), catalogue);
+  return run_plan(plan, replays, conclusion_for(selection, plan, request), options, program);
 }
 
 }  // namespace
@@ -133,8 +153,23 @@ int validate(ValidateOptions& options, Program& program) {
 void define_validate(CLI::App& command, Program& program) {
   ValidateOptions& options = run_with(command, program, validate);
   add_check_options(command, program, options);
-  command.add_option("--rerun-failed", options.files.rerun_failed,
-                     "Run only what failed or is missing in this results file");
+  CLI::Option* const rerun =
+      command.add_option("--rerun-failed", options.files.rerun_failed,
+                         "Run only what failed or is missing in this results file");
+  command
+      .add_option("--after", options.replay.history,
+                  "A case to run before each check, in a fresh worker; may be repeated")
+      ->type_name("[KERNEL: ]LINE")
+      ->allow_extra_args(false)
+      ->excludes(rerun);
+  command.add_option("--after-file", options.after_file, "A file with such a case on each line")
+      ->type_name("FILE")
+      ->excludes(rerun);
+  command
+      .add_option("--attempts", options.replay.attempts,
+                  "Make each check in this many fresh workers, up to the first failure")
+      ->transform(positive_whole_number())
+      ->excludes(rerun);
   options.threads = command.get_option("--threads");
   options.timeout = command.get_option("--timeout");
 }

@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "framework/backend/tuning.h"
 #include "framework/results/result_fields.h"
 #include "report/escape.h"
@@ -26,6 +28,15 @@ std::string text_of(const std::optional<Number>& number) {
 template <typename Item>
 std::string text_of(const std::vector<Item>& items) {
   return fmt::to_string(fmt::join(items, " "));
+}
+
+// Case lines hold blanks, so those get a line each.
+std::string text_of(const std::vector<std::string>& items) {
+  const auto has_blank = [](const std::string& item) {
+    return item.find(' ') != std::string::npos;
+  };
+  const char* const separator = std::ranges::any_of(items, has_blank) ? "\n" : " ";
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::string text_of(const std::map<std::string, int64_t>& tuning) { return tuning_text(tuning); }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "framework/results/reproducer_notes.h"
 #include "framework/results/result_fields.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
@@ -107,6 +108,9 @@ std::string results_table(const std::vector<Result>& results) {
     table.put("checked", result.error_ratio ? 1 : 0);
     table.put("error_ratio", result.error_ratio.value_or(0));
     table.put("allowances", fmt::to_string(fmt::join(result.allowances, ", ")));
+    table.put("untried", is_untried(result) ? 1 : 0);
+    table.put("history", fmt::to_string(fmt::join(abridged_history(result), "\n")));
+    if (!result.history.empty()) table.put("history_label", history_label(result));
     table.put("spread", quartile_spread(result.samples_ns));
     table.end_row();
   }

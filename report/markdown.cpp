@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "framework/results/reproducer_notes.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
 #include "report/formats.h"
@@ -61,6 +62,15 @@ std::string idle_line(const Results& run) {
   return "\n" + prose(idle_kernels_text(run.context)) + "\n";
 }
 
+std::string reproducer_remarks(const Result& result) {
+  std::string text;
+  if (result.shrunk.empty() && !result.note.empty()) text += "\nNote: " + prose(result.note) + "\n";
+  if (result.history.empty()) return text;
+  text += fmt::format("\nIt {}:\n\n", history_label(result));
+  for (const std::string& step : abridged_history(result)) text += "- " + code(step) + "\n";
+  return text;
+}
+
 // One case for each kernel, since a fault fails many alike.
 std::string failure_section(const Results& run) {
   std::map<std::string, std::vector<const Result*>> kernels;
@@ -68,6 +78,9 @@ std::string failure_section(const Results& run) {
     if (is_unexpected(result)) kernels[kernel_label(result)].push_back(&result);
   }
   if (kernels.empty()) return {};
+  for (auto& [label, failures] : kernels) {
+    std::ranges::stable_partition(failures, [](const Result* each) { return !is_untried(*each); });
+  }
   return "\n### Failures\n" + first_few(kernels, [](const auto& entry) {
            const Result& result = *entry.second.front();
            std::string text = fmt::format("\n**{}** {} on {}", name_of(result.status),
@@ -75,7 +88,7 @@ std::string failure_section(const Results& run) {
            if (entry.second.size() > 1)
              text += fmt::format(" and {} more", entry.second.size() - 1);
            if (!result.message.empty()) text += ": " + prose(result.message);
-           text += "\n";
+           text += "\n" + reproducer_remarks(result);
            if (result.repro.empty() || result.repro.size() > longest_reproducer) return text;
            return text + "\n" + markdown_block(result.repro);
          });

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 
-#include "framework/backend/worker_client.h"
-#include "validation/task.h"
-#include "validation/verdict.h"
+#include "framework/support/stopwatch.h"
+#include "validation/checking_worker.h"
 
 namespace assay {
 
@@ -16,33 +17,30 @@ struct ExplainOptions {
   std::string dump_folder = {};
 };
 
-// Makes a failure easy to act on: saves its tensors, and finds its smallest case. Threads may share
-// it.
+// Makes a failure easy to act on: saves its tensors, finds what it takes to show it again, and
+// finds its smallest case. Threads may share it.
 class Explainer {
  public:
   // Makes the folder for dumps, and throws InputError if it cannot be written.
   Explainer(const Catalogue& catalogue, ExplainOptions options);
+  ~Explainer();
 
-  void explain(WorkerClient& worker, const Task& task, const Case& fitted, const Verdict& verdict,
-               Result& result);
+  // The failure is that of the worker's last check, which was made under `given`.
+  void explain(CheckingWorker& worker, const Task& task, const Case& fitted, const Verdict& verdict,
+               const Replay& given, Result& result);
 
  private:
-  // What the failures of one kernel have used and learnt so far.
-  struct Investigation {
-    std::mutex mutex;
-    double seconds = 0;
-    int dumps = 0;
-    std::map<std::string, bool> fails;  // by case line and tuning
-  };
+  struct Investigation;
+  class Inquiry;
 
   Investigation& investigation_of(const KernelInfo& kernel);
-  void add_smallest_case(WorkerClient& worker, const Task& task, Investigation& investigation,
-                         Result& result) const;
 
   const Catalogue& catalogue_;
   ExplainOptions options_;
+  const Stopwatch run_time_;
+  std::atomic<double> seconds_on_spare_tries_ = 0;
   std::mutex mutex_;
-  std::map<const KernelInfo*, Investigation> investigations_;
+  std::map<const KernelInfo*, std::unique_ptr<Investigation>> investigations_;
 };
 
 }  // namespace assay

@@ -1,10 +1,12 @@
 #include "validation/open_work.h"
 
 #include <algorithm>
-#include <set>
+#include <tuple>
 
 #include "framework/results/evidence.h"
+#include "framework/results/reproducer_notes.h"
 #include "framework/results/result_text.h"
+#include "validation/reproducer.h"
 
 namespace assay {
 namespace {
@@ -19,9 +21,20 @@ OpenWork work_of(const Result& result, uint64_t seed) {
                 .device = result.sanitized ? "" : result.device,
                 .check_threads = result.check_threads,
                 .sanitized = result.sanitized,
-                .require_supported = result.kernel.empty() && is_failure(result.status)};
+                .require_supported = result.kernel.empty() && is_failure(result.status),
+                .generated = result.generated};
   if (!result.kernel.empty()) work.tuning = result.tuning;
+  SpeltReplay replay{.history = result.history};
+  // There may be thousands of untried ones, and the tried ones stand for them.
+  if (!is_untried(result)) replay.attempts = attempts_of(result.repro);
+  if (!replay.is_plain()) work.replays.emplace(result.kernel, std::move(replay));
   return work;
+}
+
+auto identity_of(const OpenWork& work) {
+  return std::tuple(work.case_line, work.source, work.seed, work.backend, work.kernel, work.cpu,
+                    work.device, work.check_threads, work.sanitized, work.require_supported,
+                    work.tuning);
 }
 
 // For a failure of no one case.
@@ -35,9 +48,14 @@ bool may_be_about(const Result& failure, const Result& result) {
 std::vector<OpenWork> open_work_of(const Results& run) {
   const uint64_t seed = run.context.seed;
   std::vector<OpenWork> open;
-  std::set<OpenWork> seen;
+  std::map<decltype(identity_of({})), size_t> places;  // in `open`
   const auto add = [&](OpenWork work) {
-    if (seen.insert(work).second) open.push_back(std::move(work));
+    const auto [place, is_new] = places.try_emplace(identity_of(work), open.size());
+    if (is_new) {
+      open.push_back(std::move(work));
+    } else {
+      open[place->second].replays.merge(work.replays);
+    }
   };
 
   std::vector<const Result*> caseless_failures;

@@ -1,12 +1,14 @@
 // What a results file leaves to be checked again.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "framework/backend/tuning.h"
 #include "framework/results/results.h"
+#include "validation/replays.h"
 
 namespace assay {
 
@@ -22,8 +24,8 @@ struct OpenWork {
   bool sanitized = false;
   bool require_supported = false;
   std::optional<NamedTuning> tuning = {};  // unset for the defaults and the stored one
-
-  auto operator<=>(const OpenWork&) const = default;
+  bool generated = false;
+  std::map<std::string, SpeltReplay> replays = {};  // by kernel
 };
 
 // The failures that are not known, the missing results, and the cases of kernels that were never

@@ -3,7 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
+#include <filesystem>
 
+#include "framework/support/cache.h"
+#include "framework/support/files.h"
 #include "framework/support/text.h"
 #include "validation/selection.h"
 
@@ -11,6 +15,8 @@ namespace assay {
 namespace {
 
 using Words = std::vector<std::string>;
+
+constexpr std::string_view attempts_option = " --attempts ";
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -32,18 +38,49 @@ Words case_words(Case fitted, uint64_t seed) {
     const std::string filter = "^" + escaped(canonical, "\\^$.|?*+()[]{}") + "$";
     return {fitted.origin, "--filter", filter, "--seed", std::to_string(seed)};
   }
-  if (needs_fill(fitted) && !fitted.seed) fitted.seed = seed;
+  // Given values leave the seed a part too: it picks the elements of a sample.
+  const bool needs_seed = needs_fill(fitted) || seed != TaskSettings().seed;
+  if (needs_seed && !fitted.seed) fitted.seed = seed;
   fitted.name.clear();
   fitted.count = 1;
   return {"--case", complete_line(fitted)};
+}
+
+// A value that starts with a dash would be taken for an option.
+Words option_words(const std::string& option, const std::string& value) {
+  if (value.starts_with('-')) return {option + "=" + value};
+  return {option, value};
 }
 
 // --kernel takes comma-separated globs.
 Words kernel_words(const KernelInfo& kernel) {
   std::string glob = escaped(kernel.name, "\\*?[");
   std::ranges::replace(glob, ',', '?');
-  if (glob.starts_with('-')) return {"--kernel=" + glob};
-  return {"--kernel", glob};
+  return option_words("--kernel", glob);
+}
+
+// Gives the file's path, or nothing if it cannot be written.
+std::optional<std::string> save_history(const std::string& text) {
+  const std::string name = fmt::format("histories/{:016x}.txt", stable_hash(text));
+  const std::filesystem::path path = Cache(name).path();
+  try {
+    std::filesystem::create_directories(path.parent_path());
+    replace_file(path, text);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  return absolute_path(path);
+}
+
+Words history_words(const std::vector<std::string>& lines) {
+  constexpr size_t longest_in_a_command = 16 << 10;
+  const std::string text = fmt::format("{}\n", fmt::join(lines, "\n"));
+  if (text.size() > longest_in_a_command) {
+    if (const auto path = save_history(text)) return {"--after-file", *path};
+  }
+  Words words;
+  for (const std::string& line : lines) append(words, option_words("--after", line));
+  return words;
 }
 
 // A check takes the defaults in any case, where a timing might find another tuning stored.
@@ -98,6 +135,26 @@ std::string reproducer(const Task& task, const Case& fitted) {
   append(where, kernel_words(task.kernel_info()));
   append(where, tuning_words(task));
   return command_line(*task.settings, fitted, where);
+}
+
+void set_reproducer(Result& result, const Task& task, const Case& fitted, const Replay& replay) {
+  result.history = history_lines(replay.history, task);
+  result.repro = reproducer(task, fitted);
+  for (const std::string& word : history_words(result.history)) {
+    result.repro += " " + shell_quoted(word);
+  }
+  if (replay.attempts > 1) result.repro += fmt::format("{}{}", attempts_option, replay.attempts);
+}
+
+int attempts_of(std::string_view command) {
+  const size_t option = command.rfind(attempts_option);
+  if (option == std::string_view::npos) return 1;
+  const char* const end = command.data() + command.size();
+  int attempts = 1;
+  const auto read =
+      std::from_chars(command.data() + option + attempts_option.size(), end, attempts);
+  if (read.ptr != end) return 1;
+  return std::max(attempts, 1);
 }
 
 std::string unsupported_reproducer(const TaskGroup& group, const Case& fitted) {

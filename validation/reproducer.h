@@ -3,11 +3,16 @@
 
 #include <string>
 
-#include "validation/task.h"
+#include "validation/history.h"
 
 namespace assay {
 
 std::string reproducer(const Task& task, const Case& fitted);
+// Sets the result's `repro` and `history`. A history that is too long for a command goes to a file
+// in the cache folder.
+void set_reproducer(Result& result, const Task& task, const Case& fitted, const Replay& replay);
+// How many attempts such a command makes.
+int attempts_of(std::string_view command);
 std::string unsupported_reproducer(const TaskGroup& group, const Case& fitted);
 std::string goldens_reproducer(const TaskSettings& settings, const Case& fitted);
 

@@ -86,6 +86,7 @@ Rerun::Rerun(const std::vector<OpenWork>& open, const Selection& selection, bool
       Case& found = plan_.storage.emplace_back(finder.find(work));
       found.seed = work.seed;
       found.source = work.source;
+      found.generated = work.generated;
       work_on.emplace_back();
     }
     work_on[number->second].push_back(&work);
@@ -98,6 +99,7 @@ Rerun::Rerun(const std::vector<OpenWork>& open, const Selection& selection, bool
         planned.goldens = Goldens::reported;
       } else {
         planned.groups.push_back(group_for(*work, *planned.test_case));
+        add_replays(*work, planned.groups.back());
       }
     }
   }
@@ -154,6 +156,15 @@ TaskGroup Rerun::group_for(const OpenWork& work, const Case& test_case) {
   Task& task = group.tasks.front();
   task.tuning = tuning_or_defaults(task.kernel_info(), *work.tuning);
   return group;
+}
+
+void Rerun::add_replays(const OpenWork& work, const TaskGroup& group) {
+  for (const Task& task : group.tasks) {
+    // Work for one kernel has tasks of others only if that one may have been renamed.
+    const std::string& kernel = work.kernel.empty() ? task.kernel_info().name : work.kernel;
+    const auto stored = work.replays.find(kernel);
+    if (stored != work.replays.end()) replays_.add(task, stored->second, registry_.catalogue());
+  }
 }
 
 }  // namespace assay

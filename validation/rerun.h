@@ -21,6 +21,7 @@ class Rerun {
 
   const Backends& backends() const { return backends_; }
   const Plan& plan() const { return plan_; }
+  const Replays& replays() const { return replays_; }
 
  private:
   using Place = std::tuple<std::string, std::string, std::string, bool>;
@@ -29,6 +30,7 @@ class Rerun {
   void start_backend(const OpenWork& work);
   const TaskSettings& settings_for(const OpenWork& work);
   TaskGroup group_for(const OpenWork& work, const Case& test_case);
+  void add_replays(const OpenWork& work, const TaskGroup& group);
 
   const Selection& selection_;
   const bool user_gave_threads_;
@@ -38,6 +40,7 @@ class Rerun {
   std::map<Place, size_t> places_;  // in backends_
   std::map<std::pair<int, bool>, TaskSettings> settings_;
   Plan plan_;
+  Replays replays_;
 };
 
 }  // namespace assay

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "datasets/fills.h"
 #include "framework/results/evidence.h"
 #include "validation/contract.h"
@@ -37,6 +35,7 @@ Result case_result(const Case& planned, const Case& fitted, const Verdict& verdi
           .name = fitted.name,
           .count = fitted.count > 1 ? fitted.count : 0,
           .unfitted = was_fitted ? line_digest(canonical_line(planned)) : "",
+          .generated = planned.generated,
           .status = verdict.status,
           .error_ratio = verdict.error_ratio,
           .wrong_elements = verdict.wrong_elements,
@@ -112,7 +111,8 @@ Result unsupported_result(const TaskGroup& group, const Case& fitted,
     reasons.push_back(fmt::format("no kernel for {} in {}", result.op, result.dtype));
   }
   result.message = fmt::to_string(fmt::join(reasons, "; "));
-  if (settings.require_supported) {
+  // Nobody asked for that very case.
+  if (settings.require_supported && !result.generated) {
     result.status = Status::fail;
     result.message = "unsupported: " + result.message;
     result.repro = unsupported_reproducer(group, fitted);

@@ -5,6 +5,7 @@
 
 #include "datasets/fills.h"
 #include "framework/support/interrupts.h"
+#include "validation/reproducer.h"
 #include "validation/task_result.h"
 
 namespace assay {
@@ -15,19 +16,23 @@ double memory_for_cases(uint64_t max_memory) {
   return std::min(static_cast<double>(max_memory), share_of_the_machine * available_memory());
 }
 
-// The defaults are what all get who have not tuned, so they are checked in any case. Leaves the
-// task with the tuning that the verdict is about.
-Verdict check_with_defaults(CaseChecker& checker, WorkerClient& worker, Task& task) {
-  if (task.tuning.empty() || task.tuning == default_tuning(task.kernel_info())) {
-    return checker.check(worker, task);
+struct Attempt {
+  Verdict verdict;
+  bool reached_the_case = true;  // and did not end in its history
+};
+
+// Gives the first attempt that does not pass, or else the last.
+Attempt check_under(const Replay& replay, CheckingWorker& worker, CaseChecker& checker,
+                    Task& task) {
+  if (replay.is_plain()) return {worker.check(checker, task)};
+  for (int attempt = 1;; ++attempt) {
+    if (std::optional<Verdict> ended = worker.restart_with(replay.history, task)) {
+      return {.verdict = std::move(*ended), .reached_the_case = false};
+    }
+    Verdict verdict = worker.check(checker, task);
+    const bool is_last = attempt == replay.attempts || interrupted();
+    if (verdict.status != Status::pass || is_last) return {std::move(verdict)};
   }
-  Verdict of_defaults = checker.check(worker, task.with_tuning({}));
-  if (!is_failure(of_defaults.status)) {
-    Verdict tuned = checker.check(worker, task);
-    if (tuned.status != Status::unsupported) return tuned;
-  }
-  task.tuning.clear();
-  return of_defaults;
 }
 
 }  // namespace
@@ -38,10 +43,11 @@ void Checked::hand_to(ResultSink& sink) {
 }
 
 Validator::Validator(const Catalogue& catalogue, ExplainOptions options, uint64_t max_memory,
-                     ResultSink& sink)
+                     ResultSink& sink, Replays replays)
     : explainer_(catalogue, std::move(options)),
       memory_(memory_for_cases(max_memory)),
-      sink_(sink) {}
+      sink_(sink),
+      replays_(std::move(replays)) {}
 
 ValidatedCase Validator::validate(const PlannedCase& planned, const TaskSettings& settings,
                                   Workers& workers) {
@@ -74,10 +80,10 @@ void Validator::check_case(const PlannedCase& planned, const TaskSettings& setti
   }
   CaseChecker checker(fitted, settings.seed);
   for (const TaskGroup& group : planned.groups) {
-    WorkerClient& worker = workers.of(*group.backend);
+    CheckingWorker& worker = workers.for_checks(*group.backend);
     keep(validated.groups.emplace_back(check_group(group, fitted, checker, worker)));
     const bool is_enormous = size_class(fitted) == SizeClass::enormous;
-    if (is_enormous) worker.replace_worker();  // which gives its memory back
+    if (is_enormous) worker.client().replace_worker();  // which gives its memory back
   }
 }
 
@@ -91,7 +97,7 @@ void Validator::keep(Checked& checked) {
 }
 
 Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
-                               WorkerClient& worker) {
+                               CheckingWorker& worker) {
   Checked checked;
   std::vector<Refusal> refusals;
   for (const Task& planned : group.tasks) {
@@ -100,7 +106,8 @@ Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseC
       checked.missing.push_back(missing_task(task, *cause));
       continue;
     }
-    Verdict verdict = check_with_defaults(checker, worker, task);
+    const Replay& replay = replays_.of(task);
+    auto [verdict, reached_the_case] = check_under(replay, worker, checker, task);
     if (verdict.backend_lost) {
       abandoned_.lose(*group.backend, verdict.message);
       checked.missing.push_back(missing_task(task, verdict.message));
@@ -111,7 +118,11 @@ Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseC
       if (!is_failure(result.status)) continue;
       sink_.mark(result);
       abandoned_.note(task, result);
-      explainer_.explain(worker, task, fitted, verdict, result);
+      if (reached_the_case) {
+        explainer_.explain(worker, task, fitted, verdict, replay, result);
+      } else {
+        set_reproducer(result, task, fitted, replay);
+      }
     }
   }
   if (!checked.results.empty()) return checked;

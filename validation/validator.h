@@ -9,6 +9,7 @@
 #include "validation/explainer.h"
 #include "validation/memory_budget.h"
 #include "validation/plan.h"
+#include "validation/replays.h"
 #include "validation/workers.h"
 
 namespace assay {
@@ -31,7 +32,7 @@ class Validator {
   // The sink marks and keeps each result at once; adding it is left to the caller. Cases that run
   // side by side take at most `max_memory` together. Throws InputError.
   Validator(const Catalogue& catalogue, ExplainOptions options, uint64_t max_memory,
-            ResultSink& sink);
+            ResultSink& sink, Replays replays = {});
 
   ValidatedCase validate(const PlannedCase& planned, const TaskSettings& settings,
                          Workers& workers);
@@ -40,12 +41,13 @@ class Validator {
   void check_case(const PlannedCase& planned, const TaskSettings& settings, Workers& workers,
                   ValidatedCase& validated);
   Checked check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
-                      WorkerClient& worker);
+                      CheckingWorker& worker);
   void keep(Checked& checked);
 
   Explainer explainer_;
   MemoryBudget memory_;
   ResultSink& sink_;
+  const Replays replays_;
   Abandoned abandoned_;
 };
 

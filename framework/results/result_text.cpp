@@ -6,6 +6,7 @@
 #include <ostream>
 #include <vector>
 
+#include "framework/results/reproducer_notes.h"
 #include "framework/results/results.h"
 #include "framework/support/text.h"
 #include "framework/support/utf8.h"
@@ -45,6 +46,12 @@ std::string result_details(const Result& result) {
   if (!result.shrunk.empty()) {
     lines.push_back("smallest failing case:  " + result.shrunk);
     if (!result.note.empty()) lines.back() += fmt::format("   ({})", result.note);
+  } else if (is_failure(result.status) && !result.note.empty()) {
+    lines.push_back(result.note);
+  }
+  if (!result.history.empty()) {
+    lines.push_back(history_label(result) + ":");
+    for (const std::string& step : abridged_history(result)) lines.push_back("  " + step);
   }
   if (!result.repro.empty()) lines.push_back(result.repro);
   return fmt::to_string(fmt::join(lines, "\n"));

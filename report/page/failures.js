@@ -21,7 +21,11 @@ function failureDetails(row) {
       element("p", {}, badge(row.status, outcomeOf(row)), " ", element("code", {}, row.case), " ",
         span("aside", settingOf(row))),
       row.message && element("p", { className: "message" }, row.message),
-      line("Known: ", row.known), line("Smallest: ", row.shrunk), line("From: ", row.source)),
+      line("Known: ", row.known), line("Smallest: ", row.shrunk), line("From: ", row.source),
+      row.note && element("p", {}, span("aside", row.note)),
+      row.history && element("div", {},
+        element("p", {}, span("aside", `It ${row.history_label}:`)),
+        ...row.history.split("\n").map((step) => line("", step)))),
     row.error_map && errorMap(row.error_map),
     row.repro && copyable(row.repro));
 }
@@ -35,10 +39,12 @@ function inputElements(line) {
   return total;
 }
 
-// Failures that are not known come first, and of those the smallest.
+// Failures that are not known come first, then those with a tried reproducer, then the smallest.
 function inOrder(rows) {
-  const sized = rows.map((row) => ({ row, known: Boolean(row.known), size: inputElements(row.case) }));
-  return sized.sort((a, b) => a.known - b.known || a.size - b.size).map(({ row }) => row);
+  const sized = rows.map((row) => ({ row, known: Boolean(row.known), untried: Boolean(row.untried),
+    size: inputElements(row.case) }));
+  return sized.sort((a, b) => a.known - b.known || a.untried - b.untried || a.size - b.size)
+    .map(({ row }) => row);
 }
 
 function otherFailures(rows) {

@@ -47,15 +47,13 @@ class Explainer::Inquiry {
     if (size_class(*task_.test_case) > SizeClass::medium) worker_.client().replace_worker();
     const Stopwatch stopwatch;
     const Failure failure{task_, verdict_.message, worker_.before_last_check()};
-    const bool is_thorough = number_ == 1 || options_.shrink_seconds_are_per_failure;
-    found_ = reproduce(failure, is_thorough ? sure_tries() : 1, investigation_.habits);
+    found_ = reproduce(failure, tries_of_the_case(), investigation_.habits);
 
     if (is_slow_hang()) investigation_.has_tried_a_slow_hang = true;
-    if (is_printed_) return;
-    if (has_habits()) {
+    if (found_->replay.is_plain() && !has_habits()) {
+      explainer_.seconds_on_plain_tries_ += stopwatch.seconds();
+    } else if (!is_printed_) {
       investigation_.seconds_on_tries += stopwatch.seconds();
-    } else {
-      explainer_.seconds_on_spare_tries_ += stopwatch.seconds();
     }
   }
 
@@ -111,17 +109,29 @@ class Explainer::Inquiry {
   int sure_tries() const { return hangs() ? 1 : 3; }
   bool has_habits() const { return !investigation_.habits.best_guess().is_plain(); }
 
-  // Past the printed failures, a kernel that is known to need more than its case has time of its
-  // own. The others share a little, which grows with the run.
+  // All kernels share a little, which grows with the run.
+  bool has_spare_time() const {
+    constexpr double least_seconds = 1;
+    constexpr double share_of_the_run = 0.02;
+    const double allowed = least_seconds + share_of_the_run * explainer_.run_time_.seconds();
+    return explainer_.seconds_on_plain_tries_ < allowed;
+  }
+
+  // A kernel that is known to need more than its case has time of its own.
   bool may_try() const {
     constexpr double own_seconds = 5;
-    constexpr double shared_seconds = 1;
-    constexpr double share_of_the_run = 0.05;
     if (is_slow_hang()) return is_printed_ && !investigation_.has_tried_a_slow_hang;
     if (is_printed_) return true;
     if (has_habits()) return investigation_.seconds_on_tries < own_seconds;
-    const double allowed = shared_seconds + share_of_the_run * explainer_.run_time_.seconds();
-    return explainer_.seconds_on_spare_tries_ < allowed;
+    return has_spare_time();
+  }
+
+  // The first failure is to show whether the kernel fails by chance.
+  int tries_of_the_case() const {
+    constexpr int tries_to_see_a_rare_pass = 12;
+    if (number_ == 1 && has_spare_time() && !hangs()) return tries_to_see_a_rare_pass;
+    if (number_ == 1 || options_.shrink_seconds_are_per_failure) return sure_tries();
+    return 1;
   }
 
   std::optional<Shrunk> smallest_case(ReplayShrinker& shrinker) {

@@ -38,7 +38,7 @@ class Explainer {
   const Catalogue& catalogue_;
   ExplainOptions options_;
   const Stopwatch run_time_;
-  std::atomic<double> seconds_on_spare_tries_ = 0;
+  std::atomic<double> seconds_on_plain_tries_ = 0;
   std::mutex mutex_;
   std::map<const KernelInfo*, std::unique_ptr<Investigation>> investigations_;
 };

@@ -1,8 +1,12 @@
+#include <fmt/core.h>
+
 #include "cli/options.h"
 #include "cli/run_frame.h"
 #include "framework/results/evidence.h"
+#include "framework/support/interrupts.h"
+#include "report/escape.h"
 #include "report/validation_summary.h"
-#include "validation/fuzz_run.h"
+#include "validation/fuzzing/fuzz_run.h"
 
 namespace assay {
 namespace {
@@ -11,6 +15,10 @@ struct FuzzOptions : CheckOptions {
   FuzzLimits limits;
 };
 
+void print_sentence(const std::string& sentence) {
+  if (!sentence.empty()) fmt::print("{}\n", one_line(sentence));
+}
+
 int fuzz(FuzzOptions& options, Program& program) {
   Selection& selection = options.selection;
   const Catalogue& catalogue = program.registry.catalogue();
@@ -18,6 +26,9 @@ int fuzz(FuzzOptions& options, Program& program) {
   RunLog& log = begin_run(selection, options.files, program);
   Validator validator(catalogue, options.explain, selection.settings.max_memory, log);
   CaseList starts = select_cases(selection.cases, program.registry, Fills::unset);
+  KeptCases kept(options.files.kept_cases, catalogue);
+  if (!options.files.kept_cases.empty()) outlive_console();
+  selection.backends.traces_blocks = true;
   const Backends backends = select_backends(selection, catalogue);
   begin_on(backends, selection, /*cases=*/{}, log);
 
@@ -25,7 +36,8 @@ int fuzz(FuzzOptions& options, Program& program) {
   const PlanRequest request{selection.settings, backends.found, tunings, Coverage::its_dtypes};
   const Plan plan = make_plan(std::move(starts), request);
   log.expect({});
-  run_fuzzing(plan, request, catalogue, options.limits, validator, options.jobs, log);
+  const FuzzRequest fuzzing{plan, request, catalogue, options.limits, options.jobs};
+  const Guidance guidance = run_fuzzing(fuzzing, validator, kept, log);
   ConclusionRequest conclusion = conclusion_for(selection, plan, request);
   conclusion.looks_for_idle_kernels = false;
   if (!nothing_ran(log.run())) conclusion.elsewhere.emplace_back(plan.storage);
@@ -33,7 +45,10 @@ int fuzz(FuzzOptions& options, Program& program) {
 
   log.clear_progress();
   print_validation_summary(log.results());
+  for (const std::string& sentence : guidance.sentences(backends.found)) print_sentence(sentence);
+  print_sentence(kept.summary());
   log.finish();
+  kept.require_whole();
   return log.exit_status();
 }
 
@@ -47,6 +62,8 @@ void define_fuzz(CLI::App& command, Program& program) {
       ->capture_default_str();
   command.add_option("--count", options.limits.cases, "Stop after this many cases")
       ->transform(positive_whole_number());
+  command.add_option("--keep", options.files.kept_cases,
+                     "Add failing cases, and those that reach new code, to this .cases file");
 }
 
 }  // namespace assay

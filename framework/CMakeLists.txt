@@ -3,12 +3,15 @@ add_library(assay::plugin ALIAS assay_plugin_headers)
 target_include_directories(assay_plugin_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/plugin>)
 
-file(GLOB worker_sources CONFIGURE_DEPENDS protocol/*.cpp worker/*.cpp worker/targets/*.cpp)
+file(GLOB worker_sources CONFIGURE_DEPENDS
+  protocol/*.cpp worker/*.cpp worker/targets/*.cpp worker/tracing/*.cpp)
 add_executable(assay_worker ${worker_sources})
 assay_expose_folder(assay_worker PRIVATE)
 target_link_libraries(assay_worker
   PRIVATE assay::plugin assay_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(assay_worker PROPERTIES
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/worker/tracing/callbacks.list)
+target_link_options(assay_worker PRIVATE "LINKER:--dynamic-list=${exports}")
+set_target_properties(assay_worker PROPERTIES LINK_DEPENDS ${exports}
   OUTPUT_NAME assay-worker RUNTIME_OUTPUT_DIRECTORY ${ASSAY_WORKER_FOLDER})
 
 # The assay-worker of a worker folder. Not every toolchain has a static C library.
@@ -41,3 +44,8 @@ set_property(SOURCE results/results.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   ASSAY_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 # Their loops run over every element of a large tensor, and want vectors.
 set_property(SOURCE tensor/stretch.cpp op/elementwise_blocks.cpp APPEND PROPERTY COMPILE_OPTIONS -O3)
+
+assay_plugin(assay_block_tracer ${ASSAY_WORKER_FOLDER}/block-tracer backend/qemu_tracer.c)
+assay_expose_folder(assay_block_tracer PRIVATE)
+target_compile_options(assay_block_tracer PRIVATE -Wno-unused-parameter)
+add_dependencies(assay_framework assay_block_tracer)

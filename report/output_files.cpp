@@ -65,17 +65,21 @@ bool is_of_whole_run(const std::string& path) {
 
 void require_distinct(const RunFiles& files) {
   std::vector<NamedFile> seen{{"--known", files.known}, {"--rerun-failed", files.rerun_failed}};
+  const auto add_distinct = [&](const NamedFile& output) {
+    for (const NamedFile& other : seen) {
+      if (other.path.empty() || !is_same_file(output.path, other.path)) continue;
+      refuse("{} and {} name the same file, {}", other.option, output.option, output.path);
+    }
+    seen.push_back(output);
+  };
+  if (!files.kept_cases.empty()) add_distinct({"--keep", files.kept_cases});
   for (const NamedFile& output : {NamedFile{"--json", files.json, "{"},
                                   {"--junit", files.junit, "<"},
                                   {"--gtest_output", files.googletest_output, "<{"},
                                   {"--benchmark_out", files.benchmark_output}}) {
     if (output.path.empty() || is_special(output.path)) continue;
-    for (const NamedFile& other : seen) {
-      if (other.path.empty() || !is_same_file(output.path, other.path)) continue;
-      refuse("{} and {} name the same file, {}", other.option, output.option, output.path);
-    }
+    add_distinct(output);
     require_no_input(output);
-    seen.push_back(output);
   }
 }
 

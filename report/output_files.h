@@ -15,6 +15,8 @@ struct RunFiles {
   // These two are read.
   std::string known;
   std::string rerun_failed;
+  // This one is read, and added to.
+  std::string kept_cases;
 };
 
 // Throws InputError if an output is another file of the run, or looks like something else than an

@@ -48,7 +48,7 @@ std::string resizable_text(TensorType type) {
 EditableCase::EditableCase(const Case& original)
     : edited(original), defaulted(original.op->params.size()) {}
 
-std::optional<Case> EditableCase::finish(const Catalogue& catalogue) const {
+std::string EditableCase::line() const {
   const Op& op = *edited.op;
   const Signature& signature = edited.signature;
   std::string line = op.name;
@@ -63,8 +63,12 @@ std::optional<Case> EditableCase::finish(const Catalogue& catalogue) const {
   for (int64_t i = 0; i < edited.stated.rend() - last_stated; ++i) {
     line += " out=" + resizable_text(signature.outputs[i]);
   }
+  return line;
+}
+
+std::optional<Case> EditableCase::finish(const Catalogue& catalogue) const {
   try {
-    std::optional<Case> finished = parse_case(line, {catalogue});
+    std::optional<Case> finished = parse_case(line(), {catalogue});
     finished->fill = edited.fill;
     finished->seed = edited.seed;
     return finished;

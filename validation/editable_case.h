@@ -13,6 +13,8 @@ namespace assay {
 struct EditableCase {
   explicit EditableCase(const Case& original);
 
+  // Without its fill and seed.
+  std::string line() const;
   // Nothing if the op refuses it.
   std::optional<Case> finish(const Catalogue& catalogue) const;
 

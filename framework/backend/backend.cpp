@@ -130,6 +130,7 @@ class Finder {
     machine.architecture = architecture;
     const std::vector<std::string> cores = cores_for(plugin, architecture);
     machine.counts_instructions = !cores.empty() && options_.counting != Counting::none;
+    machine.traces_blocks = !cores.empty() && options_.traces_blocks;
     if (cores.empty()) start_on(machine);
     for (const std::string& core : cores) {
       try {

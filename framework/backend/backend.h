@@ -31,6 +31,7 @@ struct BackendOptions {
   std::vector<std::string> library_path;
   bool sanitize = false;
   Counting counting = Counting::none;
+  bool traces_blocks = false;  // of emulated plugins, where QEMU can
 };
 
 struct Backend {

@@ -110,6 +110,7 @@ std::optional<Machine> machine_for_device(const Backend& backend, const TargetTr
     machine.core.clear();
     machine.emulator = nullptr;
     machine.counts_instructions = false;
+    machine.traces_blocks = false;
   }
   if (sanitize) machine.sanitizer = sanitizer_for_target(target.name);
   if (machine.sanitizer != nullptr && machine.has_emulated_core()) {

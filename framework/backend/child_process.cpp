@@ -185,9 +185,19 @@ bool ChildProcess::has_ended() const {
   return waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
+void ChildProcess::wait_for_files() {
+  constexpr int tick_ms = 60;
+  const Stopwatch stopwatch;
+  while (errors_.get() >= 0 && stopwatch.seconds() < grace_seconds()) {
+    pollfd errors{errors_.get(), POLLIN, 0};
+    if (poll(&errors, 1, tick_ms) > 0) collect_printed();
+  }
+}
+
 std::optional<int> ChildProcess::stop(double grace_seconds) {
   if (id_ == 0) return std::nullopt;
-  input_.reset();
+  // An orderly end that is cut short may leave half a file.
+  if (grace_seconds > 0) input_.reset();
   const Stopwatch stopwatch;
   while (!has_ended() && stopwatch.seconds() < grace_seconds) {
     pollfd errors{errors_.get(), POLLIN, 0};
@@ -197,7 +207,9 @@ std::optional<int> ChildProcess::stop(double grace_seconds) {
   kill(own_group_ ? -id_ : id_, SIGKILL);
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(std::exchange(id_, 0), &status, 0));
+  input_.reset();
   collect_printed();
+  if (leaves_files_) wait_for_files();
   return ended ? std::optional(status) : std::nullopt;
 }
 

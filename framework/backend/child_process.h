@@ -61,15 +61,20 @@ class ChildProcess : public protocol::Streams {
   // its wait status if it ended by itself.
   std::optional<int> stop(double grace_seconds);
   // For an orderly end. A launcher such as a profiler may have a file to write first.
-  double grace_seconds() const { return own_group_ ? 0.5 : 10; }
+  double grace_seconds() const { return own_group_ && !leaves_files_ ? 0.5 : 10; }
+  // It writes files as it ends. If it is killed, a process that shares its standard error does, and
+  // stop() waits for that one.
+  void expect_files() { leaves_files_ = true; }
 
  private:
   void wait_for(int descriptor, short event);
   bool collect_printed();
   bool has_ended() const;
+  void wait_for_files();
 
   pid_t id_ = 0;
   bool own_group_;
+  bool leaves_files_ = false;
   Descriptor input_;
   Descriptor input_reader_;  // held open, so that no write raises SIGPIPE
   Descriptor output_;

@@ -10,9 +10,6 @@
 namespace assay {
 namespace {
 
-constexpr std::string_view how_to_get_qemu =
-    "run scripts/extras, or put conda-forge's qemu-execve-aarch64 on the PATH";
-
 [[noreturn]] void refuse_core(std::string_view core, const Qemu& newest) {
   throw NotInstalled(fmt::format("the core {} needs a newer emulator than {}; {}", core,
                                  newest.title(), how_to_get_qemu));
@@ -60,6 +57,7 @@ std::string arm_sysroot() {
 Machine on_emulated_core(Machine machine, std::string_view core) {
   machine.core = core;
   machine.emulator = &qemu_for(machine);
+  machine.traces_blocks = machine.traces_blocks && machine.emulator->takes_plugins();
   if (machine.architecture != host_architecture()) machine.sysroot = arm_sysroot();
   return machine;
 }
@@ -74,6 +72,11 @@ std::vector<std::string> emulator_words(const Machine& machine) {
     const std::string counter = installed_path(host_architecture(), "instruction-counter.so");
     if (!file_exists(counter)) refuse("cannot count instructions without {}", counter);
     words.insert(words.end(), {"-plugin", counter, "-E", "ASSAY_INSTRUCTION_COUNTER=1"});
+  }
+  if (machine.traces_blocks) {
+    const std::string tracer = installed_path(host_architecture(), "block-tracer.so");
+    if (!file_exists(tracer)) refuse("cannot trace blocks without {}", tracer);
+    words.insert(words.end(), {"-plugin", tracer, "-E", "ASSAY_BLOCK_TRACER=1"});
   }
   return words;
 }

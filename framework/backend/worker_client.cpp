@@ -10,11 +10,12 @@
 namespace assay {
 namespace {
 
-void send_job(Connection& worker, const Job& job) {
+void send_job(Connection& worker, const Job& job, bool traced) {
   const protocol::RunChecked request{
       .call = call_spec(*job.test_case, job.kernel, job.threads, job.tuning),
       .data_sets = static_cast<uint32_t>(job.data_sets.size()),
-      .sessions = job.sessions};
+      .sessions = job.sessions,
+      .traced = traced};
   worker.send(request);
   for (size_t set = 0; set < job.data_sets.size(); ++set) {
     for (size_t input = 0; input < request.call.inputs.size(); ++input) {
@@ -52,9 +53,10 @@ Outcome WorkerClient::run_once(const Job& job) {
   }
   ++jobs_in_worker_;
   timeout_seconds_ = timeout_for(backend_.kernels.at(job.kernel), job.timeout_seconds);
+  const bool traced = is_to_trace(job);
   try {
     exchange([&] {
-      send_job(*worker_, job);
+      send_job(*worker_, job, traced);
       for (const Session& session : job.sessions) {
         for (size_t run = 0; run < session.runs.size(); ++run) {
           outcome.outputs.push_back(receive_tensors(*worker_, job.test_case->signature.outputs));
@@ -66,7 +68,31 @@ Outcome WorkerClient::run_once(const Job& job) {
     outcome.status = fault.status;
     outcome.message = fault.what();
   }
+  if (traced && worker_) receive_trace(job, outcome);
   return outcome;
+}
+
+bool WorkerClient::is_to_trace(const Job& job) {
+  if (!tracing_) return false;
+  if (tracing_->test_case == nullptr) tracing_->test_case = job.test_case;
+  return tracing_->test_case == job.test_case;
+}
+
+void WorkerClient::receive_trace(const Job& job, Outcome& outcome) {
+  try {
+    exchange([&] {
+      protocol::Trace trace = worker_->receive<protocol::Trace>();
+      tracing_->traces.push_back({job.kernel, std::move(trace)});
+    });
+  } catch (const WorkerFault& fault) {
+    if (is_failure(outcome.status)) return;
+    outcome.status = fault.status;
+    outcome.message = fault.what();
+  }
+}
+
+std::vector<KernelTrace> WorkerClient::finish_tracing() {
+  return std::exchange(tracing_, std::nullopt).value().traces;
 }
 
 Outcome WorkerClient::run_each_afresh(const Job& job) const {

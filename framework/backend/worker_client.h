@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,6 +49,11 @@ struct TimedOutputs {
   std::vector<uint64_t> quickest_offsets;  // of its inputs in their pools
 };
 
+struct KernelTrace {
+  size_t kernel = 0;  // its index in Backend::kernels
+  protocol::Trace trace;
+};
+
 // From start_timing: no worker can be started any more.
 struct BackendLost : WorkerFault {
   explicit BackendLost(const WorkerFault& cause) : WorkerFault(cause) {}
@@ -63,6 +69,11 @@ class WorkerClient {
 
   // Makes the job's runs under the memory checks.
   Outcome run(const Job& job);
+
+  // Traces the next job, and those that follow with the same Case object: so not the cases that
+  // shrink a failure. A job that ends its worker leaves no trace.
+  void start_tracing() { tracing_.emplace(); }
+  std::vector<KernelTrace> finish_tracing();
 
   // These time one kernel. Each throws WorkerFault, after which that timing is over.
   // Prepares the kernel and makes the first run. `inputs` are the bytes of the request's pools.
@@ -81,6 +92,13 @@ class WorkerClient {
   size_t jobs_in_worker() const { return jobs_in_worker_; }
 
  private:
+  struct Tracing {
+    const Case* test_case;
+    std::vector<KernelTrace> traces;
+  };
+
+  bool is_to_trace(const Job& job);
+  void receive_trace(const Job& job, Outcome& outcome);
   Outcome run_once(const Job& job);
   // Gives each run a worker that has run nothing else.
   Outcome run_each_afresh(const Job& job) const;
@@ -90,6 +108,7 @@ class WorkerClient {
   std::unique_ptr<Connection> worker_;
   size_t jobs_in_worker_ = 0;
   double timeout_seconds_ = 0;
+  std::optional<Tracing> tracing_;
 };
 
 }  // namespace assay

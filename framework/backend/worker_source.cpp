@@ -43,6 +43,7 @@ protocol::Plugin WorkerSource::load_into(Connection& worker) {
     worker.send(load_);
     plugin = worker.receive<protocol::Plugin>();
   });
+  if (plugin.has_line_counts) worker.process().expect_files();
   return plugin;
 }
 

@@ -32,7 +32,7 @@ auto fields(Hello& it) {
 auto fields(Completion& it) { return std::tie(it.ending, it.message, it.needs_replacing); }
 auto fields(File& it) { return std::tie(it.path, it.sent, it.contents); }
 auto fields(LoadPlugin& it) { return std::tie(it.plugin, it.libraries, it.settings); }
-auto fields(Plugin& it) { return std::tie(it.name, it.kernels); }
+auto fields(Plugin& it) { return std::tie(it.name, it.kernels, it.has_line_counts); }
 auto fields(ListDevices& it) { return std::tie(it.target); }
 auto fields(Device& it) {
   return std::tie(it.name, it.kind, it.driver, it.cache_bytes, it.sanitizer, it.features,
@@ -49,7 +49,12 @@ auto fields(ParamSpec& it) { return std::tie(it.name, it.integers, it.reals, it.
 auto fields(CallSpec& it) {
   return std::tie(it.kernel, it.inputs, it.outputs, it.params, it.threads, it.tuning);
 }
-auto fields(RunChecked& it) { return std::tie(it.call, it.data_sets, it.sessions); }
+auto fields(RunChecked& it) { return std::tie(it.call, it.data_sets, it.sessions, it.traced); }
+auto fields(Comparison& it) {
+  return std::tie(it.site, it.left, it.right, it.right_is_constant, it.is_real, it.is_one_of_many);
+}
+auto fields(TestedValue& it) { return std::tie(it.site, it.value); }
+auto fields(Trace& it) { return std::tie(it.blocks, it.comparisons, it.tested_values); }
 auto fields(InputPool& it) { return std::tie(it.bytes, it.step); }
 auto fields(StartTiming& it) {
   return std::tie(it.call, it.cold_bytes, it.pools, it.seed, it.most_checked_outputs,
@@ -165,6 +170,8 @@ template std::string encode(const OpenDevice&);
 template OpenDevice decode(std::string_view);
 template std::string encode(const RunChecked&);
 template RunChecked decode(std::string_view);
+template std::string encode(const Trace&);
+template Trace decode(std::string_view);
 template std::string encode(const StartTiming&);
 template StartTiming decode(std::string_view);
 template std::string encode(const TimingStarted&);

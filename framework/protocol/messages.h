@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 6;
+inline constexpr uint32_t version = 7;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -38,6 +38,7 @@ enum class Kind : uint32_t {
   finish_timing,
   timing_finished,
   pin,
+  trace,
 };
 
 // The version comes first and stays there, so that any two releases can tell that they differ.
@@ -85,6 +86,7 @@ struct Plugin {
   static constexpr Kind kind = Kind::plugin;
   std::string name;
   std::vector<KernelInfo> kernels;
+  bool has_line_counts = false;  // for gcov, which are written as the worker ends
 };
 
 // -> Devices
@@ -162,6 +164,32 @@ struct RunChecked {
   CallSpec call;
   uint32_t data_sets = 1;
   std::vector<Session> sessions;
+  bool traced = false;  // a Trace follows the Completion, unless the worker needs replacing
+};
+
+// A site is a place in the code of the plugin or its libraries. It has the same number in every
+// worker, and the numbers of one library rise with its addresses.
+struct Comparison {
+  uint64_t site = 0;
+  double left = 0;
+  double right = 0;
+  bool right_is_constant = false;
+  bool is_real = false;
+  bool is_one_of_many = false;  // the site compared many other operands, as a loop does
+};
+
+// A value on the far side of a test in a block's instructions, whose other operand is not known.
+struct TestedValue {
+  uint64_t site = 0;
+  int64_t value = 0;
+};
+
+// What the plugin's code did in one job. Each list is in the order of its sites.
+struct Trace {
+  static constexpr Kind kind = Kind::trace;
+  std::vector<uint64_t> blocks = {};
+  std::vector<Comparison> comparisons = {};
+  std::vector<TestedValue> tested_values = {};
 };
 
 // A ring of bytes that an input's values are read from, starting at any multiple of `step`. The

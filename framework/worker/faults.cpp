@@ -11,6 +11,7 @@
 #include <string>
 
 #include "framework/worker/illegal_instruction.h"
+#include "framework/worker/tracing/line_counts.h"
 
 namespace assay::worker {
 namespace {
@@ -99,6 +100,7 @@ const char* signal_words(int signal) {
 void on_fault(int signal, siginfo_t* info, void* context) {
   // Several of a kernel's threads may fault at once. The first speaks.
   while (reporting.test_and_set()) pause();
+  rescue_line_counts(signal);
   const mcontext_t& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
   char cause[256] = {};
   if (signal == SIGSEGV && info->si_code == SI_KERNEL) {

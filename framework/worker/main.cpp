@@ -15,6 +15,7 @@
 #include "framework/worker/faults.h"
 #include "framework/worker/hello.h"
 #include "framework/worker/server.h"
+#include "framework/worker/tracing/line_counts.h"
 
 namespace assay::worker {
 namespace {
@@ -53,7 +54,9 @@ void die_with_client(int requests) {
   pollfd pipe{requests, POLLRDHUP, 0};
   TEMP_FAILURE_RETRY(poll(&pipe, 1, -1));
   constexpr int time_to_exit_unaided_ms = 500;
+  constexpr int time_to_write_counts_ms = 10'000;
   poll(nullptr, 0, time_to_exit_unaided_ms);
+  if (is_writing_line_counts()) poll(nullptr, 0, time_to_write_counts_ms);
   if (getpgrp() == getpid()) kill(0, SIGKILL);
   _exit(1);
 }

@@ -17,6 +17,7 @@
 #include "framework/worker/sent_file.h"
 #include "framework/worker/stop.h"
 #include "framework/worker/target_table.h"
+#include "framework/worker/tracing/line_counts.h"
 
 namespace assay::worker {
 namespace {
@@ -122,7 +123,8 @@ const AssayPlugin& load_plugin(const protocol::LoadPlugin& request) {
 }
 
 protocol::Plugin describe_plugin(const AssayPlugin& plugin) {
-  protocol::Plugin description{plugin.name, {}};
+  protocol::Plugin description{
+      .name = plugin.name, .kernels = {}, .has_line_counts = has_line_counts()};
   for (const AssayKernel* kernel : std::span(plugin.kernels, plugin.kernel_count)) {
     KernelInfo info{.name = kernel->name,
                     .op = kernel->op,

@@ -1,25 +1,13 @@
 #include "framework/worker/private_code.h"
 
-#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 namespace assay::worker {
 namespace {
-
-std::vector<dl_phdr_info> loaded_libraries() {
-  std::vector<dl_phdr_info> libraries;
-  const auto add = [](dl_phdr_info* library, size_t, void* list) {
-    static_cast<std::vector<dl_phdr_info>*>(list)->push_back(*library);
-    return 0;
-  };
-  dl_iterate_phdr(add, &libraries);
-  return libraries;
-}
 
 // A write to a page of a private mapping copies it.
 void copy_pages(uintptr_t start, size_t size) {
@@ -33,6 +21,16 @@ void copy_pages(uintptr_t start, size_t size) {
 }
 
 }  // namespace
+
+std::vector<dl_phdr_info> loaded_libraries() {
+  std::vector<dl_phdr_info> libraries;
+  const auto add = [](dl_phdr_info* library, size_t, void* list) {
+    static_cast<std::vector<dl_phdr_info>*>(list)->push_back(*library);
+    return 0;
+  };
+  dl_iterate_phdr(add, &libraries);
+  return libraries;
+}
 
 size_t count_loaded_libraries() { return loaded_libraries().size(); }
 

@@ -2,10 +2,15 @@
 // process that maps it. Two files of one build would then differ however often they were timed.
 #pragma once
 
+#include <link.h>
+
 #include <cstddef>
+#include <vector>
 
 namespace assay::worker {
 
+// In the order in which they were loaded.
+std::vector<dl_phdr_info> loaded_libraries();
 size_t count_loaded_libraries();
 // Gives this process its own copy of the code of each library after the first `skipped`, where the
 // system allows it.

@@ -7,6 +7,7 @@
 #include "framework/worker/faults.h"
 #include "framework/worker/plugin_loader.h"
 #include "framework/worker/stop.h"
+#include "framework/worker/tracing/line_counts.h"
 
 namespace assay::worker {
 
@@ -68,7 +69,9 @@ protocol::Completion Server::serve() {
   }
   const bool tidies_up = !replied && !completion.needs_replacing;
   if (tidies_up) timed_.reset();
+  save_line_counts();
   if (!replied) channel_.send(completion);
+  if (tracer_.is_tracing() && !completion.needs_replacing) channel_.send(tracer_.finish());
   channel_.flush();
   if (tidies_up) {
     for (auto& [type, open] : targets_) open.arenas.trim();
@@ -81,6 +84,7 @@ bool Server::answer(protocol::Frame frame) {
     case Kind::load_plugin:
       plugin_ = &load_plugin(channel_.read<protocol::LoadPlugin>(frame));
       std::fegetenv(&float_settings_);
+      guard_line_counts();
       channel_.send(describe_plugin(*plugin_));
       return true;
     case Kind::list_devices: {
@@ -96,6 +100,7 @@ bool Server::answer(protocol::Frame frame) {
     }
     case Kind::run_checked: {
       const auto job = channel_.read<protocol::RunChecked>(frame);
+      if (job.traced) tracer_.start();
       run_checked(context_for(job.call), job);
       return false;
     }

@@ -14,6 +14,7 @@
 #include "framework/worker/private_code.h"
 #include "framework/worker/target_table.h"
 #include "framework/worker/timed_session.h"
+#include "framework/worker/tracing/tracer.h"
 
 namespace assay::worker {
 
@@ -43,6 +44,7 @@ class Server {
   protocol::Channel& channel_;
   const AssayPlugin* plugin_ = nullptr;
   size_t libraries_seen_ = count_loaded_libraries();  // by make_code_private, or the worker's own
+  Tracer tracer_;
   Affinity affinity_;
   std::fenv_t float_settings_ = {};
   std::map<const TargetType*, OpenTarget> targets_;

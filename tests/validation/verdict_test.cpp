@@ -7,8 +7,9 @@
 #include "datasets/suite.h"
 #include "reference/catalogue.h"
 #include "validation/expectation.h"
-#include "validation/fuzzer.h"
+#include "validation/fuzzing/recipe.h"
 #include "validation/shrink.h"
+#include "validation/size_class.h"
 
 namespace assay {
 namespace {
@@ -169,14 +170,16 @@ TEST(Catalogue, EveryOpHasAFamilyTheWordsOfABoundAndBenchmarks) {
 
 TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
   const std::vector<Case> starts = suite_cases("smoke");
-  std::vector<const Case*> pointers;
-  for (const Case& start : starts) pointers.push_back(&start);
-  const Fuzzer fuzzer(pointers, catalogue(), 1);
   std::set<std::string> lines;
   const size_t draws = 10 * catalogue().ops().size();
   for (uint64_t number = 0; number < draws; ++number) {
-    Case drawn = fuzzer.draw(number);
-    ASSERT_EQ(complete_line(fuzzer.draw(number)), complete_line(drawn));
+    const Case& start = starts[number * starts.size() / draws];
+    const Recipe recipe{.parent = std::make_shared<Parent>(Parent{start}),
+                        .lightest_start = &start,
+                        .seed = Random(number).bits()};
+    Case drawn = draw_case(recipe, catalogue()).test_case;
+    ASSERT_EQ(complete_line(draw_case(recipe, catalogue()).test_case), complete_line(drawn));
+    ASSERT_LE(size_class(drawn), SizeClass::cheap) << complete_line(drawn);
     fit_outputs(drawn);
     ASSERT_EQ(complete_line(parsed(complete_line(drawn))), complete_line(drawn));
     Expectation expectation(drawn, Contract(), 1);

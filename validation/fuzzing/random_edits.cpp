@@ -1,45 +1,52 @@
-#include "validation/fuzzer.h"
+#include "validation/fuzzing/random_edits.h"
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "datasets/fills.h"
 #include "framework/support/text.h"
 #include "validation/editable_case.h"
-#include "validation/size_class.h"
+#include "validation/fuzzing/choice.h"
+#include "validation/fuzzing/weight.h"
 
 namespace assay {
 namespace {
 
-bool is_cheap(const Case& test_case) { return size_class(test_case) <= SizeClass::cheap; }
-
-template <typename Container>
-auto& one_of(Container& items, Random& random) {
-  return items[random.integer(0, std::ssize(items) - 1)];
-}
-
-int64_t boundary_size(Random& random) {
-  if (random.one_in(40)) return 0;
-  if (random.one_in(3)) return random.integer(1, 9);
-  if (random.one_in(2)) return random.integer(1, 70);
+int64_t near_a_block(Random& random) {
   const int64_t block = int64_t{1} << random.integer(2, random.one_in(4) ? 13 : 7);
   const int64_t blocks = random.integer(1, 3);
   return blocks * block + random.integer(-1, 1);
 }
 
+int64_t of_any_magnitude(Random& random) {
+  const int64_t least = int64_t{1} << random.integer(4, 12);
+  return random.integer(least, 2 * least);
+}
+
+int64_t any_size(Random& random) {
+  const int64_t percent = random.integer(0, 99);
+  if (percent < 1) return 0;
+  if (percent < 6) return 1;
+  if (percent < 22) return random.integer(1, 9);
+  if (percent < 42) return random.integer(1, 70);
+  if (percent < 54) return random.integer(71, 330);
+  if (percent < 69) return 8 * random.integer(1, 16);
+  if (percent < 79) return 16 * random.integer(1, 32);
+  if (percent < 93) return near_a_block(random);
+  return of_any_magnitude(random);
+}
+
 void edit_shapes(EditableCase& editable, Random& random) {
-  Shape& shape = one_of(editable.edited.signature.inputs, random).shape;
-  if (shape.empty() || random.one_in(8)) {
+  Shape& shape = any_item(editable.edited.signature.inputs, random).shape;
+  if (shape.empty() || random.one_in(3)) {
     const int axis = static_cast<int>(random.integer(0, editable.rank()));
     if (axis < editable.rank() && random.one_in(2)) return editable.remove_axis(axis);
     return editable.insert_axis(axis, random.integer(1, 4));
   }
-  int64_t& size = one_of(shape, random);
+  int64_t& size = any_item(shape, random);
   if (random.one_in(3)) {
-    size = random.one_in(3) ? 1 : boundary_size(random);
+    size = 1;
   } else {
-    editable.replace_size(size, boundary_size(random));
+    editable.replace_size(size, any_size(random));
   }
 }
 
@@ -49,8 +56,9 @@ int64_t boundary_integer(int64_t present, const Signature& signature, Random& ra
   if (random.one_in(3) && std::abs(static_cast<double>(present)) < 1e9) {
     return present + random.integer(-2, 2);
   }
+  if (random.one_in(8)) return random.integer(0, 32);
   if (shape.empty() || random.one_in(2)) return random.integer(-2, 7);
-  const int64_t size = one_of(shape, random);
+  const int64_t size = any_item(shape, random);
   const int64_t near = size + random.integer(-1, 1);
   return random.one_in(3) ? -near : near;
 }
@@ -69,19 +77,19 @@ void edit_param(EditableCase& editable, Random& random) {
   const Param& param = editable.edited.op->params[index];
   ParamValue value = signature.params.values[index];
   if (param.kind == Param::Kind::word) {
-    signature.params.values[index].word = one_of(param.words, random);
+    signature.params.values[index].word = any_item(param.words, random);
   } else if (value.reals.empty() || random.one_in(8)) {
     editable.defaulted[index] = true;
   } else if (param.kind == Param::Kind::real) {
-    double& real = one_of(value.reals, random);
+    double& real = any_item(value.reals, random);
     real = boundary_real(real, random);
     signature.params.set_reals(param.name, value.reals);
   } else {
-    int64_t& integer = one_of(value.integers, random);
+    int64_t& integer = any_item(value.integers, random);
     if (param.kind == Param::Kind::flag) {
       integer = 1 - integer;
     } else if (param.length == Param::any_length && random.one_in(4)) {
-      std::swap(integer, one_of(value.integers, random));
+      std::swap(integer, any_item(value.integers, random));
       if (random.one_in(2)) value.integers.pop_back();
     } else {
       integer = boundary_integer(integer, signature, random);
@@ -92,7 +100,7 @@ void edit_param(EditableCase& editable, Random& random) {
 
 void edit_quantization(EditableCase& editable, Random& random) {
   Signature& signature = editable.edited.signature;
-  TensorType& type = random.one_in(4) ? signature.outputs[0] : one_of(signature.inputs, random);
+  TensorType& type = random.one_in(4) ? signature.outputs[0] : any_item(signature.inputs, random);
   Quantization& quantization = type.quantization;
   if (quantization.scales.empty()) return;
   if (random.one_in(2)) {
@@ -108,8 +116,8 @@ void edit_quantization(EditableCase& editable, Random& random) {
 }
 
 void edit(EditableCase& editable, Random& random) {
-  if (!editable.defaulted.empty() && random.one_in(3)) return edit_param(editable, random);
-  if (is_quantized(case_dtype(editable.edited)) && random.one_in(4)) {
+  if (!editable.defaulted.empty() && random.one_in(2)) return edit_param(editable, random);
+  if (is_quantized(case_dtype(editable.edited)) && random.one_in(2)) {
     return edit_quantization(editable, random);
   }
   edit_shapes(editable, random);
@@ -117,37 +125,24 @@ void edit(EditableCase& editable, Random& random) {
 
 }  // namespace
 
-Fuzzer::Fuzzer(std::span<const Case* const> starting_points, const Catalogue& catalogue,
-               uint64_t seed)
-    : catalogue_(catalogue), seed_(seed) {
-  std::map<std::string, std::vector<const Case*>> groups;
-  for (const Case* start : starting_points) groups[start->op->name].push_back(start);
-  for (auto& [name, group] : groups) {
-    const auto cheap = [](const Case* start) { return is_cheap(*start); };
-    if (std::ranges::any_of(group, cheap)) std::erase_if(group, std::not_fn(cheap));
-    by_op_.push_back(std::move(group));
-  }
+Knob with_random_size(const Knob& size, std::span<const Knob> sizes, Random& random) {
+  if (random.one_in(12)) return size.at(any_item(sizes, random).value);
+  int64_t drawn = any_size(random);
+  if (random.one_in(4)) drawn = aligned_like(drawn, static_cast<int64_t>(size.value));
+  return size.at(static_cast<double>(drawn));
 }
 
-Case Fuzzer::draw(uint64_t number) const {
-  Random random(stable_hash(std::to_string(number), seed_));
-  const Case& start = *one_of(by_op_[number % by_op_.size()], random);
-  Case drawn = EditableCase(start).finish(catalogue_).value_or(start);
-
-  // Two edits at a time can cross a gap where either alone is refused.
-  const int64_t wanted = random.integer(1, 8);
-  for (int64_t kept = 0, tried = 0; kept < wanted && tried < 4 * wanted; ++tried) {
-    EditableCase editable(drawn);
-    for (int64_t edits = random.integer(1, 2); edits > 0; --edits) edit(editable, random);
-    std::optional<Case> edited = editable.finish(catalogue_);
-    if (!edited || !is_cheap(*edited) || case_dtype(*edited) != case_dtype(start)) continue;
-    drawn = std::move(*edited);
-    ++kept;
+std::optional<Case> with_random_edit(const Case& test_case, const Catalogue& catalogue,
+                                     Random& random) {
+  const std::vector<Knob> sizes = size_knobs(test_case);
+  if (!sizes.empty() && random.one_in(3)) {
+    const Knob size = any_item(sizes, random);
+    return with_knob(test_case, with_random_size(size, sizes, random), catalogue);
   }
-  const std::vector<Fill> fills = suitable_fills(drawn);
-  drawn.fill = one_of(fills, random);
-  drawn.seed = random.integer(0, 999'999);
-  return drawn;
+  // Two edits at a time can cross a gap where either alone is refused.
+  EditableCase editable(test_case);
+  for (int64_t edits = random.integer(1, 2); edits > 0; --edits) edit(editable, random);
+  return editable.finish(catalogue);
 }
 
 }  // namespace assay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <assay/fill.h>
+
+#include <iterator>
+#include <utility>
+
+namespace assay {
+
+template <typename Container>
+auto& any_item(Container& items, Random& random) {
+  return items[random.integer(0, std::ssize(items) - 1)];
+}
+
+// std::shuffle differs between platforms.
+template <typename Container>
+void shuffle_items(Container& items, Random& random) {
+  for (int64_t last = std::ssize(items) - 1; last > 0; --last) {
+    std::swap(items[last], items[random.integer(0, last)]);
+  }
+}
+
+}  // namespace assay

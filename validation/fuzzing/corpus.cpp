@@ -1,0 +1,111 @@
+#include "validation/fuzzing/corpus.h"
+
+#include <algorithm>
+
+#include "datasets/fills.h"
+#include "validation/fuzzing/choice.h"
+#include "validation/fuzzing/weight.h"
+
+namespace assay {
+namespace {
+
+// Evenly, so that they stay in the order of the code.
+void thin_out(std::vector<Hint>& hints, size_t most) {
+  if (hints.size() <= most) return;
+  std::vector<Hint> kept;
+  for (size_t i = 0; i < most; ++i) kept.push_back(std::move(hints[i * hints.size() / most]));
+  hints = std::move(kept);
+}
+
+}  // namespace
+
+bool Corpus::learn(const Case& test_case, int generation, const Reaction& reaction) {
+  ++cases_since_news_;
+  if (reaction.accepted) remember(test_case, generation);
+  bool is_new = false;
+  for (const protocol::Trace& trace : reaction.traces) {
+    if (paths_.add(trace)) is_new = true;
+  }
+  if (!is_new) return false;
+  cases_since_news_ = 0;
+  add_entry(test_case, reaction);
+  return true;
+}
+
+void Corpus::remember(const Case& test_case, int generation) {
+  // A long line of edits drifts to values that nobody uses.
+  constexpr int last_generation = 4;
+  constexpr size_t most_recent = 32;
+  const bool is_empty = test_case.signature.inputs.front().size() == 0;
+  if (generation > last_generation || is_empty || weight_of(test_case) > 1) return;
+  recent_.push_back(std::make_shared<Parent>(Parent{test_case, generation}));
+  if (recent_.size() > most_recent) recent_.pop_front();
+}
+
+void Corpus::add_entry(const Case& test_case, const Reaction& reaction) {
+  constexpr size_t most_hints = 256;
+  constexpr size_t most_untried = 1 << 14;
+  // What a case costs however small it is.
+  constexpr double overhead = 0.1;
+  const Case fitted = fitted_copy(test_case);
+  const auto parent = std::make_shared<Parent>(Parent{test_case});
+  const auto recipe_for = [&](Hint& hint) {
+    return Recipe{.method = Recipe::Method::by_hint, .parent = parent, .hint = std::move(hint)};
+  };
+  for (const protocol::Trace& trace : reaction.traces) {
+    Leads leads = paths_.leads_from(trace, fitted);
+    for (Hint& hint : leads.promising) untried_.push_front(recipe_for(hint));
+    for (Hint& hint : leads.untried) untried_.push_back(recipe_for(hint));
+    std::ranges::move(leads.all, std::back_inserter(parent->hints));
+    std::ranges::copy(leads.spared, std::back_inserter(parent->spared));
+  }
+  thin_out(parent->hints, most_hints);
+  if (untried_.size() > most_untried) untried_.resize(most_untried);
+  const std::vector<Knob> sizes = size_knobs(test_case);
+  std::erase_if(parent->spared, [&](int64_t value) {
+    return std::ranges::count(sizes, static_cast<double>(value), &Knob::value) == 0;
+  });
+
+  const double weight = overhead + weight_of(test_case);
+  std::vector<Entry>& entries = reaction.accepted ? accepted_ : declined_;
+  entries.push_back({.parent = parent, .weight = weight, .spent = weight});
+}
+
+std::shared_ptr<const Parent> Corpus::least_used(std::vector<Entry>& entries, Random& random) {
+  Entry& chosen = *std::ranges::min_element(entries, {}, &Entry::spent);
+  Entry& by_chance = any_item(entries, random);
+  const bool takes_chance = by_chance.weight <= 1 && random.one_in(2);
+  Entry& entry = takes_chance ? by_chance : chosen;
+  entry.spent += entry.weight;
+  return entry.parent;
+}
+
+std::optional<Recipe> Corpus::suggest(double cap, Random& random) {
+  while (!postponed_.empty() && postponed_.front().cap < cap) {
+    untried_.push_front(std::move(postponed_.front()));
+    postponed_.pop_front();
+  }
+  if (!untried_.empty() && random.one_in(2)) {
+    Recipe recipe = std::move(untried_.front());
+    untried_.pop_front();
+    return recipe;
+  }
+  if (random.one_in(4)) return std::nullopt;
+  const bool is_in_domain = !accepted_.empty() || !recent_.empty();
+  if (!declined_.empty() && (!is_in_domain || random.one_in(8))) {
+    return Recipe{.parent = least_used(declined_, random)};
+  }
+  if (!accepted_.empty() && (recent_.empty() || !random.one_in(3))) {
+    return Recipe{.parent = least_used(accepted_, random)};
+  }
+  if (recent_.empty()) return std::nullopt;
+  return Recipe{.parent = any_item(recent_, random)};
+}
+
+double Corpus::promise() const {
+  constexpr double patience = 50;  // in cases
+  const double freshness = patience / (patience + static_cast<double>(cases_since_news_));
+  return untried_.empty() ? freshness : 2 * freshness;
+}
+
+}  // namespace assay

@@ -7,6 +7,7 @@
 #include "report/escape.h"
 #include "report/validation_summary.h"
 #include "validation/fuzzing/fuzz_run.h"
+#include "validation/tailoring/tailored_cases.h"
 
 namespace assay {
 namespace {
@@ -25,11 +26,15 @@ int fuzz(FuzzOptions& options, Program& program) {
   check_case_count(options.limits.cases);
   RunLog& log = begin_run(selection, options.files, program);
   Validator validator(catalogue, options.explain, selection.settings.max_memory, log);
-  CaseList starts = select_cases(selection.cases, program.registry, Fills::unset);
   KeptCases kept(options.files.kept_cases, catalogue);
   if (!options.files.kept_cases.empty()) outlive_console();
   selection.backends.traces_blocks = true;
   const Backends backends = select_backends(selection, catalogue);
+  // A few are enough to start inside what a kernel accepts.
+  constexpr double share_of_tailored = 0.05;
+  const Tailoring tailoring =
+      tailoring_for(selection, backends.found, catalogue, options.jobs, share_of_tailored);
+  CaseList starts = select_cases(selection.cases, program.registry, Fills::unset, tailoring);
   begin_on(backends, selection, /*cases=*/{}, log);
 
   const TuningCache tunings;

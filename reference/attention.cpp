@@ -9,6 +9,7 @@
 #include "framework/tensor/stretch.h"
 #include "reference/attention_inputs.h"
 #include "reference/distribution.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
@@ -329,6 +330,7 @@ void add_attention_ops(Catalogue& catalogue) {
                "values may or may not reach the output.",
       .benchmarks = {"attention {dtype}:1x8x128x64 {dtype}:1x8x128x64 {dtype}:1x8x128x64"},
       .block_oracle = attention_blocks,
+      .draw = draw_attention,
   });
 }
 

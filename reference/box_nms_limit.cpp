@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/suppression.h"
@@ -172,6 +173,7 @@ void add_box_nms_limit_ops(Catalogue& catalogue) {
                "computed in f32. Whether an IoU is at its threshold, and which of two decayed "
                "scores is larger, are decisions.",
       .benchmarks = {"box_nms_limit f32:100x21 f32:100x84 s32:100"},
+      .draw = draw_box_nms_limit,
   });
 }
 

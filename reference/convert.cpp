@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "framework/op/elementwise_blocks.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 
 namespace assay {
@@ -110,6 +111,7 @@ void add_convert_ops(Catalogue& catalogue) {
                      "cast qasymm8_signed@0.05,-3:512x1024 out=f32", "cast s32:512x1024 out=f32",
                      "cast f32:512x1024 out=f16"},
       .block_oracle = convert_blocks,
+      .draw = draw_cast,
   });
   const Param axis = integer_param("axis", "-1", "the axis of per-channel scales");
   catalogue.add({
@@ -134,6 +136,7 @@ void add_convert_ops(Catalogue& catalogue) {
                "scale that is a power of two must go to even.",
       .benchmarks = {"quantize f32:512x1024 out={dtype}"},
       .block_oracle = convert_blocks,
+      .draw = draw_scaled_conversion,
   });
   catalogue.add({
       .name = "dequantize",
@@ -151,6 +154,7 @@ void add_convert_ops(Catalogue& catalogue) {
                "q·scale − zero point·scale. Exact if the scale is a power of two.",
       .benchmarks = {"dequantize {dtype}:512x1024"},
       .block_oracle = convert_blocks,
+      .draw = draw_scaled_conversion,
   });
 }
 

@@ -9,6 +9,7 @@
 #include "framework/support/text.h"
 #include "framework/tensor/stretch.h"
 #include "reference/dot_product.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/product_sums.h"
@@ -290,6 +291,7 @@ void add_convolution_ops(Catalogue& catalogue) {
       .example = "conv2d f32:1x9x7x5 f32:6x3x3x5 f32:6 stride=2,1 pad=1",
       .resolve = resolve_forward,
       .benchmarks = {"conv2d {dtype}:1x28x28x64 {dtype}:64x3x3x64 {bias}:64 pad=1"},
+      .draw = draw_conv2d,
   };
   Op transposed{
       .name = "conv2d_transpose",
@@ -299,6 +301,7 @@ void add_convolution_ops(Catalogue& catalogue) {
       .example = "conv2d_transpose f32:1x5x4x3 f32:6x3x3x3 f32:6 stride=2 pad=1",
       .resolve = resolve_transposed,
       .benchmarks = {"conv2d_transpose {dtype}:1x28x28x64 {dtype}:32x2x2x64 {bias}:32 stride=2"},
+      .draw = draw_conv2d_transpose,
   };
   Op depthwise{
       .name = "depthwise_conv2d",
@@ -308,6 +311,7 @@ void add_convolution_ops(Catalogue& catalogue) {
       .example = "depthwise_conv2d f32:1x9x7x5 f32:1x3x3x10 f32:10 pad=1",
       .resolve = resolve_depthwise,
       .benchmarks = {"depthwise_conv2d {dtype}:1x56x56x128 {dtype}:1x3x3x128 {bias}:128 pad=1"},
+      .draw = draw_depthwise_conv2d,
   };
   catalogue.add(convolution(Kind::forward, std::move(forward)));
   catalogue.add(convolution(Kind::transposed, std::move(transposed)));

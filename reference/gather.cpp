@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "framework/op/indexing.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/movement.h"
 
@@ -87,6 +88,7 @@ void add_gather_op(Catalogue& catalogue) {
       .family = "movement",
       .bound = movement_bound,
       .benchmarks = {"gather {dtype}:4096x256 s32:2048 axis=0"},
+      .draw = draw_gather,
   });
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/movement.h"
 
@@ -122,6 +123,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .resolve = resolve_transpose,
       .oracle = transpose_oracle,
       .benchmarks = {"transpose {dtype}:1024x1024"},
+      .draw = draw_transpose,
   }));
   catalogue.add(layout_op({
       .name = "tile",
@@ -131,6 +133,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .resolve = resolve_tile,
       .oracle = tile_oracle,
       .benchmarks = {"tile {dtype}:256x512 repeats=4,2"},
+      .draw = draw_tile,
   }));
   const std::vector<Param> block_params{
       integer_param("block", required, "the side of a block of pixels"),
@@ -145,6 +148,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .resolve = resolve_depth_to_space,
       .oracle = depth_to_space_oracle,
       .benchmarks = {"depth_to_space {dtype}:1x56x56x256 block=2"},
+      .draw = draw_depth_to_space,
   }));
   catalogue.add(layout_op({
       .name = "space_to_depth",
@@ -154,6 +158,7 @@ void add_layout_ops(Catalogue& catalogue) {
       .resolve = resolve_space_to_depth,
       .oracle = space_to_depth_oracle,
       .benchmarks = {"space_to_depth {dtype}:1x112x112x64 block=2"},
+      .draw = draw_space_to_depth,
   }));
 }
 

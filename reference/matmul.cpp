@@ -6,6 +6,7 @@
 #include "framework/op/indexing.h"
 #include "framework/support/text.h"
 #include "reference/dot_product.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/product_sums.h"
@@ -171,6 +172,7 @@ void add_matmul_ops(Catalogue& catalogue) {
       .bound = dot_product_bound(),
       .benchmarks = {"matmul {dtype}:256x256 {dtype}:256x256"},
       .block_oracle = matmul_blocks,
+      .draw = draw_matmul,
   });
   catalogue.add({
       .name = "fully_connected",
@@ -190,6 +192,7 @@ void add_matmul_ops(Catalogue& catalogue) {
       .bound = layer_bound(),
       .benchmarks = {"fully_connected {dtype}:64x512 {dtype}:512x512 {bias}:512"},
       .block_oracle = fully_connected_blocks,
+      .draw = draw_fully_connected,
   });
 }
 

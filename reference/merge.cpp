@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/movement.h"
 
@@ -94,6 +95,7 @@ void add_merge_ops(Catalogue& catalogue) {
       .family = "movement",
       .bound = movement_bound,
       .benchmarks = {"concat {dtype}:1024x512 {dtype}:1024x512 axis=1"},
+      .draw = draw_concat,
   });
   catalogue.add({
       .name = "select",
@@ -109,6 +111,7 @@ void add_merge_ops(Catalogue& catalogue) {
       .family = "movement",
       .bound = movement_bound,
       .benchmarks = {"select bool:1024x1024 {dtype}:1024x1024 {dtype}:1024x1024"},
+      .draw = draw_select,
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "framework/op/indexing.h"
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
@@ -130,6 +131,7 @@ void add_norm_division_ops(Catalogue& catalogue) {
       .bound = "(K/2 + 15)·u·|y|, for the sum, the root and the division." + unbounded,
       .benchmarks = {"l2_normalize {dtype}:512x768"},
       .block_oracle = l2_normalize_blocks,
+      .draw = draw_l2_normalize,
   });
   catalogue.add({
       .name = "lrn",
@@ -162,6 +164,7 @@ void add_norm_division_ops(Catalogue& catalogue) {
                "allows pow, or exp(beta·log(base))." +
                unbounded,
       .benchmarks = {"lrn {dtype}:1x28x28x192 size=5"},
+      .draw = draw_lrn,
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "framework/op/indexing.h"
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
@@ -215,6 +216,7 @@ void add_normalization_ops(Catalogue& catalogue) {
       .family = "normalization",
       .bound = centred_bound,
       .benchmarks = {"layer_norm {dtype}:512x768 {dtype}:768 {dtype}:768"},
+      .draw = draw_layer_norm,
   });
   catalogue.add({
       .name = "rms_norm",
@@ -231,6 +233,7 @@ void add_normalization_ops(Catalogue& catalogue) {
                "for the root, the division and the products." +
                unbounded,
       .benchmarks = {"rms_norm {dtype}:512x768 {dtype}:768"},
+      .draw = draw_rms_norm,
   });
   catalogue.add({
       .name = "instance_norm",
@@ -246,6 +249,7 @@ void add_normalization_ops(Catalogue& catalogue) {
       .bound = centred_bound,
       .benchmarks = {"instance_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128"},
       .block_oracle = instance_norm_blocks,
+      .draw = draw_instance_norm,
   });
   catalogue.add({
       .name = "batch_norm",
@@ -265,6 +269,7 @@ void add_normalization_ops(Catalogue& catalogue) {
       .bound = scaling + " A channel whose divisor could be 0 is not compared.",
       .benchmarks =
           {"batch_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128 {dtype}:128 {dtype}:128"},
+      .draw = draw_batch_norm,
   });
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/movement.h"
 
@@ -119,6 +120,7 @@ void add_pad_op(Catalogue& catalogue) {
       .family = "movement",
       .bound = std::string(movement_bound) + " The constant may be rounded to f32.",
       .benchmarks = {"pad {dtype}:1x112x112x64 before=0,1,1,0 after=0,1,1,0"},
+      .draw = draw_pad,
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/window.h"
@@ -149,6 +150,7 @@ void add_pooling_ops(Catalogue& catalogue) {
       .family = "pooling",
       .bound = "Exact, since it only compares.",
       .benchmarks = {"max_pool2d {dtype}:1x112x112x64 window=3 stride=2 pad=1"},
+      .draw = draw_pooling,
   });
   std::vector<Param> params = pool_params();
   params.push_back(flag_param("count_include_pad", false, "the divisor counts explicit padding"));
@@ -172,6 +174,7 @@ void add_pooling_ops(Catalogue& catalogue) {
       .bound =
           "(K + 11)·u·Σ|terms| / divisor, since a kernel may scale each term, or each row's sum.",
       .benchmarks = {"avg_pool2d {dtype}:1x112x112x64 window=3 stride=2 pad=1"},
+      .draw = draw_pooling,
   });
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/suppression.h"
 
@@ -188,6 +189,7 @@ void add_proposal_ops(Catalogue& catalogue) {
       .bound = "u·(3·|shift| + |anchor|), in f32, for the stride, its product and the sum. Exact "
                "on multiples of 1/256.",
       .benchmarks = {"compute_anchors f32:9x4 height=38 width=50"},
+      .draw = draw_compute_anchors,
   });
   catalogue.add({
       .name = "bbox_transform",
@@ -210,6 +212,7 @@ void add_proposal_ops(Catalogue& catalogue) {
                "f32. That allows centre and size in any order. A coordinate that is clipped by "
                "more than that is exact.",
       .benchmarks = {"bbox_transform f32:300x4 f32:300x324 s32:300 f32:1x2=600,800"},
+      .draw = draw_bbox_transform,
   });
   catalogue.add({
       .name = "generate_proposals",
@@ -242,6 +245,7 @@ void add_proposal_ops(Catalogue& catalogue) {
                "Whether a side is above min_size, and whether an IoU is at its threshold, are "
                "decisions.",
       .benchmarks = {"generate_proposals f32:1x38x50x9 f32:1x38x50x36 f32:9x4 f32:1x2=600,800"},
+      .draw = draw_generate_proposals,
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/sampling.h"
@@ -181,6 +182,7 @@ void add_resize_ops(Catalogue& catalogue) {
                "nearest is a decision. linear: the coordinates' error times the range of the "
                "nearby pixels, and 10u of the largest, which allows a + (b − a)·t.",
       .benchmarks = {"resize {dtype}:1x56x56x64 sizes=112,112 mode=linear"},
+      .draw = draw_resize,
   });
 }
 

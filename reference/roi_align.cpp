@@ -6,6 +6,7 @@
 
 #include "framework/support/text.h"
 #include "reference/boxes.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/sampling.h"
@@ -261,6 +262,7 @@ void add_roi_align_ops(Catalogue& catalogue) {
                "either side of the image's edge may count or be 0. How many samples a bin takes is "
                "a decision, and is exact if the scale and the count of bins are powers of two.",
       .benchmarks = {benchmark_in("f32"), benchmark_in("f16"), benchmark_in("bf16")},
+      .draw = draw_roi_align,
   });
 }
 

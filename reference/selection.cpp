@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/slices.h"
 
@@ -146,6 +147,7 @@ Op arg_op(const std::string& name, std::string_view adjective, Extreme wanted) {
           .resolve = resolve_arg,
           .oracle = [wanted](const Call& call) { return arg_oracle(wanted, call); },
           .benchmarks = {name + " {dtype}:1024x1024 axis=0", name + " {dtype}:1024x1024 axis=1"},
+          .draw = draw_arg_extreme,
       });
 }
 
@@ -169,6 +171,7 @@ void add_selection_ops(Catalogue& catalogue) {
           .resolve = resolve_top_k,
           .oracle = [](const Call& call) { return TopK(call); },
           .benchmarks = {"top_k {dtype}:256x1000 k=5"},
+          .draw = draw_top_k,
       }));
 }
 

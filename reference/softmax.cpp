@@ -6,6 +6,7 @@
 
 #include "framework/op/indexing.h"
 #include "reference/distribution.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
 
@@ -97,7 +98,8 @@ Op softmax_op(const std::string& name, std::string summary, std::string bound, R
               [reading](const Call& call) {
                 return in_whole_rows(rows_of(call.inputs[0].shape(), call.params),
                                      [=] { return softmax(call, reading); });
-              }};
+              },
+          .draw = draw_softmax};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/support/text.h"
+#include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/movement.h"
 
@@ -128,6 +129,7 @@ void add_strided_slice_op(Catalogue& catalogue) {
       .family = "movement",
       .bound = movement_bound,
       .benchmarks = {"strided_slice {dtype}:1024x1024 begin=0,0 end=1024,1024 strides=1,2"},
+      .draw = draw_strided_slice,
   });
 }
 

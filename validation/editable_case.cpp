@@ -31,12 +31,16 @@ void edit_axis_params(Case& test_case, int rank, const auto& edit_names, const a
   }
 }
 
-// Per-channel scales become a spread, which fits any number of channels.
-std::string resizable_text(TensorType type) {
-  if (!type.quantization.per_channel()) return element_text(type);
-  const Quantization& given = type.quantization;
-  return fmt::format("{}@{}..{},{}..{}", name_of(type.dtype), given.scales.front(),
-                     given.scales.back(), given.zero_points.front(), given.zero_points.back());
+// A list of scales or zero points repeats, so that it fits any number of channels.
+std::string resizable_text(const TensorType& type) {
+  const std::string text = element_text(type);
+  std::string resizable;
+  for (const std::string_view part : split(text, ',')) {
+    const bool is_whole_list = part.find('/') != std::string_view::npos && !part.ends_with("/...");
+    resizable += fmt::format("{}{},", part, is_whole_list ? "/..." : "");
+  }
+  resizable.pop_back();
+  return resizable;
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ class CaseFinder {
     const std::string op = work.case_line.substr(0, work.case_line.find(' '));
     const auto [known, is_new] = read_.try_emplace({file_of(work.source), op});
     if (!is_new) return known->second;
-    CaseSelection selection{.ops = {op}, .max_memory = max_memory_};
+    CaseSelection selection{.ops = {op}, .max_memory = max_memory_, .generation = {.count = 0}};
     if (!work.source.empty()) selection.inputs = {file_of(work.source)};
     for (const Case& each :
          select_cases(selection, registry_, Fills::every, /*tailoring=*/{}, "nightly").cases) {

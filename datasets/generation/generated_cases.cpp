@@ -9,11 +9,14 @@ namespace assay {
 namespace {
 
 // Every backend runs these, for some 500 pairs of op and dtype.
-int64_t count_in_a_suite(const Generator& generator, const Generation& generation) {
+int64_t count_in_a_suite(const Op& op, const Generator& generator, const Generation& generation) {
   constexpr double most = 110;
   constexpr double least = 12;
   const double variety = generator.variety();
-  const auto count = static_cast<int64_t>(std::max(least, most * variety * variety * variety));
+  // An op that takes any dtype has little code for each.
+  const double share = op.dtypes == core_dtypes ? 0.25 : 1;
+  const auto count =
+      static_cast<int64_t>(std::max(least, most * share * variety * variety * variety));
   return std::min(count, generation.count.value_or(count));
 }
 
@@ -33,7 +36,7 @@ std::vector<Case> generated_cases(std::span<const Op* const> ops, DTypeSet wante
       if (!wanted.contains(dtype) && !has_constants(op)) continue;
       const Generator generator(op, dtype, catalogue);
       if (!generator.has_cases_of(wanted)) continue;
-      const int64_t count = count_in_a_suite(generator, generation);
+      const int64_t count = count_in_a_suite(op, generator, generation);
       for (int64_t number = 0; number < count; ++number) {
         std::optional<DrawnCase> drawn = numbered_case(generator, generation.seed, number);
         if (drawn) of_each_op[index].push_back(std::move(drawn->test_case));

@@ -1,6 +1,7 @@
 #include "validation/tailoring/tailored_cases.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "framework/support/parallel.h"
@@ -51,11 +52,12 @@ int64_t most_searches(const Candidate& candidate, const Slice& slice) {
 class RunTailoring {
  public:
   RunTailoring(const Selection& selection, const Catalogue& catalogue,
-               std::span<const Case> suite_cases, Purpose purpose)
+               std::span<const Case> suite_cases, Purpose purpose, double share)
       : selection_(selection),
         catalogue_(catalogue),
         suite_cases_(suite_cases),
-        purpose_(purpose) {}
+        purpose_(purpose),
+        share_(share) {}
 
   std::vector<Slice> slices(std::span<const Backend> backends) const {
     const DTypeSet wanted = selection_.cases.wanted_dtypes();
@@ -116,7 +118,7 @@ class RunTailoring {
     if (candidate.backend->comes_with_assay && is_in_the_suite && tailor.accepts_most()) return {};
     constexpr double least_variety = 0.25;
     const double variety = std::max(generator.variety(), least_variety);
-    return tailor.for_checking(static_cast<int64_t>(usual_count(candidate) * variety));
+    return tailor.for_checking(std::lround(std::ceil(usual_count(candidate) * variety * share_)));
   }
 
   // Only where the suite has nothing to time.
@@ -137,15 +139,16 @@ class RunTailoring {
   const Catalogue& catalogue_;
   std::span<const Case> suite_cases_;
   Purpose purpose_;
+  double share_;
 };
 
 }  // namespace
 
 Tailoring tailoring_for(const Selection& selection, std::span<const Backend> backends,
-                        const Catalogue& catalogue, int jobs) {
-  return [&selection, backends, &catalogue, jobs](std::span<const Case> suite_cases,
-                                                  Purpose purpose) {
-    const RunTailoring tailoring(selection, catalogue, suite_cases, purpose);
+                        const Catalogue& catalogue, int jobs, double share) {
+  return [&selection, backends, &catalogue, jobs, share](std::span<const Case> suite_cases,
+                                                         Purpose purpose) {
+    const RunTailoring tailoring(selection, catalogue, suite_cases, purpose, share);
     const std::vector<Slice> slices = tailoring.slices(backends);
     std::vector<std::vector<Case>> of_each_slice(slices.size());
     std::vector<Workers> workers(jobs);

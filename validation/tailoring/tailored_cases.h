@@ -7,8 +7,8 @@
 
 namespace assay {
 
-// For select_cases. It refers to its arguments.
+// For select_cases. It refers to its arguments. A kernel gets `share` of its usual count.
 Tailoring tailoring_for(const Selection& selection, std::span<const Backend> backends,
-                        const Catalogue& catalogue, int jobs);
+                        const Catalogue& catalogue, int jobs, double share = 1);
 
 }  // namespace assay

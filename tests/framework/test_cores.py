@@ -177,7 +177,9 @@ OUTER_PRODUCT = r"""
                        "smopa za0.s, p0/m, p0/m, z0.b, z0.b; mov w12, 0; mov x9, %2;"
                        "1: st1w {za0h.s[w12, 0]}, p0, [x9]; add x9, x9, 256; add w12, w12, 1;"
                        "cmp x12, %0; b.ne 1b; smstop"
-                       : "=&r"(lanes) : "r"(bytes), "r"(tile) : "x9", "x12", "cc", "memory");
+                       : "=&r"(lanes) : "r"(bytes), "r"(tile)
+                       : "x9", "x12", "cc", "memory",
+                         "d8", "d9", "d10", "d11", "d12", "d13", "d14", "d15");
       for (int row = 0; row < lanes; ++row) {
         for (int column = 0; column < lanes; ++column) {
           volatile int32_t sum = 0;

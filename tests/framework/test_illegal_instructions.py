@@ -69,7 +69,8 @@ def plugin_of(assay, instructions):
         lines.append(f"""
             static AssayStatus run{index}(void* state, const AssayCall* call) {{
               __asm__ volatile(".arch {MARCH}; mov x9, %0; {text}" :: "r"(memory)
-                               : "x9", "x10", "x11", "memory");
+                               : "x9", "x10", "x11", "memory",
+                                 "d8", "d9", "d10", "d11", "d12", "d13", "d14", "d15");
               return ASSAY_OK;
             }}
             static const AssayKernel k{index} = {{

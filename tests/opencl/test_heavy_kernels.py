@@ -4,9 +4,11 @@ import pytest
 
 FORMS = [{"ASSAY_OPENCL_FORM": "cpu"}, {"ASSAY_OPENCL_FORM": "gpu"}]
 both_forms = pytest.mark.parametrize("form", FORMS, ids=["cpu", "gpu"])
+# A named case would get every tuning, and each tile costs a compile.
+DEFAULTS = ("--tuning", "defaults")
 
 
-def passed(assay, form, *lines, options=()):
+def passed(assay, form, *lines, options=DEFAULTS):
     cases = [word for line in lines for word in ("--case", line)]
     results = assay.results(
         "validate", "--backend", "opencl", "--require-supported", *cases, *options, env=form

@@ -17,7 +17,8 @@ def cases(*lines):
     return [word for line in lines for word in ("--case", f"{line} fill=uniform")]
 
 
-def kernels_that_pass(assay, device, *lines, options=(), env=None):
+# A named case would get every tuning, and each tile costs a compile.
+def kernels_that_pass(assay, device, *lines, options=("--tuning", "defaults"), env=None):
     selection = ("--backend", "opencl", "--require-supported", "--shrink", 0, *cases(*lines))
     results = assay.results("validate", *selection, *device, *options, env=env)
     assert {result["status"] for result in results} == {"pass"}

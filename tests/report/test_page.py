@@ -229,3 +229,11 @@ def test_warnings_are_on_the_first_screen_and_stay_text(page, runs, assay):
     )
     assert warning.location["y"] < page.find("#coverage").location["y"]
     assert page.texts("img") == []
+
+
+def test_a_card_shows_a_tried_reproducer_with_its_history(page, runs):
+    untried = runs.result(1, status="fail", note="the reproducer was not tried")
+    tried = runs.result(9, status="fail", history=["<b>: relu f32:2", "relu f32:3"])
+    page.open(runs.write("run.json", [untried, tried]))
+    assert page.texts(".failure code") == [*cases(9), *tried["history"]]
+    assert "It needs earlier cases in the same worker:" in page.texts(".failure .aside")

@@ -20,7 +20,7 @@ struct Machine {
   const Qemu* emulator = nullptr;
   std::string sysroot = {};  // the emulated C library, where the host's is of no use
   bool counts_instructions = false;
-  bool traces_blocks = false;  // through the emulator
+  bool traces_blocks = false;              // through the emulator
   std::vector<std::string> launcher = {};  // the command that takes the worker's path, if any
   const Sanitizer* sanitizer = nullptr;
   std::string worker = {};  // its path, where it is not the installed one

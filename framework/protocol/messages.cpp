@@ -84,9 +84,7 @@ concept Choice = std::same_as<T, bool> || std::is_enum_v<T>;
 template <typename T>
 concept Number = std::is_arithmetic_v<T> && !Choice<T>;
 template <typename T>
-concept List = requires(T list) {
-  list.resize(0);
-};
+concept List = requires(T list) { list.resize(0); };
 
 template <typename T>
 void put(std::string& bytes, const T& value) {

@@ -82,7 +82,8 @@ static AssayStatus pool(const AssayCall* call) {
     const int64_t image = pixel / out[2] / out[1];
     y[i] = -INFINITY;
     for (int64_t tap = 0; tap < window[0] * window[1]; ++tap) {
-      const int64_t row = pixel / out[2] % out[1] * stride[0] + tap / window[1] * dilation[0] - pad[0];
+      const int64_t row =
+          pixel / out[2] % out[1] * stride[0] + tap / window[1] * dilation[0] - pad[0];
       const int64_t column = pixel % out[2] * stride[1] + tap % window[1] * dilation[1] - pad[1];
       if (row < 0 || row >= in[1] || column < 0 || column >= in[2]) continue;
       const float value = x[((image * in[1] + row) * in[2] + column) * in[3] + i % out[3]];

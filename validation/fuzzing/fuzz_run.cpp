@@ -13,7 +13,8 @@ namespace assay {
 namespace {
 
 // How many recipes there are once the fuzzer has learnt from so many cases. It depends on nothing
-// else, and so neither do the cases. A short lead learns sooner, and a long one keeps more jobs busy.
+// else, and so neither do the cases. A short lead learns sooner, and a long one keeps more jobs
+// busy.
 size_t recipes_after(size_t cases) { return cases + std::clamp<size_t>(cases / 8, 16, 1024); }
 
 double highest_cap(const PlanRequest& request) {

@@ -78,8 +78,8 @@ void HintMaker::add_for_products(int64_t operand, int64_t wanted, std::vector<Hi
   }
 }
 
-// Where the operand is the elements or the bytes of an input's last axes, one of them alone can make
-// any wanted value.
+// Where the operand is the elements or the bytes of an input's last axes, one of them alone can
+// make any wanted value.
 void HintMaker::add_for_rows(int64_t operand, int64_t wanted, std::vector<Hint>& hints) const {
   for (size_t input = 0; input < std::min(signature_.inputs.size(), inputs_with_own_sizes);
        ++input) {

@@ -16,8 +16,8 @@ class HintMaker {
   // The case's outputs must be fitted, as the kernel saw them.
   explicit HintMaker(const Case& fitted);
 
-  // Edits that may turn an operand of this value into `wanted`, where it is a knob, an output's size
-  // or a product of sizes.
+  // Edits that may turn an operand of this value into `wanted`, where it is a knob, an output's
+  // size or a product of sizes.
   std::vector<Hint> for_integer(double operand, double wanted) const;
   std::vector<Hint> for_real(double operand, double wanted) const;
   // For an operand that is none of those, but may still rise with a size.

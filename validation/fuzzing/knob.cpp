@@ -131,20 +131,22 @@ void set_quantization(Case& edited, const Knob& knob) {
   }
 }
 
-// An earlier edit may have shortened a list.
+// The knob may be that of a case with more inputs, axes or entries in a list.
 bool can_set(const Signature& signature, const Knob& knob) {
+  const size_t inputs = signature.inputs.size();
+  const bool has_tensor = knob.owner < inputs + signature.outputs.size();
   switch (knob.kind) {
     case Knob::Kind::size:
-      return knob.index < signature.inputs[knob.owner].shape.size() && knob.value >= 0 &&
-             knob.value <= largest_size;
+      return knob.owner < inputs && knob.index < signature.inputs[knob.owner].shape.size() &&
+             knob.value >= 0 && knob.value <= largest_size;
     case Knob::Kind::integer_param:
     case Knob::Kind::real_param:
       return knob.index < signature.params.values[knob.owner].reals.size() &&
              (knob.is_real() || std::abs(knob.value) <= largest_integer);
     case Knob::Kind::zero_point:
-      return std::abs(knob.value) <= largest_size;
+      return has_tensor && std::abs(knob.value) <= largest_size;
     case Knob::Kind::scale:
-      return knob.value > 1 / largest_integer && knob.value < largest_integer;
+      return has_tensor && knob.value > 1 / largest_integer && knob.value < largest_integer;
   }
   return false;
 }

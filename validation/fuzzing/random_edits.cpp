@@ -115,7 +115,22 @@ void edit_quantization(EditableCase& editable, Random& random) {
       static_cast<int32_t>(random.one_in(2) ? end : random.integer(range.min, range.max));
 }
 
+// The op refuses the result if it needs the input that is dropped.
+void edit_input_count(EditableCase& editable, Random& random) {
+  std::vector<TensorType>& inputs = editable.edited.signature.inputs;
+  if (editable.edited.op->inputs.back().repeats && random.one_in(2)) {
+    const TensorType last = inputs.back();
+    inputs.insert(inputs.end(), random.integer(1, 4), last);
+  } else if (inputs.size() > 1) {
+    inputs.pop_back();
+  }
+}
+
 void edit(EditableCase& editable, Random& random) {
+  const Input& last =
+      input_schema(*editable.edited.op, editable.edited.signature.inputs.size() - 1);
+  if ((last.optional || last.repeats) && random.one_in(6))
+    return edit_input_count(editable, random);
   if (!editable.defaulted.empty() && random.one_in(2)) return edit_param(editable, random);
   if (is_quantized(case_dtype(editable.edited)) && random.one_in(2)) {
     return edit_quantization(editable, random);

@@ -11,7 +11,7 @@ namespace assay {
 // `size` is one of the case's `sizes`.
 Knob with_random_size(const Knob& size, std::span<const Knob> sizes, Random& random);
 
-// Of its shapes, parameters or quantization. Nothing if the op refuses the result.
+// Of its inputs, shapes, parameters or quantization. Nothing if the op refuses the result.
 std::optional<Case> with_random_edit(const Case& test_case, const Catalogue& catalogue,
                                      Random& random);
 

@@ -85,7 +85,8 @@ std::vector<std::span<char>> writable_data(const dl_phdr_info& library) {
   return segments;
 }
 
-// `lifeline` is a pipe that only the worker holds open. assay waits for the standard error to close.
+// `lifeline` is a pipe that only the worker holds open. assay waits for the standard error to
+// close.
 [[noreturn]] void outlive_worker(const Guard& counts, int lifeline) {
   sigset_t all;
   sigfillset(&all);

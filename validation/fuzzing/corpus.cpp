@@ -22,6 +22,11 @@ void thin_out(std::vector<Hint>& hints, size_t most) {
 bool Corpus::learn(const Case& test_case, int generation, const Reaction& reaction) {
   ++cases_since_news_;
   if (reaction.accepted) remember(test_case, generation);
+  constexpr double cases_in_the_share = 32;
+  const double declined = reaction.accepted ? 0 : 1;
+  declined_share_ += (declined - declined_share_) / cases_in_the_share;
+
+  const size_t known_blocks = paths_.block_count();
   bool is_new = false;
   for (const protocol::Trace& trace : reaction.traces) {
     if (paths_.add(trace)) is_new = true;
@@ -29,7 +34,24 @@ bool Corpus::learn(const Case& test_case, int generation, const Reaction& reacti
   if (!is_new) return false;
   cases_since_news_ = 0;
   add_entry(test_case, reaction);
+  if (reaction.accepted && paths_.block_count() > known_blocks) add_other_fills(test_case);
   return true;
+}
+
+// A fault in the new code may not show under the fill that happened to reach it.
+void Corpus::add_other_fills(const Case& test_case) {
+  std::vector<Fill> fills = suitable_fills(test_case);
+  std::erase(fills, test_case.fill);
+  for (const Fill fill : fills) {
+    const auto refilled = std::make_shared<Parent>(Parent{test_case});
+    refilled->test_case.fill = fill;
+    const Recipe recipe{.method = Recipe::Method::unchanged, .parent = refilled};
+    if (fill == fills.front()) {
+      untried_.push_front(recipe);
+    } else {
+      untried_.push_back(recipe);
+    }
+  }
 }
 
 void Corpus::remember(const Case& test_case, int generation) {
@@ -37,7 +59,9 @@ void Corpus::remember(const Case& test_case, int generation) {
   constexpr int last_generation = 4;
   constexpr size_t most_recent = 32;
   const bool is_empty = test_case.signature.inputs.front().size() == 0;
-  if (generation > last_generation || is_empty || weight_of(test_case) > 1) return;
+  if (is_empty) return;
+  domain_.add(test_case);
+  if (generation > last_generation || weight_of(test_case) > 1) return;
   recent_.push_back(std::make_shared<Parent>(Parent{test_case, generation}));
   if (recent_.size() > most_recent) recent_.pop_front();
 }
@@ -90,16 +114,24 @@ std::optional<Recipe> Corpus::suggest(double cap, Random& random) {
     untried_.pop_front();
     return recipe;
   }
+  constexpr double most_declined_by_a_wide_kernel = 0.3;
+  const bool is_narrow = declined_share_ > most_declined_by_a_wide_kernel;
+  const bool has_accepted = !accepted_.empty() || !recent_.empty();
+  if (is_narrow && has_accepted && !random.one_in(4)) {
+    return Recipe{.parent = accepted_parent(random), .domain = domain_};
+  }
   if (random.one_in(4)) return std::nullopt;
-  const bool is_in_domain = !accepted_.empty() || !recent_.empty();
-  if (!declined_.empty() && (!is_in_domain || random.one_in(8))) {
+  if (!declined_.empty() && (!has_accepted || random.one_in(8))) {
     return Recipe{.parent = least_used(declined_, random)};
   }
-  if (!accepted_.empty() && (recent_.empty() || !random.one_in(3))) {
-    return Recipe{.parent = least_used(accepted_, random)};
-  }
-  if (recent_.empty()) return std::nullopt;
-  return Recipe{.parent = any_item(recent_, random)};
+  if (!has_accepted) return std::nullopt;
+  return Recipe{.parent = accepted_parent(random)};
+}
+
+std::shared_ptr<const Parent> Corpus::accepted_parent(Random& random) {
+  const bool takes_recent = accepted_.empty() || (!recent_.empty() && random.one_in(3));
+  if (takes_recent) return any_item(recent_, random);
+  return least_used(accepted_, random);
 }
 
 double Corpus::promise() const {

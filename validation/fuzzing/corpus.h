@@ -22,8 +22,8 @@ class Corpus {
   // Whether the case took a new path through the kernel's code. If so, it is kept.
   bool learn(const Case& test_case, int generation, const Reaction& reaction);
 
-  // A hint that has not been tried, or a case to edit at random. Nothing where a starting point is
-  // the better parent. It sets only the method, the parent and the hint.
+  // A hint or a fill that has not been tried, or a case to edit at random. Nothing where a starting
+  // point is the better parent. It leaves the lightest start, the cap and the seed unset.
   std::optional<Recipe> suggest(double cap, Random& random);
   // Suggests the recipe's hint again once the cap is higher.
   void postpone(const Recipe& recipe) { postponed_.push_back(recipe); }
@@ -39,6 +39,8 @@ class Corpus {
   };
 
   void add_entry(const Case& test_case, const Reaction& reaction);
+  void add_other_fills(const Case& test_case);
+  std::shared_ptr<const Parent> accepted_parent(Random& random);
   void remember(const Case& test_case, int generation);
   static std::shared_ptr<const Parent> least_used(std::vector<Entry>& entries, Random& random);
 
@@ -47,6 +49,8 @@ class Corpus {
   std::vector<Entry> declined_;  // these lead into a narrow domain, or into another part of it
   // The last that it accepted, which keep the draws in its domain even with no trace.
   std::deque<std::shared_ptr<const Parent>> recent_;
+  Domain domain_;
+  double declined_share_ = 0;  // of late
   std::deque<Recipe> untried_;
   std::deque<Recipe> postponed_;
   int64_t cases_since_news_ = 0;

@@ -28,6 +28,7 @@ class KnownPaths {
  public:
   // Whether the trace holds anything new.
   bool add(const protocol::Trace& trace);
+  size_t block_count() const { return blocks_.size(); }
   // For a trace that has been added.
   Leads leads_from(const protocol::Trace& trace, const Case& fitted);
 

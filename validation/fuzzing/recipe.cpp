@@ -129,7 +129,7 @@ class Drawing {
     if (weight_of(case_) > limit) case_ = lighter(without_values(*recipe_.lightest_start), 1);
 
     const bool has_followed =
-        !parent_.hints.empty() && random_.one_in(2) && follow_some_hints(limit);
+        !parent_.hints.empty() && !recipe_.domain && random_.one_in(2) && follow_some_hints(limit);
     if (has_followed) {
       make_edits(random_.integer(0, 1), limit);
     } else if (random_.one_in(2)) {
@@ -142,8 +142,23 @@ class Drawing {
     // Many light cases find more than a few at the limit.
     const double light = std::ldexp(1, -static_cast<int>(random_.integer(0, 4)));
     case_ = lighter(std::move(case_), light);
-    if (limit <= usual_limit_) return;
-    case_ = enlarged(std::move(case_), limit, parent_.spared, catalogue_, random_);
+    if (limit > usual_limit_) {
+      case_ = enlarged(std::move(case_), limit, parent_.spared, catalogue_, random_);
+    }
+    if (recipe_.domain) conform(limit);
+  }
+
+  void conform(double limit) {
+    Case conformed = recipe_.domain->conformed(case_, catalogue_, random_);
+    // The sizes that it has set are paid for by the others.
+    const std::vector<Knob> before = size_knobs(case_);
+    spared_.clear();
+    for (const Knob& size : size_knobs(conformed)) {
+      const bool is_new = std::ranges::count(before, size.value, &Knob::value) == 0;
+      if (is_new) spared_.push_back(std::llround(size.value));
+    }
+    usual_limit_ = limit;
+    take(std::move(conformed), limit);
   }
 
   const Recipe& recipe_;

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "validation/fuzzing/domain.h"
 #include "validation/fuzzing/hints.h"
 
 namespace assay {
@@ -23,6 +25,7 @@ struct Recipe {
   Method method = Method::at_random;
   std::shared_ptr<const Parent> parent;
   Hint hint = {};
+  std::optional<Domain> domain = {};     // that random edits are to stay in
   const Case* lightest_start = nullptr;  // in place of a parent that cannot be made light enough
   double cap = 1;                        // on its weight
   uint64_t seed = 0;

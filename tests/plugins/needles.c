@@ -68,7 +68,14 @@ static AssayStatus narrow(void* state, const AssayCall* call) {
   return multiply(call);
 }
 
-static AssayStatus pool(const AssayCall* call) {
+// Traced, these loops would take most of the tests' time.
+#if __has_attribute(no_sanitize_coverage)
+__attribute__((noinline, no_sanitize_coverage))
+#elif defined(__clang__)
+__attribute__((noinline, no_sanitize("coverage")))
+#endif
+static AssayStatus
+pool(const AssayCall* call) {
   const int64_t* in = call->inputs[0]->shape;
   const int64_t* out = call->outputs[0]->shape;
   const int64_t* window = param(call, "window")->ints;

@@ -10,8 +10,9 @@ import pytest
 
 TRACED = "-fsanitize-coverage=trace-pc,trace-cmp"
 CROSS = "aarch64-linux-gnu-gcc"
-POOL = "max_pool2d f32:1x6x6x4 window=2"
+POOL = "max_pool2d f32:1x6x6x4 window=1"
 PRODUCT = "fully_connected f32:2x8 f32:4x8 f32:4"
+DEQUANTIZE = "dequantize qasymm8@0.5,3:4x5"
 LEAKY = "leaky_relu f32:3x5"
 
 
@@ -42,11 +43,11 @@ def lines_of(path):
 @pytest.mark.parametrize(
     "kernel, start, count, needle",
     [
-        ("wide_rows", POOL, 200, r"x\d{3,}x48 "),
-        ("three_equalities", POOL, 400, r"x83x\d+x29 .* stride=\d+,11 "),
-        ("one_depth", PRODUCT, 500, r"f32:\d{3,}x1237 "),
+        ("wide_rows", POOL, 150, r"x\d{3,}x48 "),
+        ("three_equalities", POOL, 250, r"x83x\d+x29 .* stride=\d+,11 "),
+        ("one_depth", PRODUCT, 550, r"f32:\d{3,}x1237 "),
         ("bytes_on_a_thread", LEAKY, 150, r"[:x]7919[ x]"),
-        ("one_zero_point", "dequantize qasymm8@0.5,3:4x5", 200, r",77:"),
+        ("one_zero_point", DEQUANTIZE, 200, r",77:"),
     ],
 )
 def test_comparisons_lead_to_a_fault(assay, compiler, kernel, start, count, needle):
@@ -62,7 +63,7 @@ def test_gccs_comparisons_of_floats_lead_to_a_fault(assay):
 
 
 def test_branches_of_prepare_lead_into_a_narrow_domain(assay):
-    arguments = fuzzing(build(assay, "needles", TRACED), "narrow", PRODUCT, 400)
+    arguments = fuzzing(build(assay, "needles", TRACED), "narrow", PRODUCT, 550)
     results = assay.results(*arguments, status=1)
     assert sum(each["status"] != "unsupported" for each in results) > len(results) / 8
     assert all("f32:93x176" in each["case"] for each in results if each["status"] == "fail")
@@ -71,7 +72,7 @@ def test_branches_of_prepare_lead_into_a_narrow_domain(assay):
 def test_an_emulated_plugin_guides_with_no_rebuild(assay):
     plugin = build(assay, "needles", compiler=CROSS)
     assay("bench", "--plugin", plugin, "--kernel", "one_alpha", "--case", LEAKY)  # or skips
-    done = assay(*fuzzing(plugin, "wide_rows", POOL, 200), status=1)
+    done = assay(*fuzzing(plugin, "wide_rows", POOL, 120), status=1)
     assert re.search(r"x\d{3,}x48 ", done.stdout)
     blocks = re.search(r"guided by blocks; (\d+) blocks reached", done.stdout)
     # The worker and the C library would add thousands.
@@ -110,7 +111,7 @@ def test_each_of_clangs_forms_loads_and_the_summary_says_how_it_guided(assay, fl
 
 def test_the_cases_depend_on_neither_jobs_nor_shrinking(assay):
     plugin = build(assay, "needles", TRACED)
-    arguments = ("fuzz", "--plugin", plugin, "--kernel", "wide_rows,bytes*", "--count", 200)
+    arguments = ("fuzz", "--plugin", plugin, "--kernel", "wide_rows,bytes*", "--count", 120)
 
     def cases(*more):
         results = assay.results(*arguments, "--case", POOL, "--case", LEAKY, *more, status=1)
@@ -120,7 +121,7 @@ def test_the_cases_depend_on_neither_jobs_nor_shrinking(assay):
 
 
 def test_the_cap_rises_to_megabytes_while_most_cases_stay_cheap(assay):
-    arguments = fuzzing(assay.plugin("needles"), "megabytes", LEAKY, 2000)
+    arguments = fuzzing(assay.plugin("needles"), "megabytes", LEAKY, 1600)
     sizes = []
     for result in assay.results(*arguments, status=1):
         sizes.append(4)
@@ -133,17 +134,17 @@ def test_the_cap_rises_to_megabytes_while_most_cases_stay_cheap(assay):
 
 def test_kept_cases_fail_again_and_earlier_lines_stay(assay):
     plugin = build(assay, "needles", TRACED)
-    selection = ("--plugin", plugin, "--kernel", "wide_rows")
+    selection = ("--plugin", plugin, "--kernel", "one_zero_point")
     kept = assay.folder / "kept.cases"
-    earlier = ["# mine", POOL]
+    earlier = ["# mine", DEQUANTIZE]
     kept.write_text("\n".join(earlier))
     arguments = ("fuzz", kept, *selection, "--count", 200, "--keep", kept)
     assay(*arguments, status=1)
     lines = lines_of(kept)
     assert lines[:2] == earlier
     assert any(line.endswith("# reached new code") for line in lines)
-    failed = [line for line in lines if line.endswith("# failed on needles/wide_rows")]
-    assert any("x101x48 " in line for line in failed)
+    failed = [line for line in lines if line.endswith("# failed on needles/one_zero_point")]
+    assert any(",77:1001 " in line for line in failed)
     assert len(failing_lines(assay, "validate", kept, *selection, "--shrink", 0)) == len(failed)
 
     assay(*arguments, "--shrink", 0, status=1)
@@ -153,9 +154,9 @@ def test_kept_cases_fail_again_and_earlier_lines_stay(assay):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_kept_cases_survive_a_signal(assay, ending):
-    selection = ["--plugin", build(assay, "needles", TRACED), "--kernel", "wide_rows"]
+    selection = ["--plugin", build(assay, "needles", TRACED), "--kernel", "bytes*"]
     kept = assay.folder / "kept.cases"
-    command = [assay.program, "fuzz", *selection, "--case", POOL, "--keep", kept]
+    command = [assay.program, "fuzz", *selection, "--case", LEAKY, "--keep", kept, "--shrink", "0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not (kept.exists() and "# failed" in kept.read_text()):
             time.sleep(0.02)
@@ -195,10 +196,11 @@ def line_counts(assay, compiler):
     return {comment: int(count.replace("#", "0")) for count, comment in lines}
 
 
-@pytest.mark.parametrize("compiler, jobs", [("gcc", 1), ("gcc", 3), (CROSS, 2)])
-def test_counts_for_gcov_outlive_their_workers(assay, compiler, jobs):
+@pytest.mark.parametrize("compiler, jobs", [("gcc", 3), ("clang", 1), (CROSS, 2)])
+def test_counts_for_gcov_outlive_their_workers(assay, monkeypatch, compiler, jobs):
+    monkeypatch.chdir(assay.folder)  # where Clang puts its files
     plugin = build(assay, "counted_lines", "-O0", "--coverage", "-s", compiler=compiler)
-    arguments = ("validate", "--plugin", plugin, "--jobs", jobs, "--shrink", 0, "--timeout", 1)
+    arguments = ("validate", "--plugin", plugin, "--jobs", jobs, "--shrink", 0, "--timeout", 0.5)
     sound = ("--case", "relu f32:2 fill=uniform")
     assay(*arguments, *sound)
     once = line_counts(assay, compiler)["before a fault"]

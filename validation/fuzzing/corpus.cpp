@@ -109,13 +109,14 @@ std::optional<Recipe> Corpus::suggest(double cap, Random& random) {
     untried_.push_front(std::move(postponed_.front()));
     postponed_.pop_front();
   }
+  constexpr double most_declined_by_a_wide_kernel = 0.3;
+  const bool is_narrow = declined_share_ > most_declined_by_a_wide_kernel;
   if (!untried_.empty() && random.one_in(2)) {
     Recipe recipe = std::move(untried_.front());
     untried_.pop_front();
+    if (is_narrow) recipe.domain = domain_;
     return recipe;
   }
-  constexpr double most_declined_by_a_wide_kernel = 0.3;
-  const bool is_narrow = declined_share_ > most_declined_by_a_wide_kernel;
   const bool has_accepted = !accepted_.empty() || !recent_.empty();
   if (is_narrow && has_accepted && !random.one_in(4)) {
     return Recipe{.parent = accepted_parent(random), .domain = domain_};

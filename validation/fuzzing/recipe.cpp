@@ -37,8 +37,10 @@ class Drawing {
         recipe_.method == Recipe::Method::unchanged && weight_of(case_) <= recipe_.cap;
     bool lacked_room = false;
     if (recipe_.method == Recipe::Method::by_hint) {
+      // Sizes that paid for the hint would most likely leave a narrow domain.
+      if (recipe_.domain) usual_limit_ = recipe_.cap;
       const Followed followed = follow(recipe_.hint, recipe_.cap);
-      lacked_room = followed == Followed::too_heavy;
+      lacked_room = followed == Followed::too_heavy || (recipe_.domain && has_paid_);
       if (followed != Followed::yes) edit_at_random();
     } else if (!is_unchanged) {
       edit_at_random();
@@ -59,6 +61,7 @@ class Drawing {
   // Other sizes pay for the edit, if need be.
   bool take(std::optional<Case> edited, double limit) {
     if (!edited || case_dtype(*edited) != case_dtype(case_)) return false;
+    has_paid_ = weight_of(*edited) > std::min(limit, usual_limit_);
     Case paid_for = lighter(std::move(*edited), std::min(limit, usual_limit_));
     if (weight_of(paid_for) > limit) return false;
     case_ = std::move(paid_for);
@@ -112,6 +115,8 @@ class Drawing {
       const Knob one = any_item(sizes, random_);
       const Knob other = any_item(sizes, random_);
       const Knob size = std::ranges::min(one, other, {}, &Knob::owner);
+      const bool is_spared = std::ranges::count(spared_, std::llround(size.value)) > 0;
+      if (is_spared && !random_.one_in(4)) continue;
       if (follow({with_random_size(size, sizes, random_)}, limit) == Followed::yes) ++set;
     }
   }
@@ -123,7 +128,8 @@ class Drawing {
   }
 
   void edit_at_random() {
-    if (parent_.spared.empty()) usual_limit_ = 1;
+    usual_limit_ = 1;
+    if (!parent_.spared.empty()) usual_limit_ = std::clamp(weight_of(case_), 1.0, recipe_.cap);
     const double limit = draw_limit();
     if (weight_of(case_) > limit) case_ = lighter(std::move(case_), usual_limit_);
     if (weight_of(case_) > limit) case_ = lighter(without_values(*recipe_.lightest_start), 1);
@@ -167,7 +173,8 @@ class Drawing {
   Random random_;
   Case case_;
   std::vector<int64_t> spared_;
-  double usual_limit_;  // a parent whose path needs more than a cheap case passes that on
+  double usual_limit_;     // a parent whose path needs more than a cheap case passes that on
+  bool has_paid_ = false;  // for the last edit
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "datasets/case_filter.h"
 #include "datasets/cases_file.h"
 #include "datasets/fills.h"
+#include "datasets/generation/generated_cases.h"
 #include "framework/support/text.h"
 
 namespace assay {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/generation/generated_cases.h"
+#include "datasets/generation/generation.h"
 #include "datasets/inputs.h"
 #include "datasets/registry.h"
 #include "datasets/shards.h"

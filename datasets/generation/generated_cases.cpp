@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "framework/support/parallel.h"
+#include "framework/support/random_picks.h"
 
 namespace assay {
 namespace {
@@ -20,11 +21,39 @@ int64_t count_in_a_suite(const Op& op, const Generator& generator, const Generat
   return std::min(count, generation.count.value_or(count));
 }
 
+// One choice is drawn anew, or two sizes change places.
+std::optional<DrawnCase> sibling_of(const DrawnCase& first, const Generator& generator,
+                                    Random& random) {
+  Choices choices = first.choices;
+  if (first.sizes.size() > 1 && random.one_in(3)) {
+    int64_t& one = choices[any_item(first.sizes, random).name];
+    std::swap(one, choices[any_item(first.sizes, random).name]);
+  } else {
+    choices.erase(std::next(choices.begin(), random.integer(0, std::ssize(choices) - 1)));
+  }
+  return generator.complete(std::move(choices), random);
+}
+
 }  // namespace
 
 std::optional<DrawnCase> numbered_case(const Generator& generator, uint64_t seed, int64_t number) {
   Random random = generator.random_for(seed, number, /*attempt=*/0);
-  return generator.draw(recipe_for_checking(number, random), random, /*domain=*/nullptr);
+  const Recipe recipe = recipe_for_checking(number, random);
+  // A kernel that keeps something from its last call, under too short a key, needs like cases in a
+  // row. There are several, since jobs take cases in turn.
+  constexpr int64_t period = 40;
+  constexpr int64_t first_of_family = 33;
+  if (number % period > first_of_family && recipe.is_smallest) {
+    const int64_t first_number = number - number % period + first_of_family;
+    const std::optional<DrawnCase> first = numbered_case(generator, seed, first_number);
+    constexpr int most_tries = 8;
+    for (int tried = 0; tried < most_tries && first && !first->choices.empty(); ++tried) {
+      std::optional<DrawnCase> sibling = sibling_of(*first, generator, random);
+      const bool is_new = sibling && sibling->choices != first->choices;
+      if (is_new && sibling->work <= 2 * recipe.most_work) return sibling;
+    }
+  }
+  return generator.draw(recipe, random, /*domain=*/nullptr);
 }
 
 std::vector<Case> generated_cases(std::span<const Op* const> ops, DTypeSet wanted,

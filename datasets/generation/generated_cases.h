@@ -5,15 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "datasets/generation/generation.h"
 #include "datasets/generation/generator.h"
 
 namespace assay {
-
-struct Generation {
-  uint64_t seed = 1;
-  // Cases for each kernel and dtype. If unset, that depends on how costly the kernel is to run.
-  std::optional<int64_t> count = {};
-};
 
 // The cases of an op and dtype are numbered. A suite has the first few, and a kernel may get more.
 std::optional<DrawnCase> numbered_case(const Generator& generator, uint64_t seed, int64_t number);

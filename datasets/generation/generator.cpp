@@ -9,6 +9,7 @@
 #include "datasets/generation/quantizations.h"
 #include "datasets/generation/sizing.h"
 #include "framework/case/case_line.h"
+#include "framework/support/random_picks.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -27,7 +28,7 @@ Fill draw_fill(const Case& drawn, Random& random) {
   const std::vector<Fill> fills = suitable_fills(drawn);
   if (random.one_in(4)) return fills.front();
   if (random.one_in(8) && std::ranges::count(fills, Fill::exact) > 0) return Fill::exact;
-  return fills[random.integer(0, std::ssize(fills) - 1)];
+  return any_item(fills, random);
 }
 
 }  // namespace
@@ -206,7 +207,11 @@ std::optional<DrawnCase> Generator::draw(const Recipe& recipe, Random& random,
 
 std::optional<DrawnCase> Generator::replay(Choices choices) const {
   Random random(0);
-  Chooser chooser(std::move(choices), {.usual_percent = 100}, random, nullptr);
+  return complete(std::move(choices), random, {.usual_percent = 100});
+}
+
+std::optional<DrawnCase> Generator::complete(Choices choices, Random& random, Style style) const {
+  Chooser chooser(std::move(choices), style, random, nullptr);
   Drafting drafting(*this, chooser);
   if (!drafting.redraft()) return std::nullopt;
   return drafting.finish(/*is_for_timing=*/false);

@@ -35,7 +35,8 @@ class Generator {
   Random random_for(uint64_t seed, uint64_t number, int attempt) const;
   // Nothing if the op refuses what was drawn, time after time. `domain` may be null.
   std::optional<DrawnCase> draw(const Recipe& recipe, Random& random, Domain* domain) const;
-  // The case of these choices, with the usual values for any that it has and they lack.
+  // The case of these choices. Any that it has and they lack are drawn, or else take usual values.
+  std::optional<DrawnCase> complete(Choices choices, Random& random, Style style = {}) const;
   std::optional<DrawnCase> replay(Choices choices) const;
 
  private:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/support/random_picks.h"
+
 namespace assay {
 namespace {
 
@@ -18,23 +20,19 @@ constexpr Tier tiers[] = {{.period = 251, .remainder = 100, .most_work = 4e8},
                           {.period = 5, .remainder = 2, .most_work = 1e7},
                           {.period = 1, .remainder = 0, .most_work = 2e6}};
 
-int one_of(std::initializer_list<int> values, Random& random) {
-  return values.begin()[random.integer(0, std::ssize(values) - 1)];
-}
-
 }  // namespace
 
 Recipe recipe_for_checking(uint64_t number, Random& random) {
   const Tier& tier = *std::ranges::find_if(
       tiers, [&](const Tier& each) { return number % each.period == each.remainder; });
   Recipe recipe{.most_work = tier.most_work};
-  if (random.one_in(6)) recipe.style.grain = one_of({4, 8, 16, 16, 32, 64}, random);
+  if (random.one_in(6)) recipe.style.grain = any_item({4, 8, 16, 16, 32, 64}, random);
   if (random.one_in(3)) recipe.style.usual_percent = 40;
-  const bool is_smallest = tier.period == 1;
-  if (is_smallest) {
-    recipe.grown_sizes = one_of({0, 0, 0, 0, 1, 1, 1, 2}, random);
+  recipe.is_smallest = tier.period == 1;
+  if (recipe.is_smallest) {
+    recipe.grown_sizes = any_item({0, 0, 0, 0, 1, 1, 1, 2}, random);
   } else {
-    recipe.grown_sizes = one_of({0, 1, 1, 2, 2, 2, 2, 3, 3, Recipe::every_size}, random);
+    recipe.grown_sizes = any_item({0, 1, 1, 2, 2, 2, 2, 3, 3, Recipe::every_size}, random);
   }
   if (recipe.grown_sizes == 0 && tier.most_work > 1e7) recipe.grown_sizes = 2;
   if (recipe.grown_sizes != 0) recipe.octaves = static_cast<int>(random.integer(5, 13));
@@ -43,12 +41,12 @@ Recipe recipe_for_checking(uint64_t number, Random& random) {
 
 Recipe recipe_for_search(Random& random) {
   return {.most_work = 2e8,
-          .style = {.grain = one_of({1, 1, 8, 16, 32, 48, 64, 128, 256}, random),
-                    .usual_percent = one_of({0, 50, 50, 80}, random)}};
+          .style = {.grain = any_item({1, 1, 8, 16, 32, 48, 64, 128, 256}, random),
+                    .usual_percent = any_item({0, 50, 50, 80}, random)}};
 }
 
 Recipe recipe_for_timing(Random& random) {
-  return {.most_work = one_of({1, 2, 4}, random) * 5e7,
+  return {.most_work = any_item({1, 2, 4}, random) * 5e7,
           .grown_sizes = Recipe::every_size,
           .octaves = 6,
           .style = {.grain = 16, .usual_percent = 100},

@@ -4,15 +4,13 @@
 #include <bit>
 #include <vector>
 
+#include "framework/support/random_picks.h"
+
 namespace assay {
 namespace {
 
-int64_t one_of(std::initializer_list<int64_t> values, Random& random) {
-  return values.begin()[random.integer(0, std::ssize(values) - 1)];
-}
-
 int64_t whole_vectors(Random& random) {
-  return one_of(
+  return any_item(
       {4, 8, 8, 12, 16, 16, 16, 24, 32, 32, 32, 40, 48, 64, 64, 64, 80, 96, 128, 128, 256}, random);
 }
 
@@ -21,15 +19,15 @@ int64_t any_size(Random& random) {
   if (percent < 7) return 1;
   if (percent < 29) return random.integer(2, 9);
   if (percent < 65) return whole_vectors(random);
-  if (percent < 78) return whole_vectors(random) + one_of({1, 1, 1, -1, -1, 2, 3, 4}, random);
+  if (percent < 78) return whole_vectors(random) + any_item({1, 1, 1, -1, -1, 2, 3, 4}, random);
   if (percent < 96) return random.integer(10, 70);
   return random.integer(71, 300);
 }
 
 int64_t channel_count(Random& random) {
   const int64_t percent = random.integer(0, 99);
-  if (percent < 12) return one_of({1, 3, 3, 4}, random);
-  if (percent < 30) return one_of({8, 16, 16, 32}, random);
+  if (percent < 12) return any_item({1, 3, 3, 4}, random);
+  if (percent < 30) return any_item({8, 16, 16, 32}, random);
   return any_size(random);
 }
 
@@ -37,12 +35,12 @@ int64_t image_side(Random& random) {
   const int64_t percent = random.integer(0, 99);
   if (percent < 55) return random.integer(1, 10);
   if (percent < 75) return random.integer(11, 20);
-  if (percent < 90) return one_of({7, 8, 14, 16, 28, 32, 56}, random);
+  if (percent < 90) return any_item({7, 8, 14, 16, 28, 32, 56}, random);
   return any_size(random);
 }
 
 int64_t batch_size(Random& random) {
-  return one_of({1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 4, 5, 8}, random);
+  return any_item({1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 4, 5, 8}, random);
 }
 
 // Widths, classes, vocabularies, tokens and sides of well-known models.
@@ -81,11 +79,11 @@ int64_t size_near(int64_t target, Random& random) {
     for (const int64_t size : model_sizes) {
       if (size >= power && size < 2 * power) near.push_back(size);
     }
-    if (!near.empty()) return near[random.integer(0, std::ssize(near) - 1)];
+    if (!near.empty()) return any_item(near, random);
   }
   const int64_t past = random.integer(1, power / 2);
   if (percent >= 82) return power + past;
-  const int64_t vector = std::min(one_of({4, 8, 16, 16, 32, 64}, random), power / 2);
+  const int64_t vector = std::min<int64_t>(any_item({4, 8, 16, 16, 32, 64}, random), power / 2);
   return power + (past + vector - 1) / vector * vector;
 }
 

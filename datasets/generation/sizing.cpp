@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "datasets/generation/sizes.h"
+#include "framework/support/random_picks.h"
 
 namespace assay {
 namespace {
@@ -61,7 +62,7 @@ class Sizing {
       if (octaves < 1) return;
       std::vector<int> shares(grown_.size());
       for (int octave = 0; octave < octaves; ++octave) {
-        ++shares[tickets[random_.integer(0, std::ssize(tickets) - 1)]];
+        ++shares[any_item(tickets, random_)];
       }
       const Choices before = chooser_.choices();
       const bool is_valid = change([&] { grow(shares); });
@@ -96,7 +97,7 @@ class Sizing {
       tickets.insert(tickets.end(), octaves, &size);
     }
     if (tickets.empty()) return std::nullopt;
-    return *tickets[random_.integer(0, std::ssize(tickets) - 1)];
+    return *any_item(tickets, random_);
   }
 
   // The largest of a few ordinary sizes that are below the present one.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "datasets/fills.h"
-#include "validation/fuzzing/choice.h"
+#include "framework/support/random_picks.h"
 #include "validation/fuzzing/weight.h"
 
 namespace assay {
@@ -45,11 +45,11 @@ void Corpus::add_other_fills(const Case& test_case) {
   for (const Fill fill : fills) {
     const auto refilled = std::make_shared<Parent>(Parent{test_case});
     refilled->test_case.fill = fill;
-    const Recipe recipe{.method = Recipe::Method::unchanged, .parent = refilled};
+    const Mutation mutation{.method = Mutation::Method::unchanged, .parent = refilled};
     if (fill == fills.front()) {
-      untried_.push_front(recipe);
+      untried_.push_front(mutation);
     } else {
-      untried_.push_back(recipe);
+      untried_.push_back(mutation);
     }
   }
 }
@@ -73,13 +73,13 @@ void Corpus::add_entry(const Case& test_case, const Reaction& reaction) {
   constexpr double overhead = 0.1;
   const Case fitted = fitted_copy(test_case);
   const auto parent = std::make_shared<Parent>(Parent{test_case});
-  const auto recipe_for = [&](Hint& hint) {
-    return Recipe{.method = Recipe::Method::by_hint, .parent = parent, .hint = std::move(hint)};
+  const auto mutation_for = [&](Hint& hint) {
+    return Mutation{.method = Mutation::Method::by_hint, .parent = parent, .hint = std::move(hint)};
   };
   for (const protocol::Trace& trace : reaction.traces) {
     Leads leads = paths_.leads_from(trace, fitted);
-    for (Hint& hint : leads.promising) untried_.push_front(recipe_for(hint));
-    for (Hint& hint : leads.untried) untried_.push_back(recipe_for(hint));
+    for (Hint& hint : leads.promising) untried_.push_front(mutation_for(hint));
+    for (Hint& hint : leads.untried) untried_.push_back(mutation_for(hint));
     std::ranges::move(leads.all, std::back_inserter(parent->hints));
     std::ranges::copy(leads.spared, std::back_inserter(parent->spared));
   }
@@ -104,7 +104,7 @@ std::shared_ptr<const Parent> Corpus::least_used(std::vector<Entry>& entries, Ra
   return entry.parent;
 }
 
-std::optional<Recipe> Corpus::suggest(double cap, Random& random) {
+std::optional<Mutation> Corpus::suggest(double cap, Random& random) {
   while (!postponed_.empty() && postponed_.front().cap < cap) {
     untried_.push_front(std::move(postponed_.front()));
     postponed_.pop_front();
@@ -112,21 +112,21 @@ std::optional<Recipe> Corpus::suggest(double cap, Random& random) {
   constexpr double most_declined_by_a_wide_kernel = 0.3;
   const bool is_narrow = declined_share_ > most_declined_by_a_wide_kernel;
   if (!untried_.empty() && random.one_in(2)) {
-    Recipe recipe = std::move(untried_.front());
+    Mutation mutation = std::move(untried_.front());
     untried_.pop_front();
-    if (is_narrow) recipe.domain = domain_;
-    return recipe;
+    if (is_narrow) mutation.domain = domain_;
+    return mutation;
   }
   const bool has_accepted = !accepted_.empty() || !recent_.empty();
   if (is_narrow && has_accepted && !random.one_in(4)) {
-    return Recipe{.parent = accepted_parent(random), .domain = domain_};
+    return Mutation{.parent = accepted_parent(random), .domain = domain_};
   }
   if (random.one_in(4)) return std::nullopt;
   if (!declined_.empty() && (!has_accepted || random.one_in(8))) {
-    return Recipe{.parent = least_used(declined_, random)};
+    return Mutation{.parent = least_used(declined_, random)};
   }
   if (!has_accepted) return std::nullopt;
-  return Recipe{.parent = accepted_parent(random)};
+  return Mutation{.parent = accepted_parent(random)};
 }
 
 std::shared_ptr<const Parent> Corpus::accepted_parent(Random& random) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "validation/fuzzing/known_paths.h"
-#include "validation/fuzzing/recipe.h"
+#include "validation/fuzzing/mutation.h"
 
 namespace assay {
 
@@ -24,9 +24,9 @@ class Corpus {
 
   // A hint or a fill that has not been tried, or a case to edit at random. Nothing where a starting
   // point is the better parent. It leaves the lightest start, the cap and the seed unset.
-  std::optional<Recipe> suggest(double cap, Random& random);
-  // Suggests the recipe's hint again once the cap is higher.
-  void postpone(const Recipe& recipe) { postponed_.push_back(recipe); }
+  std::optional<Mutation> suggest(double cap, Random& random);
+  // Suggests the mutation's hint again once the cap is higher.
+  void postpone(const Mutation& mutation) { postponed_.push_back(mutation); }
 
   // Higher for a kernel that has untried hints, or has lately taken new paths.
   double promise() const;
@@ -51,8 +51,8 @@ class Corpus {
   std::deque<std::shared_ptr<const Parent>> recent_;
   Domain domain_;
   double declined_share_ = 0;  // of late
-  std::deque<Recipe> untried_;
-  std::deque<Recipe> postponed_;
+  std::deque<Mutation> untried_;
+  std::deque<Mutation> postponed_;
   int64_t cases_since_news_ = 0;
 };
 

@@ -5,17 +5,17 @@
 #include "framework/support/interrupts.h"
 #include "framework/support/stopwatch.h"
 #include "validation/fuzzing/fuzzer.h"
-#include "validation/fuzzing/recipe_queue.h"
+#include "validation/fuzzing/mutation_queue.h"
 #include "validation/fuzzing/weight.h"
 #include "validation/run_ahead.h"
 
 namespace assay {
 namespace {
 
-// How many recipes there are once the fuzzer has learnt from so many cases. It depends on nothing
+// How many mutations there are once the fuzzer has learnt from so many cases. It depends on nothing
 // else, and so neither do the cases. A short lead learns sooner, and a long one keeps more jobs
 // busy.
-size_t recipes_after(size_t cases) { return cases + std::clamp<size_t>(cases / 8, 16, 1024); }
+size_t mutations_after(size_t cases) { return cases + std::clamp<size_t>(cases / 8, 16, 1024); }
 
 double highest_cap(const PlanRequest& request) {
   // A sanitizer interprets each work-item, and would run out of time on a heavy case.
@@ -55,13 +55,13 @@ class FuzzRun {
   }
 
  private:
-  // Or the other threads would wait for recipes that never come.
+  // Or the other threads would wait for mutations that never come.
   template <typename Work>
   std::invoke_result_t<Work> closing_on_error(Work work) {
     try {
       return work();
     } catch (...) {
-      recipes_.close();
+      mutations_.close();
       throw;
     }
   }
@@ -72,9 +72,9 @@ class FuzzRun {
       return out_of_time || number >= request_.limits.cases || interrupted();
     };
     if (has_ended()) return std::nullopt;
-    const std::optional<Recipe> recipe = recipes_.take(number, has_ended);
-    if (!recipe) return std::nullopt;
-    Feedback feedback{.drawn = draw_case(*recipe, request_.catalogue)};
+    const std::optional<Mutation> mutation = mutations_.take(number, has_ended);
+    if (!mutation) return std::nullopt;
+    Feedback feedback{.drawn = draw_case(*mutation, request_.catalogue)};
     ValidatedCase validated = validate(feedback, workers);
     const std::lock_guard lock(mutex_);
     feedback_.emplace(number, std::move(feedback));
@@ -109,10 +109,10 @@ class FuzzRun {
 
   Guidance collect(RunAhead& run_ahead, ResultSink& sink) {
     Guidance guidance;
-    size_t recipe_count = 0;
+    size_t mutation_count = 0;
     for (size_t number = 0;; ++number) {
-      while (recipe_count < recipes_after(number)) {
-        recipes_.put(recipe_count++, fuzzer_.next_recipe());
+      while (mutation_count < mutations_after(number)) {
+        mutations_.put(mutation_count++, fuzzer_.next_mutation());
       }
       std::optional<ValidatedCase> validated = run_ahead.collect(number);
       if (!validated) return guidance;
@@ -133,7 +133,7 @@ class FuzzRun {
   KeptCases& kept_;
   Fuzzer fuzzer_;
   const Stopwatch stopwatch_;
-  RecipeQueue recipes_;
+  MutationQueue mutations_;
   std::mutex mutex_;
   std::map<size_t, Feedback> feedback_;  // of cases that have run and are not yet collected
 };

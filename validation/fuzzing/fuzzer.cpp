@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "framework/support/random_picks.h"
 #include "framework/support/text.h"
-#include "validation/fuzzing/choice.h"
 #include "validation/fuzzing/weight.h"
 
 namespace assay {
@@ -51,35 +51,35 @@ Fuzzer::Subject& Fuzzer::next_subject() {
   return *best;
 }
 
-Recipe Fuzzer::recipe_for(Subject& subject, double cap) {
+Mutation Fuzzer::mutation_for(Subject& subject, double cap) {
   Slice& slice = *subject.slice;
-  const auto from_start = [](const Case* start, Recipe::Method method) {
-    return Recipe{.method = method, .parent = std::make_shared<Parent>(Parent{*start})};
+  const auto from_start = [](const Case* start, Mutation::Method method) {
+    return Mutation{.method = method, .parent = std::make_shared<Parent>(Parent{*start})};
   };
   // So an earlier run's kept cases lead back to its paths, and a long list takes only a share.
   constexpr int64_t cases_for_a_start = 8;
   if (slice.starts_run < slice.starts.size() && random_.one_in(cases_for_a_start)) {
-    return from_start(slice.starts[slice.starts_run++], Recipe::Method::unchanged);
+    return from_start(slice.starts[slice.starts_run++], Mutation::Method::unchanged);
   }
-  if (std::optional<Recipe> suggested = subject.corpus.suggest(cap, random_)) return *suggested;
-  return from_start(any_item(slice.starts, random_), Recipe::Method::at_random);
+  if (std::optional<Mutation> suggested = subject.corpus.suggest(cap, random_)) return *suggested;
+  return from_start(any_item(slice.starts, random_), Mutation::Method::at_random);
 }
 
-Recipe Fuzzer::next_recipe() {
-  const double cap = std::min(highest_cap_, weight_cap(recipe_count_++));
+Mutation Fuzzer::next_mutation() {
+  const double cap = std::min(highest_cap_, weight_cap(mutation_count_++));
   Subject& subject = next_subject();
-  Recipe recipe = recipe_for(subject, cap);
-  recipe.lightest_start = subject.slice->lightest;
-  recipe.cap = cap;
-  recipe.seed = random_.bits();
-  awaited_.push_back({recipe, &subject});
-  return recipe;
+  Mutation mutation = mutation_for(subject, cap);
+  mutation.lightest_start = subject.slice->lightest;
+  mutation.cap = cap;
+  mutation.seed = random_.bits();
+  awaited_.push_back({mutation, &subject});
+  return mutation;
 }
 
 bool Fuzzer::learn(const Feedback& feedback) {
-  const auto [recipe, subject] = std::move(awaited_.front());
+  const auto [mutation, subject] = std::move(awaited_.front());
   awaited_.pop_front();
-  if (feedback.drawn.lacked_room && recipe.cap < highest_cap_) subject->corpus.postpone(recipe);
+  if (feedback.drawn.lacked_room && mutation.cap < highest_cap_) subject->corpus.postpone(mutation);
 
   const Case& test_case = feedback.drawn.test_case;
   bool is_new = false;
@@ -87,7 +87,7 @@ bool Fuzzer::learn(const Feedback& feedback) {
     // Its children would mostly show the same fault again.
     if (each.failed) continue;
     Corpus& corpus = subjects_.at({each.kernel, case_dtype(test_case)}).corpus;
-    if (corpus.learn(test_case, recipe.parent->generation + 1, each.reaction)) is_new = true;
+    if (corpus.learn(test_case, mutation.parent->generation + 1, each.reaction)) is_new = true;
   }
   return is_new;
 }

@@ -11,7 +11,7 @@
 
 namespace assay {
 
-// What became of a recipe.
+// What became of a mutation.
 struct Feedback {
   struct OfKernel {
     const Backend* backend;
@@ -20,7 +20,7 @@ struct Feedback {
     Reaction reaction = {};
   };
 
-  Drawn drawn;
+  Mutant drawn;
   std::vector<OfKernel> kernels = {};
 };
 
@@ -31,8 +31,8 @@ class Fuzzer {
   // Some starting point must have a task. They must outlive this. `highest_cap` is on weights.
   Fuzzer(std::span<const PlannedCase> starting_points, uint64_t seed, double highest_cap);
 
-  Recipe next_recipe();
-  // For each recipe, in their order. Whether the case took a new path through a kernel.
+  Mutation next_mutation();
+  // For each mutation, in their order. Whether the case took a new path through a kernel.
   bool learn(const Feedback& feedback);
 
  private:
@@ -48,20 +48,20 @@ class Fuzzer {
     Corpus corpus = {};
   };
   struct Issued {
-    Recipe recipe;
+    Mutation mutation;
     Subject* subject;
   };
 
   void arrange(Slice& slice);
   Subject& next_subject();
-  Recipe recipe_for(Subject& subject, double cap);
+  Mutation mutation_for(Subject& subject, double cap);
 
   Random random_;
   double highest_cap_;
   std::deque<Slice> slices_;
   std::map<std::pair<const KernelInfo*, DType>, Subject> subjects_;
   std::vector<std::vector<Subject*>> by_op_;
-  uint64_t recipe_count_ = 0;
+  uint64_t mutation_count_ = 0;
   uint64_t turn_ = 0;
   std::deque<Issued> awaited_;
 };

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/random_picks.h"
 #include "framework/support/text.h"
 #include "validation/editable_case.h"
-#include "validation/fuzzing/choice.h"
 #include "validation/fuzzing/weight.h"
 
 namespace assay {

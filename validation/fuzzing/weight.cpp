@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "validation/fuzzing/choice.h"
+#include "framework/support/random_picks.h"
 #include "validation/fuzzing/knob.h"
 
 namespace assay {

@@ -1,10 +1,10 @@
-#include "validation/fuzzing/recipe.h"
+#include "validation/fuzzing/mutation.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "datasets/fills.h"
-#include "validation/fuzzing/choice.h"
+#include "framework/support/random_picks.h"
 #include "validation/fuzzing/random_edits.h"
 #include "validation/fuzzing/weight.h"
 
@@ -23,24 +23,24 @@ Case without_values(const Case& start) {
 // Holds a case that is valid after every step.
 class Drawing {
  public:
-  Drawing(const Recipe& recipe, const Catalogue& catalogue)
-      : recipe_(recipe),
-        parent_(*recipe.parent),
+  Drawing(const Mutation& mutation, const Catalogue& catalogue)
+      : mutation_(mutation),
+        parent_(*mutation.parent),
         catalogue_(catalogue),
-        random_(recipe.seed),
+        random_(mutation.seed),
         case_(without_values(parent_.test_case)),
         spared_(parent_.spared),
-        usual_limit_(std::clamp(weight_of(case_), 1.0, recipe.cap)) {}
+        usual_limit_(std::clamp(weight_of(case_), 1.0, mutation.cap)) {}
 
-  Drawn draw() {
+  Mutant draw() {
     const bool is_unchanged =
-        recipe_.method == Recipe::Method::unchanged && weight_of(case_) <= recipe_.cap;
+        mutation_.method == Mutation::Method::unchanged && weight_of(case_) <= mutation_.cap;
     bool lacked_room = false;
-    if (recipe_.method == Recipe::Method::by_hint) {
+    if (mutation_.method == Mutation::Method::by_hint) {
       // Sizes that paid for the hint would most likely leave a narrow domain.
-      if (recipe_.domain) usual_limit_ = recipe_.cap;
-      const Followed followed = follow(recipe_.hint, recipe_.cap);
-      lacked_room = followed == Followed::too_heavy || (recipe_.domain && has_paid_);
+      if (mutation_.domain) usual_limit_ = mutation_.cap;
+      const Followed followed = follow(mutation_.hint, mutation_.cap);
+      lacked_room = followed == Followed::too_heavy || (mutation_.domain && has_paid_);
       if (followed != Followed::yes) edit_at_random();
     } else if (!is_unchanged) {
       edit_at_random();
@@ -89,7 +89,7 @@ class Drawing {
     if (!random_.one_in(cases_for_a_heavy_one)) return usual_limit_;
     double limit = 2;
     while (random_.one_in(2)) limit *= 2;
-    return std::clamp(limit, usual_limit_, recipe_.cap);
+    return std::clamp(limit, usual_limit_, mutation_.cap);
   }
 
   // Hints that lie together in the code may be for one branch.
@@ -129,13 +129,13 @@ class Drawing {
 
   void edit_at_random() {
     usual_limit_ = 1;
-    if (!parent_.spared.empty()) usual_limit_ = std::clamp(weight_of(case_), 1.0, recipe_.cap);
+    if (!parent_.spared.empty()) usual_limit_ = std::clamp(weight_of(case_), 1.0, mutation_.cap);
     const double limit = draw_limit();
     if (weight_of(case_) > limit) case_ = lighter(std::move(case_), usual_limit_);
-    if (weight_of(case_) > limit) case_ = lighter(without_values(*recipe_.lightest_start), 1);
+    if (weight_of(case_) > limit) case_ = lighter(without_values(*mutation_.lightest_start), 1);
 
-    const bool has_followed =
-        !parent_.hints.empty() && !recipe_.domain && random_.one_in(2) && follow_some_hints(limit);
+    const bool has_followed = !parent_.hints.empty() && !mutation_.domain && random_.one_in(2) &&
+                              follow_some_hints(limit);
     if (has_followed) {
       make_edits(random_.integer(0, 1), limit);
     } else if (random_.one_in(2)) {
@@ -151,11 +151,11 @@ class Drawing {
     if (limit > usual_limit_) {
       case_ = enlarged(std::move(case_), limit, parent_.spared, catalogue_, random_);
     }
-    if (recipe_.domain) conform(limit);
+    if (mutation_.domain) conform(limit);
   }
 
   void conform(double limit) {
-    Case conformed = recipe_.domain->conformed(case_, catalogue_, random_);
+    Case conformed = mutation_.domain->conformed(case_, catalogue_, random_);
     // The sizes that it has set are paid for by the others.
     const std::vector<Knob> before = size_knobs(case_);
     spared_.clear();
@@ -167,7 +167,7 @@ class Drawing {
     take(std::move(conformed), limit);
   }
 
-  const Recipe& recipe_;
+  const Mutation& mutation_;
   const Parent& parent_;
   const Catalogue& catalogue_;
   Random random_;
@@ -179,8 +179,8 @@ class Drawing {
 
 }  // namespace
 
-Drawn draw_case(const Recipe& recipe, const Catalogue& catalogue) {
-  return Drawing(recipe, catalogue).draw();
+Mutant draw_case(const Mutation& mutation, const Catalogue& catalogue) {
+  return Drawing(mutation, catalogue).draw();
 }
 
 }  // namespace assay

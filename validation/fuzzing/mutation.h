@@ -19,7 +19,7 @@ struct Parent {
 };
 
 // All that a new case depends on, so that any thread can make it.
-struct Recipe {
+struct Mutation {
   enum class Method : uint8_t { unchanged, by_hint, at_random };
 
   Method method = Method::at_random;
@@ -31,13 +31,13 @@ struct Recipe {
   uint64_t seed = 0;
 };
 
-struct Drawn {
+struct Mutant {
   Case test_case;
   // The hint was not followed, as the case would have been past the cap.
   bool lacked_room = false;
 };
 
 // A valid case of the parent's op and dtype, with a fill and a seed and no values of its own.
-Drawn draw_case(const Recipe& recipe, const Catalogue& catalogue);
+Mutant draw_case(const Mutation& mutation, const Catalogue& catalogue);
 
 }  // namespace assay

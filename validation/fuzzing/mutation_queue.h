@@ -5,28 +5,28 @@
 #include <mutex>
 #include <optional>
 
-#include "validation/fuzzing/recipe.h"
+#include "validation/fuzzing/mutation.h"
 
 namespace assay {
 
-// Hands numbered recipes from the thread that learns to those that run cases.
-class RecipeQueue {
+// Hands numbered mutations from the thread that learns to those that run cases.
+class MutationQueue {
  public:
-  void put(size_t number, Recipe recipe) {
+  void put(size_t number, Mutation mutation) {
     const std::lock_guard lock(mutex_);
-    recipes_.emplace(number, std::move(recipe));
+    mutations_.emplace(number, std::move(mutation));
     changed_.notify_all();
   }
 
   // Waits for it. Nothing if the queue is closed, or `has_ended()` turns true, before it comes.
-  std::optional<Recipe> take(size_t number, const auto& has_ended) {
+  std::optional<Mutation> take(size_t number, const auto& has_ended) {
     constexpr std::chrono::milliseconds tick(60);
     std::unique_lock lock(mutex_);
-    while (!recipes_.contains(number)) {
+    while (!mutations_.contains(number)) {
       if (is_closed_ || has_ended()) return std::nullopt;
       changed_.wait_for(lock, tick);
     }
-    return std::move(recipes_.extract(number).mapped());
+    return std::move(mutations_.extract(number).mapped());
   }
 
   void close() {
@@ -38,7 +38,7 @@ class RecipeQueue {
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<size_t, Recipe> recipes_;
+  std::map<size_t, Mutation> mutations_;
   bool is_closed_ = false;
 };
 

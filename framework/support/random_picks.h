@@ -2,6 +2,7 @@
 
 #include <assay/fill.h>
 
+#include <initializer_list>
 #include <iterator>
 #include <utility>
 
@@ -10,6 +11,11 @@ namespace assay {
 template <typename Container>
 auto& any_item(Container& items, Random& random) {
   return items[random.integer(0, std::ssize(items) - 1)];
+}
+
+template <typename Item>
+Item any_item(std::initializer_list<Item> items, Random& random) {
+  return items.begin()[random.integer(0, std::ssize(items) - 1)];
 }
 
 // std::shuffle differs between platforms.

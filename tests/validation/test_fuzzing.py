@@ -63,7 +63,7 @@ def test_gccs_comparisons_of_floats_lead_to_a_fault(assay):
 
 
 def test_branches_of_prepare_lead_into_a_narrow_domain(assay):
-    arguments = fuzzing(build(assay, "needles", TRACED), "narrow", PRODUCT, 550)
+    arguments = fuzzing(build(assay, "needles", TRACED), "narrow", PRODUCT, 400)
     results = assay.results(*arguments, status=1)
     assert sum(each["status"] != "unsupported" for each in results) > len(results) / 8
     assert all("f32:93x176" in each["case"] for each in results if each["status"] == "fail")

@@ -136,6 +136,21 @@ std::vector<Hint> HintMaker::for_unknown(double operand, double wanted) const {
   return hints;
 }
 
+std::vector<Hint> HintMaker::for_remainder(double operand) const {
+  // Between them, multiples of nearly every tile's size.
+  constexpr double round_sizes[] = {3 * 64, 3 * 5 * 7 * 16};
+  std::vector<Hint> hints;
+  for (const Knob& size : sizes_) {
+    if (operand < 1 || size.value < operand) continue;
+    if (size.value > 2 * operand) {
+      hints.push_back({size.at(size.value - operand)});
+    } else if (size.value == operand) {
+      for (const double round_size : round_sizes) hints.push_back({size.at(round_size)});
+    }
+  }
+  return hints;
+}
+
 std::vector<Knob> HintMaker::knobs_at(int64_t value) const {
   constexpr int64_t largest_usual_param = 16;
   std::vector<Knob> knobs;

@@ -22,6 +22,8 @@ class HintMaker {
   std::vector<Hint> for_real(double operand, double wanted) const;
   // For an operand that is none of those, but may still rise with a size.
   std::vector<Hint> for_unknown(double operand, double wanted) const;
+  // Edits that may turn an operand into 0, where it is the remainder of a size by an unknown step.
+  std::vector<Hint> for_remainder(double operand) const;
   // For values that are tested together, against nobody knows what: each knob at each value, and
   // each two knobs at each two that follow each other.
   std::vector<Hint> for_values(std::span<const int64_t> values) const;

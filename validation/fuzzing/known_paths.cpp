@@ -118,6 +118,7 @@ void KnownPaths::follow_constants(const protocol::Trace& trace, const HintMaker&
       if (hints.empty() && test.right > largest_remainder) {
         hints = maker.for_unknown(test.left, wanted);
       }
+      if (test.right == 0 && order == equal) append(hints, maker.for_remainder(test.left));
       append(leads.all, hints);
       if (hints.empty() || !aim_at(tests.outcomes_if(place, order))) continue;
       append(is_rare && order != less ? leads.promising : leads.untried, hints);

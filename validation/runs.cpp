@@ -51,15 +51,22 @@ std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& ker
     add_repetition();
     return runs;
   }
-  runs.push_back({.run = on_last_data(at_start),
-                  .circumstance = data_sets > 1 ? "in a second run, on new data at new addresses"
-                                                : "in a second run, at new addresses"});
-  const bool gets_every_run = size <= SizeClass::small && !sanitized;
-  if (gets_every_run) {
+  // More cases find more than more runs do, so generated ones take turns.
+  const bool takes_turns =
+      test_case.generated && size > SizeClass::tiny && size <= SizeClass::small;
+  Random turn(static_cast<uint64_t>(tensor_bytes(test_case.signature)));
+  const bool is_misaligned_instead = takes_turns && !sanitized && turn.one_in(2);
+  if (!is_misaligned_instead) {
+    runs.push_back({.run = on_last_data(at_start),
+                    .circumstance = data_sets > 1 ? "in a second run, on new data at new addresses"
+                                                  : "in a second run, at new addresses"});
+  }
+  const bool gets_every_run = size <= SizeClass::small && !sanitized && !takes_turns;
+  if (gets_every_run || is_misaligned_instead) {
     runs.push_back({.run = on_last_data(misaligned),
                     .circumstance = "with tensors aligned no more than the kernel asks"});
   }
-  add_repetition();
+  if (!test_case.generated || size == SizeClass::tiny || turn.one_in(4)) add_repetition();
   if (kernel.traits & ASSAY_IN_PLACE) {
     for (size_t input = 0; input < test_case.signature.inputs.size(); ++input) {
       if (!can_hold_output(test_case, input)) continue;

@@ -48,11 +48,20 @@ bool is_users_native_kernel(const Task& task) {
          !task.kernel_info().target.uses_device;
 }
 
+// A user's kernel gets thousands of generated cases, which can share the variants more thinly.
+Share for_generated(const Share& listed) {
+  return {.thread_counts = listed.thread_counts / 2,
+          .misaligned = listed.misaligned / 5,
+          .partly_aligned = listed.partly_aligned / 5,
+          .tunings = listed.tunings / 2};
+}
+
 Share share_of(const Task& task, SizeClass size) {
   for (const SharesBySize& row : shares) {
     if (size > row.up_to) continue;
     if (task.backend->comes_with_assay) return row.ours;
-    return is_users_native_kernel(task) ? row.native : row.slow;
+    const Share& share = is_users_native_kernel(task) ? row.native : row.slow;
+    return task.test_case->generated ? for_generated(share) : share;
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datasets/generation/sizes.h"
+#include "framework/support/random_picks.h"
 
 namespace assay {
 namespace {
@@ -17,7 +18,7 @@ void Chooser::start_again() {
 }
 
 int64_t Chooser::ordinary(Extent extent) {
-  const bool is_plain = style_.grain > 1 || style_.usual_percent > 0;
+  const bool is_plain = style_.grain != 1 || style_.usual_percent > 0;
   if (!is_plain && random_.one_in(200)) return 0;
   // Square shapes have paths of their own.
   if (extent != Extent::batch && sizes_.size() > 1 && random_.one_in(16)) {
@@ -32,7 +33,10 @@ void Chooser::resize(const SizeChoice& size, const std::function<int64_t(int)>& 
     int64_t proposal = propose(number);
     const bool suits_grain = size.extent == Extent::any || size.extent == Extent::channels;
     if (suits_grain && !random_.one_in(4)) {
-      proposal = (proposal + style_.grain - 1) / style_.grain * style_.grain;
+      int64_t grain = style_.grain;
+      if (grain == Style::any_grain)
+        grain = any_item({4, 8, 16, 24, 32, 40, 48, 56, 64, 96, 128, 256, 256}, random_);
+      proposal = (proposal + grain - 1) / grain * grain;
     }
     std::optional<int64_t> admitted = std::min(proposal, size.most);
     if (domain_ != nullptr) admitted = domain_->admit_size(size.name, *admitted);

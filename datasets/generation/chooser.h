@@ -28,6 +28,8 @@ class Domain {
 // What the choices of one case have in common. A fast path takes many usual values at once, which
 // independent draws would seldom meet.
 struct Style {
+  static constexpr int any_grain = 0;  // each size has its own
+
   int64_t grain = 1;      // most sizes are multiples of it
   int usual_percent = 0;  // how often a choice just takes its most usual value
 };

@@ -15,10 +15,10 @@ struct Tier {
 };
 
 // Each takes about the same time in all.
-constexpr Tier tiers[] = {{.period = 251, .remainder = 100, .most_work = 4e8},
-                          {.period = 29, .remainder = 13, .most_work = 6e7},
-                          {.period = 5, .remainder = 2, .most_work = 1e7},
-                          {.period = 1, .remainder = 0, .most_work = 2e6}};
+constexpr Tier tiers[] = {{.period = 251, .remainder = 100, .most_work = 3e8},
+                          {.period = 31, .remainder = 13, .most_work = 5e7},
+                          {.period = 6, .remainder = 2, .most_work = 7e6},
+                          {.period = 1, .remainder = 0, .most_work = 1.2e6}};
 
 }  // namespace
 
@@ -40,8 +40,9 @@ Recipe recipe_for_checking(uint64_t number, Random& random) {
 }
 
 Recipe recipe_for_search(Random& random) {
+  constexpr int any = Style::any_grain;
   return {.most_work = 2e8,
-          .style = {.grain = any_item({1, 1, 8, 16, 32, 48, 64, 128, 256}, random),
+          .style = {.grain = any_item({1, 16, 32, 64, 128, any, any, any, any}, random),
                     .usual_percent = any_item({0, 50, 50, 80}, random)}};
 }
 

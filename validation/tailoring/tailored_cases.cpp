@@ -39,7 +39,7 @@ double usual_count(const Candidate& candidate) {
   if (backend.is_emulated() || backend.machine.has_launcher()) return 800;
   // A kernel for many dtypes shares most of its code among them.
   constexpr size_t few_dtypes = 3;
-  return DTypeSet::from_mask(candidate.info().dtypes).size() > few_dtypes ? 2000 : 4000;
+  return DTypeSet::from_mask(candidate.info().dtypes).size() > few_dtypes ? 1800 : 3000;
 }
 
 int64_t most_searches(const Candidate& candidate, const Slice& slice) {

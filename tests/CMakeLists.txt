@@ -73,7 +73,7 @@ file(GLOB score_sources CONFIGURE_DEPENDS score/*.cpp)
 list(FILTER score_sources EXCLUDE REGEX "/opencl.cpp$")
 assay_plugin(score ${CMAKE_CURRENT_BINARY_DIR}/plugins/score ${score_sources})
 assay_plugin(score_opencl ${CMAKE_CURRENT_BINARY_DIR}/plugins/score_opencl
-  score/score.cpp score/opencl.cpp)
+  score/plugin.cpp score/score.cpp score/opencl.cpp)
 target_compile_definitions(score_opencl PRIVATE SCORE_OPENCL)
 target_link_libraries(score_opencl PRIVATE OpenCL)
 foreach(target score score_opencl)

@@ -7,10 +7,14 @@
 
 namespace score {
 
-void Kernels::add(assay::plugin::Description description, const Prepare& prepare) {
+void Kernels::add_mixed(assay::plugin::Description description, const Prepare& prepare) {
   description.name += "." + description.op;
+  plugin_.add(std::move(description), prepare);
+}
+
+void Kernels::add(assay::plugin::Description description, const Prepare& prepare) {
   const bool converts = description.op == "quantize" || description.op.starts_with("arg_");
-  plugin_.add(std::move(description), [=](const Call& call) {
+  add_mixed(std::move(description), [=](const Call& call) {
     require(converts || call.output().dtype() == call.input(0).dtype(), "mixed dtypes");
     return prepare(call);
   });
@@ -108,18 +112,3 @@ int64_t broadcast_index(const Tensor& operand, const Tensor& result, int64_t ind
 }
 
 }  // namespace score
-
-const AssayPlugin* assay_plugin() {
-  static assay::plugin::Plugin plugin("score");
-  score::Kernels kernels(plugin);
-#ifdef SCORE_OPENCL
-  score::add_opencl(kernels);
-#else
-  for (const auto add : {score::add_elementwise, score::add_memory, score::add_movement,
-                         score::add_normalization, score::add_products, score::add_quantized,
-                         score::add_reductions, score::add_suppression, score::add_windows}) {
-    add(kernels);
-  }
-#endif
-  return plugin.get();
-}

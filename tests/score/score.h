@@ -32,6 +32,8 @@ class Kernels {
 
   void add(assay::plugin::Description description, const Prepare& prepare);
   void add(assay::plugin::Description description, const Run& run);
+  // For a kernel whose result may have another dtype than its first input.
+  void add_mixed(assay::plugin::Description description, const Prepare& prepare);
 
  private:
   assay::plugin::Plugin& plugin_;

@@ -43,14 +43,15 @@ std::optional<DrawnCase> numbered_case(const Generator& generator, uint64_t seed
   // row. There are several, since jobs take cases in turn.
   constexpr int64_t period = 40;
   constexpr int64_t first_of_family = 33;
-  if (number % period > first_of_family && recipe.is_smallest) {
+  if (number % period > first_of_family && recipe.is_small) {
     const int64_t first_number = number - number % period + first_of_family;
     const std::optional<DrawnCase> first = numbered_case(generator, seed, first_number);
     constexpr int most_tries = 8;
+    constexpr double most_work_to_repeat = 1e6;
     for (int tried = 0; tried < most_tries && first && !first->choices.empty(); ++tried) {
       std::optional<DrawnCase> sibling = sibling_of(*first, generator, random);
       const bool is_new = sibling && sibling->choices != first->choices;
-      if (is_new && sibling->work <= 2 * recipe.most_work) return sibling;
+      if (is_new && sibling->work <= 2 * std::min(first->work, most_work_to_repeat) + recipe.most_work) return sibling;
     }
   }
   return generator.draw(recipe, random, /*domain=*/nullptr);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "datasets/fills.h"
+#include "datasets/generation/constants.h"
 #include "datasets/generation/quantizations.h"
 #include "datasets/generation/sizing.h"
 #include "framework/case/case_line.h"
@@ -23,9 +24,18 @@ DType draw_dtype(Draw& draw, const std::string& name, const std::vector<DType>& 
   return static_cast<DType>(draw.one_of(name + " dtype", numbers));
 }
 
+bool has_a_constant(const Case& drawn) {
+  return std::ranges::any_of(drawn.values, [](const Values& values) { return !!values.tensor; });
+}
+
 // Most faults of shape show under any values, and best under the op's first fill or an exact one.
+// A shortcut for some constant is wrong at the edges of the range, if anywhere.
 Fill draw_fill(const Case& drawn, Random& random) {
   const std::vector<Fill> fills = suitable_fills(drawn);
+  if (has_a_constant(drawn) && !random.one_in(3)) {
+    const Fill edges = any_item({Fill::special, Fill::special, Fill::extremes, Fill::sweep}, random);
+    if (std::ranges::count(fills, edges) > 0) return edges;
+  }
   if (random.one_in(4)) return fills.front();
   if (random.one_in(8) && std::ranges::count(fills, Fill::exact) > 0) return Fill::exact;
   return any_item(fills, random);
@@ -113,7 +123,20 @@ class Drafting {
                             : quantizations.own(name, dtype, may_be_per_channel));
       }
       line_ += ":" + shape_text(outline.inputs[i]);
+      if (!is_lone_operand(i)) continue;
+      if (const auto constant = draw_constant(chooser_, name, dtype)) line_ += "=" + *constant;
     }
+  }
+
+  // One element, of any value, for all those of another input.
+  bool is_lone_operand(size_t input) const {
+    const std::vector<Shape>& shapes = chooser_.outline.inputs;
+    const auto has_one_element = [](const Shape& shape) {
+      return std::ranges::count(shape, 1) == std::ssize(shape);
+    };
+    const Input& schema = input_schema(op_, input);
+    return has_one_element(shapes[input]) && !schema.adjust && !schema.constant &&
+           !std::ranges::all_of(shapes, has_one_element);
   }
 
   void add_named_outputs(QuantizationDraw& quantizations) {

@@ -17,7 +17,12 @@ void draw_unary(Draw& draw) {
 }
 
 void draw_binary(Draw& draw) {
-  draw.outline.inputs = draw.broadcasting(draw.shape(), /*operands=*/2);
+  const Shape whole = draw.shape();
+  if (draw.one_in("by a constant", 6)) {
+    draw.outline.inputs = {whole, Shape(draw.between("rank of the constant", 0, 1), 1)};
+  } else {
+    draw.outline.inputs = draw.broadcasting(whole, /*operands=*/2);
+  }
   draw.outline.may_requantize = true;
 }
 
@@ -60,7 +65,7 @@ void add_nearby_reals(std::vector<std::string>& values) {
     if (text.empty() || text.find_first_of(",{") != std::string::npos) continue;
     const double known = parse_real(text);
     if (!std::isfinite(known) || known == 0) continue;
-    for (const double other : {known / 2, known * 3, std::copysign(1, known)}) {
+    for (const double other : {known / 2, known * 3, known * 1.05, std::copysign(1, known)}) {
       values.push_back(fmt::format("{:.3g}", other));
     }
   }

@@ -15,10 +15,12 @@ struct Tier {
 };
 
 // Each takes about the same time in all.
-constexpr Tier tiers[] = {{.period = 251, .remainder = 100, .most_work = 3e8},
-                          {.period = 31, .remainder = 13, .most_work = 5e7},
-                          {.period = 6, .remainder = 2, .most_work = 7e6},
-                          {.period = 1, .remainder = 0, .most_work = 1.2e6}};
+constexpr Tier tiers[] = {{.period = 503, .remainder = 100, .most_work = 3e8},
+                          {.period = 61, .remainder = 13, .most_work = 5e7},
+                          {.period = 11, .remainder = 2, .most_work = 7e6},
+                          {.period = 3, .remainder = 1, .most_work = 1.2e6},
+                          {.period = 1, .remainder = 0, .most_work = 3e5}};
+constexpr double most_work_of_a_small_case = 1.2e6;
 
 }  // namespace
 
@@ -28,9 +30,11 @@ Recipe recipe_for_checking(uint64_t number, Random& random) {
   Recipe recipe{.most_work = tier.most_work};
   if (random.one_in(6)) recipe.style.grain = any_item({4, 8, 16, 16, 32, 64}, random);
   if (random.one_in(3)) recipe.style.usual_percent = 40;
-  recipe.is_smallest = tier.period == 1;
-  if (recipe.is_smallest) {
-    recipe.grown_sizes = any_item({0, 0, 0, 0, 1, 1, 1, 2}, random);
+  recipe.is_small = tier.most_work <= most_work_of_a_small_case;
+  if (tier.period == 1) {
+    recipe.grown_sizes = any_item({0, 0, 0, 1}, random);
+  } else if (recipe.is_small) {
+    recipe.grown_sizes = any_item({0, 0, 0, 1, 1, 1, 2, 2}, random);
   } else {
     recipe.grown_sizes = any_item({0, 1, 1, 2, 2, 2, 2, 3, 3, Recipe::every_size}, random);
   }

@@ -17,7 +17,7 @@ struct Recipe {
   int octaves = 0;
   Style style = {};
   bool is_for_timing = false;
-  bool is_smallest = false;  // of those for checking
+  bool is_small = false;  // of those for checking
 };
 
 // Most numbers give small cases, and a few large ones. Any run of numbers has its share of each.

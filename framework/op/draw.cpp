@@ -55,6 +55,7 @@ Shape Draw::shape(int least_rank) {
     const size_t later_axes = drawn.size() - 1 - axis;
     Extent extent = Extent::any;
     if (drawn.size() > 3 && later_axes > 0) extent = Extent::side;
+    if (drawn.size() > 2 && later_axes == 0) extent = Extent::channels;
     if (drawn.size() > 2 && (axis == 0 || later_axes > 3)) extent = Extent::batch;
     drawn[axis] = size(axis_name("axis", axis, drawn.size()), extent);
   }

@@ -96,8 +96,7 @@ std::string channels_text(const std::vector<Number>& numbers) {
 
 std::string value_text(const Tensor& tensor, int64_t index) {
   if (!is_float(tensor.dtype())) return std::to_string(tensor.integer(index));
-  const auto value = static_cast<float>(tensor.stored(index));
-  return std::isnan(value) ? "nan" : fmt::format("{}", value);
+  return fmt::format("{}", static_cast<float>(tensor.stored(index)));
 }
 
 }  // namespace

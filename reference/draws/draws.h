@@ -5,6 +5,10 @@
 
 namespace assay {
 
+// Mostly one of the usual values, and else any from the least of them up to `most`. A kernel that
+// unrolls has a remainder for every count.
+int64_t usual_or_any(Draw& draw, const std::string& name, std::vector<int64_t> usual, int64_t most);
+
 void draw_matmul(Draw& draw);
 void draw_fully_connected(Draw& draw);
 void draw_attention(Draw& draw);

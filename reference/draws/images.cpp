@@ -31,7 +31,9 @@ void draw_resize(Draw& draw) {
                                                 fraction, corners, width_alone, any, any, any});
   if (target == scaled) {
     return draw.set_one_of("scales", {"2,2", "2,2", "4,4", "0.5,0.5", "1.5,1.5", "1,2", "3,0.75",
-                                      "1.3,2.7", "0.6,0.35"});
+                                      "1.3,2.7", "0.6,0.35",
+                                      // These often give the sizes that a round scale would.
+                                      "2.04,2.04", "2.1,2.1", "1.05,1.05", "0.52,0.52", "4.1,4.1"});
   }
   const int64_t factor = draw.one_of("factor", {2, 2, 2, 2, 4, 3, 1, 8});
   const auto resized = [&](int64_t side) {

@@ -49,7 +49,7 @@ AxisSlice draw_axis_slice(Draw& draw, const std::string& name, int64_t count) {
 }
 
 int64_t draw_block(Draw& draw) {
-  const int64_t block = draw.one_of("block", {2, 2, 2, 2, 2, 3, 3, 4, 4, 1, 5, 8, 16});
+  const int64_t block = usual_or_any(draw, "block", {2, 2, 2, 2, 2, 3, 3, 4, 4, 1, 8, 16}, 9);
   draw.set("block", {block});
   return block;
 }
@@ -146,12 +146,15 @@ void draw_space_to_depth(Draw& draw) {
 }
 
 void draw_concat(Draw& draw) {
-  const Shape first = draw.shape(/*least_rank=*/1);
+  Shape first = draw.shape(/*least_rank=*/1);
   const int axis = draw.axis(static_cast<int>(first.size()));
-  std::vector<Shape> inputs(
-      draw.one_of("inputs", {2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 1, 5, 6, 8, 9, 16, 17, 17, 33, 65}),
-      first);
-  const bool are_alike = draw.one_in("alike", 3);
+  const bool stacks = draw.one_in("stacks", 6);
+  if (stacks) first[axis] = 1;
+  const int64_t count = draw.one_in("any number of inputs", 3)
+                            ? draw.between("number of inputs", 1, 18)
+                            : draw.one_of("inputs", {2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 8, 17, 33, 65});
+  std::vector<Shape> inputs(count, first);
+  const bool are_alike = stacks || draw.one_in("alike", 3);
   // Many inputs take turns among a few lengths.
   constexpr size_t lengths = 5;
   for (size_t input = 1; input < inputs.size() && !are_alike; ++input) {

@@ -52,7 +52,7 @@ void draw_fully_connected(Draw& draw) {
 void draw_attention(Draw& draw) {
   const int64_t batch = draw.size("batch", Extent::batch);
   const int64_t key_heads = draw.size("heads", Extent::batch);
-  const int64_t heads = key_heads * draw.one_of("sharing", {1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 8});
+  const int64_t heads = key_heads * usual_or_any(draw, "sharing", {1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 8}, 7);
   const int64_t keys = draw.size("keys");
   const int64_t queries = draw.one_of("other queries", {0, 1, 1}) == 1 ? draw_rows(draw) : keys;
   // Kernels are often built for each of the sizes that models have.

@@ -55,7 +55,7 @@ void draw_l2_normalize(Draw& draw) {
 
 void draw_lrn(Draw& draw) {
   draw.outline.inputs = {draw.shape(/*least_rank=*/1)};
-  draw.set("size", {draw.one_of("size", {5, 5, 5, 3, 3, 1, 2, 4, 7, 9, 11, 16, 33})});
+  draw.set("size", {usual_or_any(draw, "size", {5, 5, 5, 3, 3, 1, 2, 4, 7, 9, 11, 16, 33}, 20)});
   draw.set_one_of("alpha", {"", "0.7", "2", "5"});
   draw.set_one_of("beta", {"", "", "0.5", "1", "1.3"});
   draw.set_one_of("bias", {"", "", "2", "0.1"});

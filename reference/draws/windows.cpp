@@ -35,13 +35,13 @@ std::array<int64_t, 2> draw_taps(Draw& draw, Layer layer) {
   return drawn;
 }
 
-enum Padding : uint8_t { same, none, same_for_stride, full, even, uneven };
+enum Padding : uint8_t { same, none, same_for_stride, full, even, uneven, some_edges };
 
 void draw_padding(Draw& draw, Slides& sides) {
   const std::vector<int64_t> amounts{1, 1, 1, 0, 0, 0, 2, 2, 3, 3, 4, 5, 7, 8, 12};
   const int64_t padding =
       draw.one_of("padding", {same, same, same, same, same, none, none, none, none, same_for_stride,
-                              same_for_stride, full, even, even, uneven, uneven});
+                              same_for_stride, full, even, even, uneven, some_edges, some_edges});
   for (size_t side = 0; side < sides.size(); ++side) {
     Slide& slide = sides[side];
     int64_t total = 0;
@@ -51,6 +51,13 @@ void draw_padding(Draw& draw, Slides& sides) {
     if (padding == even) total = 2 * draw.one_of("pad", amounts);
     slide.before = total / 2;
     slide.after = total - slide.before;
+    if (padding == some_edges) {
+      // A bit for each of the top, the bottom, the left and the right.
+      const int64_t edges = draw.one_of("padded edges", {10, 10, 5, 1, 2, 4, 8, 3, 12, 6, 9});
+      const int64_t amount = draw.one_of("pad of those", {1, 1, 1, 2, 3, 7});
+      slide.before = amount * (edges >> (2 * side) & 1);
+      slide.after = amount * (edges >> (2 * side + 1) & 1);
+    }
     if (padding != uneven) continue;
     slide.before = draw.one_of("pad before " + side_names[side], amounts);
     slide.after = draw.one_of("pad after " + side_names[side], amounts);
@@ -72,13 +79,13 @@ void draw_image(Draw& draw, Slides& sides, Layer layer) {
 }
 
 Slides draw_slides(Draw& draw, Layer layer) {
-  std::vector<int64_t> usual_strides{1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 4, tiling};
+  std::vector<int64_t> usual_strides{1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 4, 5, tiling};
   if (layer == Layer::convolution) usual_strides.insert(usual_strides.end(), {1, 1, 1, 1});
   if (layer != Layer::convolution) usual_strides.insert(usual_strides.end(), {2, tiling, tiling});
   const auto taps = draw_taps(draw, layer);
   const auto strides = draw_pair(draw, "stride", usual_strides);
   const auto dilations = draw_pair(
-      draw, "dilation", {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 6});
+      draw, "dilation", {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 4, 6, 12});
   Slides sides{};
   for (size_t side = 0; side < sides.size(); ++side) {
     sides[side].taps = taps[side];
@@ -102,13 +109,13 @@ Shape set_slides(Draw& draw, const Slides& sides, int64_t channels) {
 }
 
 int64_t draw_multiplier(Draw& draw) {
-  return draw.one_of("multiplier", {1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8});
+  return usual_or_any(draw, "multiplier", {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8, 16}, 9);
 }
 
 void draw_filters(Draw& draw, const Slides& sides) {
   constexpr int64_t depthwise = 0;
-  int64_t groups = draw.one_of(
-      "groups", {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8, depthwise});
+  int64_t groups = 1;
+  if (draw.one_in("grouped", 4)) groups = usual_or_any(draw, "groups", {2, 2, 3, 4, 8, 32, depthwise}, 7);
   int64_t depth = 1;
   int64_t group_filters = 1;
   if (groups == depthwise) {

@@ -42,6 +42,13 @@ std::string refusal(const std::string& line) {
   return "accepted";
 }
 
+TEST(CaseLine, KeepsTheSignOfANaN) {
+  for (const std::string dtype : {"f32", "f16", "bf16"}) {
+    const std::string start = "mix " + dtype + ":2=-nan,nan ";
+    EXPECT_TRUE(complete_line(parsed(start)).starts_with(start)) << dtype;
+  }
+}
+
 TEST(CaseLine, HasOneCanonicalSpelling) {
   const std::string canonical = "mix f32:3x4 pad=1,1,1,1 alpha=0.5 flip=true mode=far fill=exact";
   EXPECT_EQ(canonical_line(parsed(canonical)), canonical);

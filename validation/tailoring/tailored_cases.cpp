@@ -33,13 +33,13 @@ using Hung = std::set<const KernelInfo*>;
 // For an op of the greatest variety. docs/generated-cases.md has the times that these give.
 double usual_count(const Candidate& candidate) {
   const Backend& backend = *candidate.backend;
-  if (backend.comes_with_assay) return 40;
+  if (backend.comes_with_assay) return 60;
   if (backend.machine.sanitizer != nullptr) return 100;
-  if (candidate.info().target.uses_device) return 400;
-  if (backend.is_emulated() || backend.machine.has_launcher()) return 800;
+  if (candidate.info().target.uses_device) return 800;
+  if (backend.is_emulated() || backend.machine.has_launcher()) return 1600;
   // A kernel for many dtypes shares most of its code among them.
   constexpr size_t few_dtypes = 3;
-  return DTypeSet::from_mask(candidate.info().dtypes).size() > few_dtypes ? 1800 : 3000;
+  return DTypeSet::from_mask(candidate.info().dtypes).size() > few_dtypes ? 3600 : 6000;
 }
 
 int64_t most_searches(const Candidate& candidate, const Slice& slice) {
@@ -116,7 +116,7 @@ class RunTailoring {
     // Our backends have hundreds of kernels, so those that the suite serves get no more.
     const bool is_in_the_suite = slice.op->dtypes.contains(slice.dtype);
     if (candidate.backend->comes_with_assay && is_in_the_suite && tailor.accepts_most()) return {};
-    constexpr double least_variety = 0.25;
+    const double least_variety = slice.op->family == "unary" ? 0.25 : 0.5;
     const double variety = std::max(generator.variety(), least_variety);
     return tailor.for_checking(std::lround(std::ceil(usual_count(candidate) * variety * share_)));
   }

@@ -24,6 +24,13 @@ DType draw_dtype(Draw& draw, const std::string& name, const std::vector<DType>& 
   return static_cast<DType>(draw.one_of(name + " dtype", numbers));
 }
 
+// An empty tensor's other axes still take loops, and a scale for each channel.
+double elements_unless_empty(const Shape& shape) {
+  double elements = 1;
+  for (const int64_t size : shape) elements *= static_cast<double>(std::max<int64_t>(size, 1));
+  return elements;
+}
+
 bool has_a_constant(const Case& drawn) {
   return std::ranges::any_of(drawn.values, [](const Values& values) { return !!values.tensor; });
 }
@@ -93,7 +100,7 @@ class Drafting {
     constexpr double for_an_operation = 4;
     double elements = 0;
     for (const auto* types : {&case_.signature.inputs, &case_.signature.outputs}) {
-      for (const TensorType& type : *types) elements += static_cast<double>(type.size());
+      for (const TensorType& type : *types) elements += elements_unless_empty(type.shape);
     }
     double operations = case_cost(case_).flops;
     if (generator_.outline_.is_learnt() && !op_.cost) {
@@ -103,7 +110,8 @@ class Drafting {
       }
       operations = std::max(operations, 2 * loops);
     }
-    return for_an_element * elements + for_an_operation * operations;
+    const double plain_work = for_an_element * elements + for_an_operation * operations;
+    return chooser_.outline.oracle_effort * plain_work;
   }
 
   void add_inputs(QuantizationDraw& quantizations) {

@@ -105,6 +105,8 @@ OpDraw::OpDraw(const Op& op, const Catalogue& catalogue) : op_(op), shapes_(op.d
 void OpDraw::operator()(Draw& draw) const {
   shapes_(draw);
   Outline& outline = draw.outline;
+  // Such an oracle most likely works an element at a time.
+  if (is_learnt_) outline.oracle_effort = 2;
   for (const Param& param : op_.params) {
     const std::vector<std::string>& values = param_values_.at(param.name);
     if (!outline.params.contains(param.name) && !values.empty())

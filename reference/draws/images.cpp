@@ -21,6 +21,7 @@ void draw_iou(Draw& draw) { draw.set_one_of("iou", {"", "0.25", "0.3", "0.45", "
 }  // namespace
 
 void draw_resize(Draw& draw) {
+  draw.outline.oracle_effort = 4;
   const Shape x{draw.size("batch", Extent::batch), draw.size("height", Extent::side),
                 draw.size("width", Extent::side), draw.size("channels", Extent::channels)};
   draw.outline.inputs = {x};
@@ -47,6 +48,7 @@ void draw_resize(Draw& draw) {
 }
 
 void draw_roi_align(Draw& draw) {
+  draw.outline.oracle_effort = 3;
   const int64_t regions = draw.size("regions", Extent::side);
   draw.outline.inputs = {
       {draw.size("batch", Extent::batch), draw.size("height", Extent::side, most_cells),
@@ -63,6 +65,7 @@ void draw_roi_align(Draw& draw) {
 }
 
 void draw_compute_anchors(Draw& draw) {
+  draw.outline.oracle_effort = 4;
   draw.outline.inputs = {{draw.size("anchors", Extent::side), 4}};
   draw.outline.may_widen = false;
   set_coordinates(draw, {0});
@@ -72,6 +75,7 @@ void draw_compute_anchors(Draw& draw) {
 }
 
 void draw_bbox_transform(Draw& draw) {
+  draw.outline.oracle_effort = 4;
   const int64_t boxes = draw.size("boxes");
   draw.outline.inputs = {{boxes, 4},
                          {boxes, 4 * draw.size("classes", Extent::side)},
@@ -82,6 +86,7 @@ void draw_bbox_transform(Draw& draw) {
 }
 
 void draw_generate_proposals(Draw& draw) {
+  draw.outline.oracle_effort = 2;
   const int64_t images = draw.size("images", Extent::batch);
   const int64_t height = draw.size("height", Extent::side, most_cells);
   const int64_t width = draw.size("width", Extent::side, most_cells);
@@ -100,6 +105,7 @@ void draw_generate_proposals(Draw& draw) {
 }
 
 void draw_box_nms_limit(Draw& draw) {
+  draw.outline.oracle_effort = 1.5;
   const int64_t boxes = draw.size("boxes");
   const int64_t classes = 1 + draw.size("classes", Extent::side);
   draw.outline.inputs = {{boxes, classes}, {boxes, 4 * classes}, {boxes}};

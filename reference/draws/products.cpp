@@ -50,6 +50,7 @@ void draw_fully_connected(Draw& draw) {
 }
 
 void draw_attention(Draw& draw) {
+  draw.outline.oracle_effort = 2;
   const int64_t batch = draw.size("batch", Extent::batch);
   const int64_t key_heads = draw.size("heads", Extent::batch);
   const int64_t heads = key_heads * usual_or_any(draw, "sharing", {1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 8}, 7);

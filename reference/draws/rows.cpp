@@ -15,6 +15,7 @@ void add_weights(Draw& draw, int first_axis, int weights) {
   std::vector<Shape>& inputs = draw.outline.inputs;
   const Shape weight(inputs[0].begin() + first_axis, inputs[0].end());
   inputs.insert(inputs.end(), weights, weight);
+  draw.outline.oracle_effort = 1.5;
   draw.set_one_of("epsilon", {"", "", "", "1e-6", "1e-12", "0.001", "0.5"});
 }
 
@@ -27,6 +28,7 @@ void draw_channel_norm(Draw& draw, int least_rank, int weights) {
 }  // namespace
 
 void draw_softmax(Draw& draw) {
+  draw.outline.oracle_effort = 2.5;
   draw_along_axis(draw);
   draw.set_one_of("beta", {"", "", "", "", "", "", "", "0.125", "0.3", "0.5", "2", "12", "-2"});
 }
@@ -34,6 +36,7 @@ void draw_softmax(Draw& draw) {
 void draw_arg_extreme(Draw& draw) { draw_along_axis(draw); }
 
 void draw_top_k(Draw& draw) {
+  draw.outline.oracle_effort = 1.5;
   constexpr int64_t any = 0;
   const int axis = draw_along_axis(draw);
   int64_t kept =
@@ -54,6 +57,7 @@ void draw_l2_normalize(Draw& draw) {
 }
 
 void draw_lrn(Draw& draw) {
+  draw.outline.oracle_effort = 2;
   draw.outline.inputs = {draw.shape(/*least_rank=*/1)};
   draw.set("size", {usual_or_any(draw, "size", {5, 5, 5, 3, 3, 1, 2, 4, 7, 9, 11, 16, 33}, 20)});
   draw.set_one_of("alpha", {"", "0.7", "2", "5"});

@@ -138,6 +138,7 @@ void draw_filters(Draw& draw, const Slides& sides) {
 void draw_conv2d(Draw& draw) { draw_filters(draw, draw_slides(draw, Layer::convolution)); }
 
 void draw_conv2d_transpose(Draw& draw) {
+  draw.outline.oracle_effort = 3;
   const Slides sides = draw_slides(draw, Layer::transposed);
   draw_filters(draw, sides);
   const auto extra = draw_pair(draw, "output_pad", {0, 0, 0, 0, 0, 1, 1, 1, 2, 3});
@@ -145,6 +146,7 @@ void draw_conv2d_transpose(Draw& draw) {
 }
 
 void draw_depthwise_conv2d(Draw& draw) {
+  draw.outline.oracle_effort = 1.5;
   const Slides sides = draw_slides(draw, Layer::convolution);
   const int64_t channels = draw.size("channels", Extent::channels);
   const int64_t filters = channels * draw_multiplier(draw);

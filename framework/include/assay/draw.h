@@ -22,6 +22,9 @@ struct Outline {
   std::map<size_t, std::string> fixed_quantization = {};
   bool may_widen = true;        // whether a 16-bit float output may be asked for in f32
   bool may_requantize = false;  // whether one that inherits its quantization may get another
+  // The oracle's time for each element and operation, over that of add or matmul. Cases are so much
+  // smaller.
+  double oracle_effort = 1;
 };
 
 // Every choice has a name, and gives the same value when it is asked for again. assay calls

@@ -81,6 +81,13 @@ foreach(target score score_opencl)
   target_compile_options(${target} PRIVATE -O1 -ffp-contract=off)
 endforeach()
 
+# Those of fast_paths/, which are timed too.
+file(GLOB_RECURSE fast_path_sources CONFIGURE_DEPENDS fast_paths/*.cpp)
+assay_plugin(fast_paths ${CMAKE_CURRENT_BINARY_DIR}/plugins/fast_paths
+  score/score.cpp ${fast_path_sources})
+assay_expose_folder(fast_paths PRIVATE)
+target_compile_options(fast_paths PRIVATE -O2 -ffp-contract=off)
+
 # The plugin of released/test_abi_1.py. It sees the frozen header, and not today's.
 add_library(abi_1 MODULE released/abi_1/plugin.c)
 target_include_directories(abi_1 PRIVATE released/abi_1)

@@ -127,11 +127,13 @@ double ElementRule::integer_ratio(const Bounded& expected, const OutputElement& 
     return std::min(std::max(whole + got.zero_point, min_), max_);
   };
   const double ratio = std::abs(got.stored - stored(steps)) / (room + 0.5);
-  if (ratio < clearly_inside) return ratio;
+  // A value far past the range has much room, but around itself and not around the range's end.
+  const double ratio_to_true_value = std::abs(got.stored - got.zero_point - steps) / (room + 0.5);
+  if (ratio_to_true_value < clearly_inside) return ratio;
   const bool right = room == 0 ? got.stored == stored(std::rint(steps))
                                : stored(std::ceil(steps - room - 0.5)) <= got.stored &&
                                      got.stored <= stored(std::floor(steps + room + 0.5));
-  return ratio_for(right, ratio);
+  return ratio_for(right, right || ratio > 1 ? ratio : ratio_to_true_value);
 }
 
 double ElementRule::ratio_within_limits(const Bounded& expected, const OutputElement& got) const {

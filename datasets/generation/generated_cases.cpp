@@ -51,7 +51,9 @@ std::optional<DrawnCase> numbered_case(const Generator& generator, uint64_t seed
     for (int tried = 0; tried < most_tries && first && !first->choices.empty(); ++tried) {
       std::optional<DrawnCase> sibling = sibling_of(*first, generator, random);
       const bool is_new = sibling && sibling->choices != first->choices;
-      if (is_new && sibling->work <= 2 * std::min(first->work, most_work_to_repeat) + recipe.most_work) return sibling;
+      if (is_new &&
+          sibling->work <= 2 * std::min(first->work, most_work_to_repeat) + recipe.most_work)
+        return sibling;
     }
   }
   return generator.draw(recipe, random, /*domain=*/nullptr);

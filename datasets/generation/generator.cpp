@@ -40,7 +40,8 @@ bool has_a_constant(const Case& drawn) {
 Fill draw_fill(const Case& drawn, Random& random) {
   const std::vector<Fill> fills = suitable_fills(drawn);
   if (has_a_constant(drawn) && !random.one_in(3)) {
-    const Fill edges = any_item({Fill::special, Fill::special, Fill::extremes, Fill::sweep}, random);
+    const Fill edges =
+        any_item({Fill::special, Fill::special, Fill::extremes, Fill::sweep}, random);
     if (std::ranges::count(fills, edges) > 0) return edges;
   }
   if (random.one_in(4)) return fills.front();

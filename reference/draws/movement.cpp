@@ -150,9 +150,10 @@ void draw_concat(Draw& draw) {
   const int axis = draw.axis(static_cast<int>(first.size()));
   const bool stacks = draw.one_in("stacks", 6);
   if (stacks) first[axis] = 1;
-  const int64_t count = draw.one_in("any number of inputs", 3)
-                            ? draw.between("number of inputs", 1, 18)
-                            : draw.one_of("inputs", {2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 8, 17, 33, 65});
+  const int64_t count =
+      draw.one_in("any number of inputs", 3)
+          ? draw.between("number of inputs", 1, 18)
+          : draw.one_of("inputs", {2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 8, 17, 33, 65});
   std::vector<Shape> inputs(count, first);
   const bool are_alike = stacks || draw.one_in("alike", 3);
   // Many inputs take turns among a few lengths.

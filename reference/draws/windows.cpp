@@ -84,8 +84,8 @@ Slides draw_slides(Draw& draw, Layer layer) {
   if (layer != Layer::convolution) usual_strides.insert(usual_strides.end(), {2, tiling, tiling});
   const auto taps = draw_taps(draw, layer);
   const auto strides = draw_pair(draw, "stride", usual_strides);
-  const auto dilations = draw_pair(
-      draw, "dilation", {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 4, 6, 12});
+  const auto dilations = draw_pair(draw, "dilation", {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
+                                                      1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 4, 6, 12});
   Slides sides{};
   for (size_t side = 0; side < sides.size(); ++side) {
     sides[side].taps = taps[side];
@@ -115,7 +115,8 @@ int64_t draw_multiplier(Draw& draw) {
 void draw_filters(Draw& draw, const Slides& sides) {
   constexpr int64_t depthwise = 0;
   int64_t groups = 1;
-  if (draw.one_in("grouped", 4)) groups = usual_or_any(draw, "groups", {2, 2, 3, 4, 8, 32, depthwise}, 7);
+  if (draw.one_in("grouped", 4))
+    groups = usual_or_any(draw, "groups", {2, 2, 3, 4, 8, 32, depthwise}, 7);
   int64_t depth = 1;
   int64_t group_filters = 1;
   if (groups == depthwise) {

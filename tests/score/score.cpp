@@ -8,7 +8,7 @@
 namespace score {
 
 void Kernels::add_mixed(assay::plugin::Description description, const Prepare& prepare) {
-  description.name += "." + description.op;
+  description.name = prefix_ + description.name + "." + description.op;
   plugin_.add(std::move(description), prepare);
 }
 

@@ -25,10 +25,11 @@ inline constexpr uint32_t bf16 = dtypes(ASSAY_BF16);
 inline constexpr uint32_t floats = f32 | f16 | bf16;
 inline constexpr uint32_t q8 = dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
 
-// A name is "correct.WHAT", or "FAULT_CLASS.WHAT". The op is appended to it.
+// A name is "correct.WHAT", or "FAULT_CLASS.WHAT". It is put between the prefix and the op.
 class Kernels {
  public:
-  explicit Kernels(assay::plugin::Plugin& plugin) : plugin_(plugin) {}
+  explicit Kernels(assay::plugin::Plugin& plugin, std::string prefix = "")
+      : plugin_(plugin), prefix_(std::move(prefix)) {}
 
   void add(assay::plugin::Description description, const Prepare& prepare);
   void add(assay::plugin::Description description, const Run& run);
@@ -37,6 +38,7 @@ class Kernels {
 
  private:
   assay::plugin::Plugin& plugin_;
+  std::string prefix_;
 };
 
 template <typename Variant>

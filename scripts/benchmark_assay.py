@@ -55,18 +55,42 @@ def measure_large_cases(folder: Path, plugin: Path) -> None:
         )
 
 
+def measure_default_suite(folder: Path) -> None:
+    """For one kernel at a time: the plain loops of tests/fast_paths, and one that is emulated."""
+    plugin = ROOT / "build" / "tests" / "plugins" / "fast_paths.so"
+    command = [str(ASSAY), "list", "kernels", "--plugin", str(plugin), "--kernel", "*.twin.*"]
+    rows = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    one_of_each_slice = {tuple(row.split()[2:4]): row.split()[1] for row in rows.splitlines()[1:]}
+    times = {
+        kernel: measure("--plugin", plugin, "--kernel", kernel)[0]
+        for kernel in one_of_each_slice.values()
+    }
+    slowest = max(times, key=lambda kernel: times[kernel])
+    print(
+        f"the default suite for each of {len(times)} native kernels: a median of "
+        f"{statistics.median(times.values()):.1f} s, and {times[slowest]:.1f} s for {slowest}"
+    )
+    source = ROOT / "tests" / "plugins" / "narrow.c"
+    emulated = build_plugin("aarch64-linux-gnu-gcc", source, folder)
+    seconds, _ = measure("--plugin", emulated, "--kernel", "tiled")
+    print(f"the default suite for an emulated product: {seconds:.1f} s")
+
+
+def build_plugin(compiler: str, source: Path, folder: Path) -> Path:
+    plugin = folder / f"{source.stem}.so"
+    options = ["-O2", "-shared", "-fPIC", f"-I{ROOT}/framework/plugin"]
+    subprocess.run([compiler, *options, source, "-o", plugin], check=True)
+    return plugin
+
+
 def main() -> None:
     cores = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        plugin = folder / "relu.so"
-        source = ROOT / "examples" / "c_plugin" / "my_relu.c"
-        include = ROOT / "framework" / "plugin"
-        subprocess.run(
-            ["cc", "-O2", "-shared", "-fPIC", "-I", include, source, "-o", plugin], check=True
-        )
+        plugin = build_plugin("cc", ROOT / "examples" / "c_plugin" / "my_relu.c", folder)
 
         os.sched_setaffinity(0, cores[:2])
+        measure_default_suite(folder)
         measure_large_cases(folder, plugin)
 
         # assay and its worker share one core.

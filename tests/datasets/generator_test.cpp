@@ -3,6 +3,7 @@
 #include <assay/schema.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
 #include "datasets/generation/generated_cases.h"
@@ -130,7 +131,7 @@ TEST_P(AnySchema, CombinesDTypes) {
   const auto spans_decades = [](const Signature& drawn) {
     const std::vector<float>& scales = drawn.inputs[1].quantization.scales;
     return drawn.inputs[1].dtype == DType::qsymm8 &&
-           std::ranges::max(scales) > 1e6 * std::ranges::min(scales);
+           *std::ranges::max_element(scales) > 1e6 * *std::ranges::min_element(scales);
   };
   EXPECT_TRUE(meets("fully_connected", spans_decades, DType::qasymm8));
 }

@@ -38,9 +38,10 @@ def objections(results):
 
 
 def rejected(assay, plugin, names, *arguments):
-    """The kernels that fail. Each must fail for its planted fault, and for no other."""
+    """The kernels that fail a listed case. Each must fail for its planted fault, and for no other."""
     selection = ("--plugin", assay.plugin(plugin), "--kernel", ",".join(names))
-    results = assay.results("validate", *selection, "--shrink", 0, *arguments, status=1)
+    listed = ("--generate", 0, "--shrink", 0)
+    results = assay.results("validate", *selection, *listed, *arguments, status=1)
     mismatches = objections(results)
     assert not mismatches, "\n".join(mismatches)
     return {result["kernel"] for result in results if result["status"] in FAILURES}
@@ -85,16 +86,15 @@ def test_oclgrind_rejects_the_opencl_races(assay):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_precommit_passes_the_correct_kernels(assay, plugin, seed):
     selection = ("--plugin", assay.plugin(plugin), "--kernel", "correct.*")
-    results = assay.results("validate", *selection, "--seed", seed)
+    results = assay.results("validate", *selection, "--seed", seed, "--generate", 30)
     passed = {result["kernel"] for result in results if result["status"] == "pass"}
     assert passed == kernels(assay, plugin)[0]
 
 
 def test_oclgrind_passes_the_correct_kernels(assay):
     assay.need_oclgrind()
-    assay(
-        "validate", "--plugin", assay.plugin("score_opencl"), "--kernel", "correct.*", "--sanitize"
-    )
+    selection = ("--plugin", assay.plugin("score_opencl"), "--kernel", "correct.*")
+    assay("validate", *selection, "--sanitize", "--generate", 10)
 
 
 def test_an_instruction_that_the_core_lacks_is_caught(assay, tmp_path):

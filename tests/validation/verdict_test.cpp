@@ -7,7 +7,7 @@
 #include "datasets/suite.h"
 #include "reference/catalogue.h"
 #include "validation/expectation.h"
-#include "validation/fuzzing/recipe.h"
+#include "validation/fuzzing/mutation.h"
 #include "validation/shrink.h"
 #include "validation/size_class.h"
 
@@ -76,6 +76,16 @@ TEST(Element, AnIntegerMayDifferOnlyNearATie) {
   EXPECT_FALSE(accepts({1.25}, quantized, 14, strict));
   EXPECT_TRUE(accepts({NAN}, quantized, 11, strict));
   EXPECT_FALSE(accepts({NAN}, quantized, 0, strict));
+}
+
+TEST(Element, AValueFarPastTheRangeMustSaturateWhateverItsBound) {
+  const TensorType quantized{DType::qasymm8, {}, {{0.05}, {128}}};
+  EXPECT_TRUE(accepts({1e12, 1e5}, quantized, 255));
+  EXPECT_FALSE(accepts({1e12, 1e5}, quantized, 254));
+  EXPECT_FALSE(accepts({1e12, 1e5}, quantized, 0));
+  EXPECT_TRUE(accepts({-1e12, 1e5}, quantized, 0));
+  EXPECT_FALSE(accepts({-1e12, 1e5}, quantized, 255));
+  EXPECT_TRUE(accepts({1e12, 2e12}, quantized, 0));
 }
 
 // The verdict on the oracle's own values, after `distort`.
@@ -174,7 +184,7 @@ TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
   const size_t draws = 10 * catalogue().ops().size();
   for (uint64_t number = 0; number < draws; ++number) {
     const Case& start = starts[number * starts.size() / draws];
-    const Recipe recipe{.parent = std::make_shared<Parent>(Parent{start}),
+    const Mutation recipe{.parent = std::make_shared<Parent>(Parent{start}),
                         .lightest_start = &start,
                         .seed = Random(number).bits()};
     Case drawn = draw_case(recipe, catalogue()).test_case;

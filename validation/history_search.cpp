@@ -109,7 +109,7 @@ class Reduction {
 
   // A counter or a leak needs many calls, and any will do.
   std::optional<History> repetition() {
-    constexpr int64_t margin = 4;  // cases differ in how many runs they get
+    constexpr int64_t margin = 32;  // an earlier case may have had every variant, and this has one
     const std::optional<int64_t> passes =
         trials_.passes_before_failure(margin * std::ssize(history_));
     if (passes.value_or(0) == 0) return std::nullopt;

@@ -214,8 +214,7 @@ double Generator::variety() const {
     outline_(chooser);
     choices += static_cast<double>(chooser.choices().size()) / samples;
   }
-  const bool is_product = has_constants(op_) || op_.family == "matmul" || outline_.is_learnt();
-  if (is_product) return 1;
+  if (has_constants(op_) || op_.family == "matmul") return 1;
   if (is_quantized(dtype_)) choices += 3 * static_cast<double>(op_.inputs.size());
   return std::min(choices / choices_of_a_convolution, 1.0);
 }

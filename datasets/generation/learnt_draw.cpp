@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -97,40 +98,65 @@ void draw_sizes(Draw& draw, Sketch& sketch, const std::vector<Tie>& ties) {
   for (const auto& [tie, size] : refused) resize_equal_or_all(sketch, *tie, size);
 }
 
-// Alone, or with one tie or two grown by it or its square, as channels are by groups or a block.
-bool set_with_sizes(Sketch& sketch, const Entry& entry, int64_t value,
-                    const std::vector<Tie>& ties) {
-  const auto attempt = [&](const Tie& one, const Tie& other) {
-    return sketch.attempt([&](Signature& edited) {
-      set_entry(edited, entry.param, entry.entry, value);
-      multiply(edited, one, value);
-      multiply(edited, other, value);
+bool set_and_grow(Sketch& sketch, const Entry& entry, int64_t value, const Tie& grown) {
+  return sketch.attempt([&](Signature& edited) {
+    set_entry(edited, entry.param, entry.entry, value);
+    multiply(edited, grown, value);
+  });
+}
+
+// The dimensions that must be multiples of the entry, as channels are of groups. One that must be a
+// multiple of its square, as of a block's, is there twice.
+Tie multiples_of(const Entry& entry, const Sketch& sketch, const std::vector<Tie>& ties) {
+  std::vector<Tie> parts{{}};
+  parts.insert(parts.end(), ties.begin(), ties.end());
+  for (const Tie& tie : ties) {
+    if (tie.size() == 1) continue;
+    for (const Dimension dimension : tie) parts.push_back({dimension});
+  }
+  const auto suits = [&](const Tie& grown) {
+    // Two primes, since one might fit by chance.
+    return std::ranges::all_of(std::array{11, 13}, [&](int64_t value) {
+      Sketch tried = sketch;
+      return set_and_grow(tried, entry, value, grown);
     });
   };
-  if (attempt({}, {})) return true;
-  if (value < 2) return false;
-  if (std::ranges::any_of(ties, [&](const Tie& tie) { return attempt(tie, {}); })) return true;
-  for (size_t one = 0; one < ties.size(); ++one) {
-    for (size_t other = one; other < ties.size(); ++other) {
-      if (attempt(ties[one], ties[other])) return true;
+  for (size_t one = 0; one < parts.size(); ++one) {
+    for (size_t other = one; other < parts.size(); ++other) {
+      Tie grown = parts[one];
+      grown.insert(grown.end(), parts[other].begin(), parts[other].end());
+      if (suits(grown)) return grown;
     }
   }
-  return false;
+  return {};
+}
+
+// What has been learnt of the cases of one form.
+struct Relations {
+  std::vector<Tie> ties;
+  std::vector<Tie> multiples;  // of each counting entry
+};
+
+bool set_with_sizes(Sketch& sketch, const Entry& entry, int64_t value, const Tie& multiples) {
+  if (set_and_grow(sketch, entry, value, {})) return true;
+  return value > 1 && !multiples.empty() && set_and_grow(sketch, entry, value, multiples);
 }
 
 void draw_counts(Draw& draw, Sketch& sketch, const std::vector<Entry>& entries,
-                 const std::vector<Tie>& ties) {
+                 const Relations& relations) {
   constexpr int64_t any = INT64_MIN;
-  for (const Entry& entry : entries) {
+  for (size_t number = 0; number < entries.size(); ++number) {
+    const Entry& entry = entries[number];
     const Param& param = sketch.op().params[entry.param];
     const bool is_as_first = entry.entry > 0 && !draw.one_in(param.name + " differs", 3);
     const std::string name = fmt::format("{} {}", param.name, is_as_first ? 0 : entry.entry);
-    const int64_t usual =
-        entries[&entry - entries.data() - (is_as_first ? entry.entry : 0)].example;
+    const int64_t usual = entries[is_as_first ? number - entry.entry : number].example;
     int64_t value = draw.one_of(name, {usual, usual, usual, 0, 0, 1, 1, 1,  1,   2,   2,
                                        2,     3,     3,     4, 5, 7, 8, -1, any, any, any});
     if (value == any) value = draw.size(name + " size");
-    if (!set_with_sizes(sketch, entry, value, ties)) set_with_sizes(sketch, entry, usual, ties);
+    const Tie& multiples = relations.multiples[number];
+    if (set_with_sizes(sketch, entry, value, multiples)) continue;
+    set_with_sizes(sketch, entry, usual, multiples);
   }
 }
 
@@ -164,39 +190,44 @@ void copy_to(Outline& outline, const Sketch& sketch) {
   }
 }
 
-// The ties of each form that has been drawn.
-class KnownTies {
+// Of each form that has been drawn.
+class KnownRelations {
  public:
-  const std::vector<Tie>& of(const Sketch& sketch) {
+  const Relations& of(const Sketch& sketch, const std::vector<Entry>& entries) {
     Outline form;
     copy_to(form, sketch);
     const std::lock_guard lock(mutex_);
-    const auto [known, is_new] = ties_.try_emplace({form.inputs, form.params});
-    if (is_new) known->second = sketch.ties();
-    return known->second;
+    const auto [known, is_new] = by_form_.try_emplace({form.inputs, form.params});
+    Relations& relations = known->second;
+    if (!is_new) return relations;
+    relations.ties = sketch.ties();
+    for (const Entry& entry : entries) {
+      relations.multiples.push_back(multiples_of(entry, sketch, relations.ties));
+    }
+    return relations;
   }
 
  private:
   std::mutex mutex_;
-  std::map<std::pair<std::vector<Shape>, decltype(Outline::params)>, std::vector<Tie>> ties_;
+  std::map<std::pair<std::vector<Shape>, decltype(Outline::params)>, Relations> by_form_;
 };
 
 }  // namespace
 
 std::function<void(Draw&)> learn_draw(const Op& op, const Catalogue& catalogue) {
-  return
-      [example = whole_example(op, catalogue), known = std::make_shared<KnownTies>()](Draw& draw) {
-        Sketch sketch = example;
-        draw_form(draw, sketch);
-        const std::vector<Entry> entries = counting_entries(sketch);
-        make_least(sketch, entries);
-        const std::vector<Tie>& ties = known->of(sketch);
-        draw_sizes(draw, sketch, ties);
-        draw_counts(draw, sketch, entries, ties);
-        draw_broadcasts(draw, sketch, ties);
-        draw_repeats(draw, sketch);
-        copy_to(draw.outline, sketch);
-      };
+  const auto known = std::make_shared<KnownRelations>();
+  return [example = whole_example(op, catalogue), known](Draw& draw) {
+    Sketch sketch = example;
+    draw_form(draw, sketch);
+    const std::vector<Entry> entries = counting_entries(sketch);
+    make_least(sketch, entries);
+    const Relations& relations = known->of(sketch, entries);
+    draw_sizes(draw, sketch, relations.ties);
+    draw_counts(draw, sketch, entries, relations);
+    draw_broadcasts(draw, sketch, relations.ties);
+    draw_repeats(draw, sketch);
+    copy_to(draw.outline, sketch);
+  };
 }
 
 }  // namespace assay

@@ -74,14 +74,22 @@ bool change_rank(Sketch& sketch, bool adds) {
                              });
 }
 
-// A flag or an axis can change which sizes must agree, so it is also tried where all of them do.
+// A flag or an axis can change which sizes must agree, so it is also tried where all of them do. An
+// axis can change the rank of the weights too, as a norm's does.
 void attempt_with_any_sizes(Sketch& sketch, const Edit& edit) {
-  if (sketch.attempt(edit)) return;
-  sketch.attempt([&](Signature& edited) {
-    constexpr int64_t well_divisible = 12;
+  constexpr int64_t well_divisible = 12;
+  const auto with_equal_sizes = [&](Signature& edited) {
     for (TensorType& input : edited.inputs) std::ranges::fill(input.shape, well_divisible);
     edit(edited);
-  });
+  };
+  if (sketch.attempt(edit) || sketch.attempt(with_equal_sizes)) return;
+  for (int rank = 1; rank <= sketch.signature().inputs[0].rank(); ++rank) {
+    const auto with_weights_of_that_rank = [&](Signature& edited) {
+      for (TensorType& input : std::span(edited.inputs).subspan(1)) input.shape.resize(rank);
+      with_equal_sizes(edited);
+    };
+    if (sketch.attempt(with_weights_of_that_rank)) return;
+  }
 }
 
 std::vector<int64_t> draw_axes(Draw& draw, const Param& param, std::vector<int64_t> axes,

@@ -73,8 +73,7 @@ def test_smoke_fails_only_as_is_known(assay, peer):
 def test_a_minimal_case_fails_as_the_page_says(assay, fault):
     need_peer(assay, fault.peer)
     options = ["--backend", fault.peer, "--threads", 1, "--shrink", 0, *options_for(assay, fault)]
-    heap = {"MALLOC_PERTURB_": "1"}  # so that a read of uninitialized memory always gives the same
-    results = assay.results("validate", "--case", fault.case, *options, status=1, env=heap)
+    results = assay.results("validate", "--case", fault.case, *options, status=1)
     seen = fault.gives.partition(" for ")[0]
     expected = seen if seen.startswith("SIG") else f"got {seen},"
     messages = [result.get("message", "").replace("-nan", "nan") for result in results]

@@ -86,7 +86,7 @@ def test_a_dropped_connection_keeps_finished_results(assay, ssh):
     launcher = script(
         assay,
         'echo >> tries; [ "$(wc -l < tries)" -gt 2 ] && { echo no route >&2; exit 255; }\n'
-        f'stdbuf -o0 head -c 300000 | {ssh} "$@"',
+        f'stdbuf -o0 head -c 900000 | {ssh} "$@"',
     )
     lines = "".join(f"add f32:{size} f32:{size} fill=uniform\n" for size in range(2000, 2100))
     (assay.folder / "many.cases").write_text(lines)

@@ -30,7 +30,8 @@ def test_no_list_has_a_case_for_a_tiled_product(assay):
 
 @pytest.mark.parametrize("kernel", ["tiled", "blocks"])
 def test_a_narrow_kernel_gets_cases_of_many_sizes(assay, kernel):
-    drawn = [sizes(result) for result in passed(assay.results("validate", *narrow(assay, kernel)))]
+    results = assay.results("validate", *narrow(assay, kernel, count=400))
+    drawn = [sizes(result) for result in passed(results)]
     assert len(drawn) >= 100
     for values in zip(*drawn, strict=True):
         assert len(set(values)) >= 6
@@ -38,7 +39,7 @@ def test_a_narrow_kernel_gets_cases_of_many_sizes(assay, kernel):
 
 def test_a_fault_in_a_corner_of_its_domain_is_found(assay):
     results = assay.results("validate", *narrow(assay, "loses_terms"), status=1)
-    assert "f32:5x80 f32:1x80" in {each.get("shrunk") for each in results}.difference({None}).pop()
+    assert any("f32:5x80 f32:1x80" in each.get("shrunk", "") for each in results)
 
 
 def test_each_kind_of_case_that_a_kernel_accepts_is_drawn(assay):

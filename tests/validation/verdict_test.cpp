@@ -160,8 +160,9 @@ TEST(Catalogue, LazyOutputsAreRejectedForEveryOpAndDType) {
 
 TEST(Catalogue, EveryExampleAndEverySuiteParses) {
   for (const Op& op : catalogue().ops()) EXPECT_EQ(parsed(op.example).op, &op);
-  for (const NamedSuite& named : built_in_suites(catalogue()))
-    EXPECT_FALSE(suite_cases(named.name).empty()) << named.name;
+  for (const NamedSuite& named : built_in_suites(catalogue())) {
+    EXPECT_EQ(suite_cases(named.name).empty(), named.name == "generated") << named.name;
+  }
 }
 
 TEST(Catalogue, EveryOpHasAFamilyTheWordsOfABoundAndBenchmarks) {

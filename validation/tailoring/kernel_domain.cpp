@@ -12,6 +12,7 @@ int64_t rounded_up(int64_t size, int64_t step) { return (size + step - 1) / step
 KernelDomain::KernelDomain(const Generator& generator, Probe& probe, const DrawnCase& accepted)
     : generator_(generator), probe_(probe), example_(accepted.choices) {
   for (const SizeChoice& size : accepted.sizes) make_least(size.name);
+  least_work_ = generator.replay(example_).value_or(accepted).work;
 }
 
 // That makes each question cheap. And where sizes must be multiples, the least is their step.

@@ -18,6 +18,8 @@ class KernelDomain : public Domain {
   std::optional<int64_t> admit_size(const std::string& name, int64_t size) override;
   bool admits(const std::string& name, int64_t value) override;
   std::optional<int64_t> example(const std::string& name) const override;
+  // Of the smallest case that it knows the kernel to accept.
+  double least_work() const { return least_work_; }
 
  private:
   enum class Answer : uint8_t { accepted, declined, too_large_to_ask, no_case };
@@ -28,6 +30,7 @@ class KernelDomain : public Domain {
   const Generator& generator_;
   Probe& probe_;
   Choices example_;
+  double least_work_ = 0;
   std::map<std::pair<std::string, int64_t>, Answer> answers_;
 };
 

@@ -99,11 +99,17 @@ class Drafting {
   double work() const {
     constexpr double for_an_element = 40;
     constexpr double for_an_operation = 4;
+    const auto cost = case_cost(case_);
+    // A product's inputs are only filled and sent: the oracle's work on them is in its operations.
+    const double share_of_an_input = cost.suits_matrix_units ? 0.3 : 1;
     double elements = 0;
-    for (const auto* types : {&case_.signature.inputs, &case_.signature.outputs}) {
-      for (const TensorType& type : *types) elements += elements_unless_empty(type.shape);
+    for (const TensorType& input : case_.signature.inputs) {
+      elements += share_of_an_input * elements_unless_empty(input.shape);
     }
-    double operations = case_cost(case_).flops;
+    for (const TensorType& output : case_.signature.outputs) {
+      elements += elements_unless_empty(output.shape);
+    }
+    double operations = cost.flops;
     if (generator_.outline_.is_learnt() && !op_.cost) {
       double loops = 1;
       for (const SizeChoice& size : chooser_.sizes()) {
@@ -112,7 +118,9 @@ class Drafting {
       operations = std::max(operations, 2 * loops);
     }
     const double plain_work = for_an_element * elements + for_an_operation * operations;
-    return chooser_.outline.oracle_effort * plain_work;
+    // The oracle runs once more, to fit a scale.
+    const double for_fitting = is_quantized(case_.signature.outputs[0].dtype) ? 1.3 : 1;
+    return chooser_.outline.oracle_effort * for_fitting * plain_work;
   }
 
   void add_inputs(QuantizationDraw& quantizations) {

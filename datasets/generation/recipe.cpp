@@ -12,12 +12,14 @@ struct Tier {
   uint64_t period;
   uint64_t remainder;
   double most_work;
+  bool is_for_pairs = false;  // two sizes get nearly all of the work
 };
 
 // Each takes about the same time in all.
 constexpr Tier tiers[] = {{.period = 503, .remainder = 100, .most_work = 3e8},
-                          {.period = 61, .remainder = 13, .most_work = 5e7},
-                          {.period = 11, .remainder = 2, .most_work = 7e6},
+                          {.period = 127, .remainder = 57, .most_work = 5e7},
+                          {.period = 37, .remainder = 9, .most_work = 2.4e7, .is_for_pairs = true},
+                          {.period = 13, .remainder = 2, .most_work = 7e6},
                           {.period = 3, .remainder = 1, .most_work = 1.2e6},
                           {.period = 1, .remainder = 0, .most_work = 3e5}};
 constexpr double most_work_of_a_small_case = 1.2e6;
@@ -38,6 +40,8 @@ Recipe recipe_for_checking(uint64_t number, Random& random) {
   } else {
     recipe.grown_sizes = any_item({0, 1, 1, 2, 2, 2, 2, 3, 3, Recipe::every_size}, random);
   }
+  if (tier.is_for_pairs) recipe.grown_sizes = 2;
+  recipe.keeps_others_small = tier.is_for_pairs || (!recipe.is_small && random.one_in(4));
   if (recipe.grown_sizes == 0 && tier.most_work > 1e7) recipe.grown_sizes = 2;
   if (recipe.grown_sizes != 0) recipe.octaves = static_cast<int>(random.integer(5, 13));
   return recipe;

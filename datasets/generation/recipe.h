@@ -15,6 +15,7 @@ struct Recipe {
   // So many sizes grow, by `octaves` in all, from a case that is smaller by as much.
   int grown_sizes = 0;
   int octaves = 0;
+  bool keeps_others_small = false;
   Style style = {};
   bool is_for_timing = false;
   bool is_small = false;  // of those for checking

@@ -36,6 +36,15 @@ class Sizing {
     });
   }
 
+  void make_small() {
+    constexpr int64_t largest_small_size = 8;
+    for (const SizeChoice& size : std::vector(chooser_.sizes())) {
+      if (value_of(size) <= largest_small_size) continue;
+      const auto small = [&](int) { return any_item({2, 3, 4, 4, 5, 8}, random_); };
+      change([&] { chooser_.resize(size, small); });
+    }
+  }
+
   void shrink_to(double most_work) {
     constexpr int most_steps = 24;
     for (int step = 0; step < most_steps && work_ > most_work; ++step) {
@@ -136,6 +145,7 @@ bool settle_sizes(Chooser& chooser, const Recipe& recipe, const Redraft& redraft
   if (!first_work) return false;
   Sizing sizing(chooser, redraft, *first_work);
   sizing.pick_grown(recipe.grown_sizes);
+  if (recipe.keeps_others_small && recipe.grown_sizes > 0) sizing.make_small();
   // Below this the other sizes would be 1, and the case would take no fast path.
   constexpr double least_start = 2e4;
   sizing.shrink_to(std::max(std::ldexp(recipe.most_work, -recipe.octaves), least_start));

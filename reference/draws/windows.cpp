@@ -139,11 +139,17 @@ void draw_filters(Draw& draw, const Slides& sides) {
 void draw_conv2d(Draw& draw) { draw_filters(draw, draw_slides(draw, Layer::convolution)); }
 
 void draw_conv2d_transpose(Draw& draw) {
-  draw.outline.oracle_effort = 3;
   const Slides sides = draw_slides(draw, Layer::transposed);
   draw_filters(draw, sides);
   const auto extra = draw_pair(draw, "output_pad", {0, 0, 0, 0, 0, 1, 1, 1, 2, 3});
   draw.set("output_pad", {extra[0], extra[1]});
+  // The oracle tries every tap on each pixel of the output, and a kernel on each of the input.
+  double enlargement = 1;
+  for (const Slide& slide : sides) {
+    const auto input = static_cast<double>(std::max<int64_t>(slide.input, 1));
+    enlargement *= static_cast<double>(slide.stride) + static_cast<double>(slide.span()) / input;
+  }
+  draw.outline.oracle_effort = 1.5 + enlargement / 8;
 }
 
 void draw_depthwise_conv2d(Draw& draw) {

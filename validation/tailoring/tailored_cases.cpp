@@ -39,7 +39,7 @@ double usual_count(const Candidate& candidate) {
   if (backend.is_emulated() || backend.machine.has_launcher()) return 1600;
   // A kernel for many dtypes shares most of its code among them.
   constexpr size_t few_dtypes = 3;
-  return DTypeSet::from_mask(candidate.info().dtypes).size() > few_dtypes ? 3600 : 6000;
+  return DTypeSet::from_mask(candidate.info().dtypes).size() > few_dtypes ? 3000 : 5000;
 }
 
 int64_t most_searches(const Candidate& candidate, const Slice& slice) {

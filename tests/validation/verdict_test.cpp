@@ -186,8 +186,8 @@ TEST(Fuzzer, DrawsNewCasesThatRoundTripAndThatTheOracleTakes) {
   for (uint64_t number = 0; number < draws; ++number) {
     const Case& start = starts[number * starts.size() / draws];
     const Mutation recipe{.parent = std::make_shared<Parent>(Parent{start}),
-                        .lightest_start = &start,
-                        .seed = Random(number).bits()};
+                          .lightest_start = &start,
+                          .seed = Random(number).bits()};
     Case drawn = draw_case(recipe, catalogue()).test_case;
     ASSERT_EQ(complete_line(draw_case(recipe, catalogue()).test_case), complete_line(drawn));
     ASSERT_LE(size_class(drawn), SizeClass::cheap) << complete_line(drawn);

@@ -60,13 +60,15 @@ std::optional<DrawnCase> Tailor::draw_accepted(int64_t number,
     // Free draws lose nothing to a wrong guess at the domain.
     const bool is_free = 2 * free_accepted_ >= free_draws_ && attempt < most_attempts;
     if (!is_free && !find_domain()) break;
-    KernelDomain* const domain = is_free ? nullptr : &domains_[(number + attempt) % domains_.size()];
+    KernelDomain* const domain =
+        is_free ? nullptr : &domains_[(number + attempt) % domains_.size()];
     Random random = generator_.random_for(numbered_.seed, number, attempt);
     Recipe drawn_recipe = recipe(random);
     // Or a kernel of large tiles would get its smallest case again and again.
     constexpr double room_to_vary = 8;
     if (domain != nullptr) {
-      drawn_recipe.most_work = std::max(drawn_recipe.most_work, room_to_vary * domain->least_work());
+      drawn_recipe.most_work =
+          std::max(drawn_recipe.most_work, room_to_vary * domain->least_work());
     }
     std::optional<DrawnCase> drawn = generator_.draw(drawn_recipe, random, domain);
     if (try_case(drawn, is_free)) return drawn;

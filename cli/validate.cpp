@@ -1,7 +1,7 @@
 #include "cli/options.h"
 #include "cli/run_frame.h"
+#include "datasets/cases_file.h"
 #include "framework/backend/cores.h"
-#include "framework/support/files.h"
 #include "framework/support/text.h"
 #include "report/summary.h"
 #include "report/validation_summary.h"
@@ -24,13 +24,7 @@ struct ValidateOptions : CheckOptions {
 SpeltReplay replay_asked_for(const ValidateOptions& options) {
   SpeltReplay replay = options.replay;
   if (options.after_file.empty()) return replay;
-  const std::string text = read_file(options.after_file);
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) {
-    const size_t start = line.find_first_not_of(" \t\r");
-    if (start != std::string_view::npos && line[start] != '#')
-      lines.emplace_back(line.substr(start));
-  }
+  const std::vector<std::string> lines = read_case_lines(options.after_file);
   if (lines.empty()) refuse("{}: it holds no case", options.after_file);
   replay.history.insert(replay.history.begin(), lines.begin(), lines.end());
   return replay;

@@ -27,17 +27,31 @@ bool holds_case(std::string_view line) {
   return first != std::string_view::npos && line[first] != '#';
 }
 
+std::string read_text(const std::string& path) {
+  std::string text = read_file(path);
+  if (text.find('\0') != std::string::npos) {
+    refuse("{}: not UTF-8 text; it is binary, or was saved as UTF-16", path);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::vector<std::string> read_case_lines(const std::string& path) {
+  const std::string text = read_text(path);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split_lines(text)) {
+    if (holds_case(line)) lines.emplace_back(line.substr(line.find_first_not_of(" \t")));
+  }
+  return lines;
+}
 
 void check_case_count(size_t count) {
   if (count > max_cases) refuse("the run is past the limit of a million cases");
 }
 
 void read_cases_file(const std::string& path, const ReadOptions& options, CaseList& into) {
-  const std::string text = read_file(path);
-  if (text.find('\0') != std::string::npos) {
-    refuse("{}: not UTF-8 text; it is binary, or was saved as UTF-16", path);
-  }
+  const std::string text = read_text(path);
   const std::vector<std::string_view> lines = split_lines(text);
   check_case_count(into.cases.size() + std::ranges::count_if(lines, holds_case));
 

@@ -12,7 +12,8 @@ def read_proofs():
     for path in sorted(Path(__file__).parent.glob("*/proofs.txt")):
         for row in path.read_text().splitlines():
             name, line, *more = row.split("\t")
-            proofs[f"{path.parent.name}.{{}}.{name}"] = ["--case", line, *shlex.split("".join(more))]
+            options = shlex.split("".join(more))
+            proofs[f"{path.parent.name}.{{}}.{name}"] = ["--case", line, *options]
     return proofs
 
 

@@ -5,6 +5,7 @@
 #include <assay/plugin.hpp>
 #include <cmath>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ using assay::plugin::dtypes;
 using assay::plugin::require;
 using assay::plugin::Tensor;
 using Floats = std::vector<float>;
+using Sizes = std::vector<int64_t>;
 using Run = std::function<void(const Call&)>;
 // Gives the run step, which may keep state between runs.
 using Prepare = std::function<Run(const Call&)>;
@@ -75,6 +77,8 @@ struct Around {
 // The element of `operand` that broadcasts to `index` of `result`, among their leading axes.
 int64_t broadcast_index(const Tensor& operand, const Tensor& result, int64_t index,
                         int skipped_axes = 0);
+// The strides of a dense `shape` under broadcasting to `rank` axes.
+Sizes broadcast_strides(std::span<const int64_t> shape, int rank);
 
 void add_elementwise(Kernels& kernels);
 void add_memory(Kernels& kernels);

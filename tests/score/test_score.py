@@ -38,7 +38,7 @@ def objections(results):
 
 
 def rejected(assay, plugin, names, *arguments):
-    """The kernels that fail a listed case. Each must fail for its planted fault, and for no other."""
+    """The kernels that fail a listed case. Each must fail for its planted fault alone."""
     selection = ("--plugin", assay.plugin(plugin), "--kernel", ",".join(names))
     listed = ("--generate", 0, "--shrink", 0)
     results = assay.results("validate", *selection, *listed, *arguments, status=1)

@@ -114,6 +114,14 @@ def test_a_history_too_long_for_a_command_goes_to_a_file(assay):
     assert_rerun_replays(assay, "--shrink", 0)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_file_of_earlier_cases_is_read_however_it_was_saved(assay, ending):
+    lines = ["\ufeff" + relu(41), "", " # why", "\t" + relu(77)]
+    (assay.folder / "earlier.txt").write_bytes(ending.join(lines).encode())
+    arguments = ("validate", "--case", relu(100), *selection(assay, "needs_two"), "--shrink", 0)
+    assay(*arguments, "--after-file", "earlier.txt", status=1)
+
+
 def test_an_intermittent_failure_is_counted_and_repeated(assay):
     [failure] = failures(assay, "one_in_four", map(relu, [0, 9]))
     counts = re.fullmatch(r"intermittent: failed in (\d+) of (\d+) tries.*", failure["note"])

@@ -59,15 +59,4 @@ double dot(const float* a, const float* b, int64_t count) {
   return sum;
 }
 
-Sizes broadcast_strides(std::span<const int64_t> shape, int rank) {
-  Sizes strides(rank);
-  int64_t stride = 1;
-  for (int64_t back = 1; back <= std::ssize(shape); ++back) {
-    const int64_t length = shape[shape.size() - back];
-    if (length != 1) strides[rank - back] = stride;
-    stride *= length;
-  }
-  return strides;
-}
-
 }  // namespace score::mobile

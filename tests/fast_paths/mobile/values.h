@@ -13,7 +13,6 @@
 namespace score::mobile {
 
 using Doubles = std::vector<double>;
-using Sizes = std::vector<int64_t>;
 
 // The values in units of the tensor's scale: floats as they are, others less their zero point.
 Floats steps_of(const Tensor& tensor);
@@ -22,9 +21,6 @@ Doubles reals_of(const Tensor& tensor);
 void require_8_bits(const Tensor& tensor);
 bool same_quantization(const Tensor& a, const Tensor& b);
 double dot(const float* a, const float* b, int64_t count);
-
-// The strides with which `shape` is read when it is broadcast to `rank` axes.
-Sizes broadcast_strides(std::span<const int64_t> shape, int rank);
 
 // Follows the elements of a shape in order, through other strides.
 class Walk {

@@ -44,15 +44,4 @@ Integers load_centred(const Tensor& tensor) {
   return values;
 }
 
-Sizes broadcast_strides(std::span<const int64_t> shape, int rank) {
-  Sizes strides(rank);
-  int64_t stride = 1;
-  for (int64_t back = 1; back <= std::ssize(shape); ++back) {
-    const int64_t length = shape[shape.size() - back];
-    if (length != 1) strides[rank - back] = stride;
-    stride *= length;
-  }
-  return strides;
-}
-
 }  // namespace score::server

@@ -12,7 +12,6 @@
 namespace score::server {
 
 using Integers = std::vector<int32_t>;
-using Sizes = std::vector<int64_t>;
 
 inline constexpr uint32_t qasymm8 = dtypes(ASSAY_QASYMM8);
 inline constexpr uint32_t qasymm8_signed = dtypes(ASSAY_QASYMM8_SIGNED);
@@ -85,9 +84,6 @@ class QuantizedWriter {
   double zero_point_;
   double lowest_;
 };
-
-// The strides of a dense `shape` under broadcasting to `rank` axes.
-Sizes broadcast_strides(std::span<const int64_t> shape, int rank);
 
 // Calls visit(index, a, b) for each element of `tensor`, with its offsets under two sets of
 // strides.

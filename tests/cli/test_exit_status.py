@@ -185,7 +185,7 @@ def test_a_reproducer_carries_its_tuning(assay, relus, command):
 class TestShards:
     @staticmethod
     def statuses(assay, *selection):
-        command = [assay.program, "validate", *selection]
+        command = [assay.program, "validate", "--generate", "40", *selection]
         run = {"cwd": assay.folder, "capture_output": True, "check": False}
         whole = subprocess.run(command, **run).returncode
         shards = [
@@ -213,7 +213,7 @@ class TestShards:
         assert "in other shards" in assay(*gate, "--shard", "2/2").stdout
 
     def test_googletests_divide_those_of_the_option(self, assay, relus):
-        selection = ("validate", *relus("right"), "--dtype", "f32")
+        selection = ("validate", *relus("right"), "--dtype", "f32", "--generate", 40)
         names = []
         for outer in "12":
             for inner in "01":

@@ -25,7 +25,8 @@ def test_a_failure_is_shrunk_and_its_reproducer_fails_again(assay, relu_plugin):
 
 
 def test_many_failures_of_one_kernel_are_grouped(assay, relu_plugin):
-    output = assay("validate", "--plugin", relu_plugin("if (count) y[0] = -1;"), status=1).stdout
+    plugin = relu_plugin("if (count) y[0] = -1;")
+    output = assay("validate", "--plugin", plugin, "--generate", 40, status=1).stdout
     assert 1 <= output.count("FAIL  mine/relu_f32") <= 3
     assert "mine/relu_f32 failed on" in output
 
@@ -129,7 +130,7 @@ def test_shards_are_even_and_make_up_the_whole(assay):
 
 
 def test_googletest_flags_keep_their_meaning(assay, relu_plugin):
-    selection = ("validate", "--plugin", relu_plugin(), "--dtype", "f32")
+    selection = ("validate", "--plugin", relu_plugin(), "--dtype", "f32", "--generate", 40)
     names = assay(*selection, "--gtest_list_tests").stdout.splitlines()[1:]
     assert len(names) == len(assay.results(*selection))
     one = f"--gtest_filter=relu.{names[0].split()[0]}"

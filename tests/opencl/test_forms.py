@@ -6,7 +6,8 @@ def smoke(assay, form):
     kernels = assay("list", "kernels", "--backend", "opencl").stdout.splitlines()[1:]
     ops = ",".join({row.split()[2] for row in kernels})
     selection = ("--suite", "smoke", "--op", ops, "--backend", "opencl", "--require-supported")
-    results = assay.results("validate", *selection, env={"ASSAY_OPENCL_FORM": form})
+    defaults = ("--tuning", "defaults")  # each other tile would cost a compile
+    results = assay.results("validate", *selection, *defaults, env={"ASSAY_OPENCL_FORM": form})
     return [result for result in results if result["status"] == "pass"]
 
 

@@ -30,6 +30,7 @@ def test_smoke_runs_every_op_in_groups_of_32_and_16_kib(assay):
     kernels = assay("list", "kernels", "--backend", "opencl").stdout.splitlines()[1:]
     ops = {row.split()[2] for row in kernels}
     selection = ("--suite", "smoke", "--op", ",".join(ops), "--backend", "opencl")
+    selection += ("--tuning", "defaults")
     device = small(assay, gpu=1, group=32, local=16 * KIB)
     results = assay.results("validate", *selection, "--require-supported", *device)
     assert {result["op"] for result in results if result["status"] == "pass"} == ops

@@ -2,9 +2,8 @@
 
 
 def test_precommit_rejects_only_the_forms_that_add_to_the_maximum(assay):
-    results = assay.results(
-        "validate", "--plugin", assay.plugin("shifted"), "--shrink", 0, status=1
-    )
+    selection = ("--plugin", assay.plugin("shifted"), "--generate", 50)
+    results = assay.results("validate", *selection, "--shrink", 0, status=1)
     failed = {result["kernel"] for result in results if result["status"] == "fail"}
     assert failed == {"log_sum_exp", "log_log_sum_exp"}
     large = {

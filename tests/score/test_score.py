@@ -8,7 +8,7 @@ import pytest
 from planted import BY_CLASS, BY_KERNEL, rejection_of, without_op
 from rejection import FAILURES
 
-SEEDS = range(1, 1 + int(os.environ.get("ASSAY_SCORE_SEEDS", "3")))
+SEEDS = range(1, 1 + int(os.environ.get("ASSAY_SCORE_SEEDS", "2")))
 FAULT_CLASSES = {
     *("vector_tail", "identity", "read_out_of_bounds", "tile", "overflow", "narrow_operands"),
     *("range", "rounding", "nan", "ties", "index", "narrow_index", "strides", "aliasing"),

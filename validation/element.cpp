@@ -129,7 +129,7 @@ double ElementRule::integer_ratio(const Bounded& expected, const OutputElement& 
   const double ratio = std::abs(got.stored - stored(steps)) / (room + 0.5);
   // A value far past the range has much room, but around itself and not around the range's end.
   const double ratio_to_true_value = std::abs(got.stored - got.zero_point - steps) / (room + 0.5);
-  if (ratio_to_true_value < clearly_inside) return ratio;
+  if (ratio_to_true_value < clearly_inside || got.stored == stored(steps)) return ratio;
   const bool right = room == 0 ? got.stored == stored(std::rint(steps))
                                : stored(std::ceil(steps - room - 0.5)) <= got.stored &&
                                      got.stored <= stored(std::floor(steps + room + 0.5));

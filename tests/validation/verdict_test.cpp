@@ -86,6 +86,9 @@ TEST(Element, AValueFarPastTheRangeMustSaturateWhateverItsBound) {
   EXPECT_TRUE(accepts({-1e12, 1e5}, quantized, 0));
   EXPECT_FALSE(accepts({-1e12, 1e5}, quantized, 255));
   EXPECT_TRUE(accepts({1e12, 2e12}, quantized, 0));
+  // In steps, both the value and its bound overflow a double.
+  EXPECT_TRUE(accepts({-1e308, 1e307}, quantized, 0));
+  EXPECT_FALSE(accepts({-1e308, 1e307}, quantized, 255));
 }
 
 // The verdict on the oracle's own values, after `distort`.

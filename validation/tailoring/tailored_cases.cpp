@@ -30,7 +30,7 @@ struct Slice {
 // Kernels whose `prepare` has hung, which is to cost one timeout and not one for each dtype.
 using Hung = std::set<const KernelInfo*>;
 
-// For an op of the greatest variety. docs/generated-cases.md has the times that these give.
+// For an op of the greatest variety. docs/performance.md has the times that these give.
 double usual_count(const Candidate& candidate) {
   const Backend& backend = *candidate.backend;
   if (backend.comes_with_assay) return 60;

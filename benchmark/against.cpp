@@ -1,10 +1,12 @@
 // The part of a BenchRun that judges one build against another.
 #include <map>
+#include <set>
 
 #include "benchmark/bench_run.h"
 #include "framework/support/interrupts.h"
 #include "framework/support/text.h"
 #include "report/summary.h"
+#include "report/worsening.h"
 
 namespace assay {
 namespace {
@@ -65,6 +67,15 @@ Finding vacuous_finding(const PairedTiming& timing, const Result& result) {
   return {FindingKind::inconclusive, &result, "a check is vacuous, so there is nothing to compare"};
 }
 
+std::string loosening_of(const TaskPair& pair) {
+  if (pair.task == nullptr || pair.baseline == nullptr) return {};
+  const auto declared_by = [](const Task& task) {
+    return Result{.allowances = allowances(task.kernel_info()),
+                  .contract = task.kernel_info().contract};
+  };
+  return loosening(declared_by(*pair.baseline), declared_by(*pair.task));
+}
+
 }  // namespace
 
 // The first samples raised the suspicion, so they would bias the verdict, and are dropped.
@@ -81,6 +92,7 @@ Comparison BenchRun::compare(const Thresholds& thresholds) {
   Comparison comparison;
   std::vector<TimedResult> timed;
   std::vector<TimedResult> counted;
+  std::set<std::string> loosened;
   for (Benchmark& benchmark : benchmarks_) {
     if (!benchmark.result || interrupted()) continue;
     const PairedTiming& timing = *benchmark.timing;
@@ -90,6 +102,11 @@ Comparison BenchRun::compare(const Thresholds& thresholds) {
     }
     const Result& result = *benchmark.result;
     if (!timing.before.declined()) ++comparison.matched;
+    if (std::string how = loosening_of(benchmark.pair); !how.empty()) {
+      const bool is_first = loosened.insert(kernel_label(result)).second;
+      if (is_first)
+        comparison.findings.push_back({FindingKind::looser_contract, &result, std::move(how)});
+    }
     if (!timing.both_passed()) {
       const Result before{.status = timing.before.verdict.status};
       if (const auto finding = correctness_finding(&before, &result)) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "datasets/fills.h"
+#include "validation/withholding.h"
 
 namespace assay {
 namespace {
@@ -82,7 +83,7 @@ InputPools::InputPools(const Case& fitted, const Contract& contract, uint64_t se
   const int draws = drawn.empty() ? 1 : draw_count(fitted, any_is_rotated);
   for (int draw = 1; draw < draws; ++draw) {
     std::vector<Tensor> inputs = make_inputs(fitted, seed, draw);
-    withhold_values(fitted, contract, inputs);
+    withhold_values(fitted, contract, seed, draw, inputs);
     for (const size_t input : drawn) {
       std::vector<std::byte>& pooled = pools_[input].draws;
       pooled.insert(pooled.end(), inputs[input].bytes().begin(), inputs[input].bytes().end());

@@ -7,6 +7,7 @@
 #include "framework/support/stopwatch.h"
 #include "framework/support/text.h"
 #include "validation/size_class.h"
+#include "validation/withholding.h"
 
 namespace assay {
 namespace {

@@ -46,6 +46,7 @@ int fuzz(FuzzOptions& options, Program& program) {
   ConclusionRequest conclusion = conclusion_for(selection, plan, request);
   conclusion.looks_for_idle_kernels = false;
   if (!nothing_ran(log.run())) conclusion.elsewhere.emplace_back(plan.storage);
+  suggest_contracts(validator, options.jobs, log);
   conclude_run(plan.cases, conclusion, log);
 
   log.clear_progress();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "datasets/cases_file.h"
+#include "framework/contract/contract_parser.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -55,6 +56,11 @@ void add_backend_options(CLI::App& command, BackendOptions& backends) {
   command.add_option("--worker", backends.worker, "The worker's path, for --launcher");
   add_list(command, "--library-path", backends.library_path,
            "Folders of the libraries that a plugin links");
+  const auto add_contract = [&backends](const std::string& text) {
+    backends.contracts.push_back(parse_contract_option(text).text);
+  };
+  add_repeated(command, "--contract", "Adds to what kernels declare; may be repeated", add_contract)
+      ->type_name("'KERNEL_GLOB: WORDS'");
 }
 
 void add_run_options(CLI::App& command, TaskSettings& settings, RunFiles& files) {
@@ -133,6 +139,11 @@ void add_check_options(CLI::App& command, Program& program, CheckOptions& option
   command
       .add_option("--shrink", options.explain.shrink_seconds,
                   "Seconds to spend on shrinking each kernel's failures")
+      ->transform(number())
+      ->capture_default_str();
+  command
+      .add_option("--suggest", options.explain.suggest_seconds,
+                  "Seconds to spend on finding a contract that covers each kernel's failures")
       ->transform(number())
       ->capture_default_str();
   command.add_option("--dump", options.explain.dump_folder,

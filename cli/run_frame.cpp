@@ -44,6 +44,7 @@ RunLog& begin_run(Selection& selection, const RunFiles& files, Program& program)
   context.shard = selection.cases.shard.index;
   context.shard_count = selection.cases.shard.count;
   context.timeout_seconds = settings.timeout_seconds;
+  context.contracts = selection.backends.contracts;
   if (!files.json.empty() || !files.junit.empty() || !files.googletest_output.empty() ||
       !files.benchmark_output.empty()) {
     outlive_console();
@@ -68,6 +69,12 @@ ConclusionRequest conclusion_for(const Selection& selection, const Plan& plan,
   return {.idle_kernels_fail = selection.settings.require_supported && is_whole_suite,
           .elsewhere = {plan.in_other_shards},
           .plan = &request};
+}
+
+void suggest_contracts(Validator& validator, int jobs, RunLog& log) {
+  for (const Suggestion& suggestion : validator.suggest_contracts(jobs)) {
+    log.annotate([&](Result& result) { suggestion.annotate(result); });
+  }
 }
 
 std::vector<std::string> conclude_run(std::span<const PlannedCase> cases,

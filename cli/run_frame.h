@@ -7,6 +7,7 @@
 #include "cli/program.h"
 #include "validation/conclusion.h"
 #include "validation/selection.h"
+#include "validation/validator.h"
 
 namespace assay {
 
@@ -21,6 +22,9 @@ void begin_on(const Backends& backends, const Selection& selection, std::span<co
 // For a run of the whole selection.
 ConclusionRequest conclusion_for(const Selection& selection, const Plan& plan,
                                  const PlanRequest& request);
+
+// Puts on each failure which contract, if any, covers those of its kernel.
+void suggest_contracts(Validator& validator, int jobs, RunLog& log);
 
 // Gives a sentence for each thing that is wrong with the run, and with no one case.
 std::vector<std::string> conclude_run(std::span<const PlannedCase> cases,

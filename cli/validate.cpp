@@ -37,6 +37,7 @@ int run_plan(const Plan& plan, const Replays& replays, const ConclusionRequest& 
                       replays);
   run_tests(plan, validator, options.jobs, log, [&](std::span<const PlannedCase> selected) {
     add_unmapped(plan, log);
+    suggest_contracts(validator, options.jobs, log);
     return conclude_run(selected, conclusion, log);
   });
   if (options.list_only) return exit_ok;
@@ -69,6 +70,11 @@ int rerun_failed(ValidateOptions& options, Program& program) {
     selection.settings.timeout_seconds = earlier.context.timeout_seconds;
     log.context().timeout_seconds = earlier.context.timeout_seconds;
   }
+  std::vector<std::string>& contracts = selection.backends.contracts;
+  for (const std::string& option : earlier.context.contracts) {
+    if (std::ranges::count(contracts, option) == 0) contracts.push_back(option);
+  }
+  log.context().contracts = contracts;
   for (const std::string& gap : gaps_beyond_a_rerun(earlier.context)) {
     log.context().errors.push_back(fmt::format("a rerun cannot complete {}: {}", path, gap));
   }

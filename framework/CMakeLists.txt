@@ -33,7 +33,7 @@ endif()
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-assay_library(framework FOLDERS tensor op case protocol backend results support)
+assay_library(framework FOLDERS tensor op case contract protocol backend results support)
 target_include_directories(assay_framework PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(assay_framework

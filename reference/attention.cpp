@@ -7,16 +7,17 @@
 #include "framework/op/block.h"
 #include "framework/support/text.h"
 #include "framework/tensor/stretch.h"
+#include "reference/attention_errors.h"
 #include "reference/attention_inputs.h"
-#include "reference/distribution.h"
 #include "reference/draws/draws.h"
 #include "reference/families.h"
-#include "reference/interval.h"
 #include "reference/operands.h"
 #include "reference/product_sums.h"
 
 namespace assay {
 namespace {
+
+using Weights = AttentionWeights;
 
 void resolve_attention(Signature& signature) {
   const TensorType& q = signature.inputs[0];
@@ -64,85 +65,15 @@ struct Sizes {
   bool causal;
 };
 
-// From the products of a query and a key.
-Bounded score_of(const Sum& products, double scale, const FloatFormat& format) {
-  const Bounded product = products.result();
-  // The scale is rounded, and may be applied to q, to k or to both, so no score is exact.
-  constexpr double scale_error = 4;
-  const double roundings = static_cast<double>(products.count()) + scale_error;
-  const double magnitude = std::abs(scale) * products.magnitude();
-  return {.value = scale * product.value,
-          .bound = roundings * format.unit * magnitude,
-          .may_overflow = product.may_overflow || magnitude > format.max};
-}
-
-// What the values of one column, each times its key's weight, add up to.
-struct WeightedValues {
-  double total = 0;
-  double magnitude = 0;
-  double of_weights = 0;  // the error that the weights' own errors cause
-  double largest = 0;     // of the values
-};
-
-// The probabilities that one query gives to the keys that it sees.
-class Weights {
- public:
-  // `scores` are those of all keys, the visible ones first.
-  Weights(const Call& call, std::span<const Bounded> scores, int64_t visible)
-      : format_(call.arithmetic.format) {
-    // A mask may be added to a score, and an online form may start from a score of -inf.
-    unsure_ = std::ranges::any_of(scores, [](const Bounded& score) {
-      return score.may_overflow || !std::isfinite(score.value);
-    });
-    scores = scores.first(visible);
-    const Distribution distribution(scores, call.arithmetic);
-    const DType dtype = call.inputs[0].dtype();
-    const FloatFormat storage = float_format(dtype);
-    values.reserve(visible);
-    bounds.reserve(visible);
-    for (const Bounded& score : scores) {
-      unbounded_ = unbounded_ || score.may_overflow || score.value == INFINITY;
-      const Bounded weight = distribution.probability(score);
-      unsure_ = unsure_ || weight.may_overflow;
-      const double of_storage = dtype == DType::f32 ? 0 : storage_error(weight, storage);
-      storage_error_ += of_storage;
-      values.push_back(weight.value);
-      bounds.push_back(weight.bound + of_storage);
-    }
-  }
-
-  Bounded output(const WeightedValues& sum) const {
-    const auto count = static_cast<double>(values.size());
-    const double of_sum = count * (format_.unit * sum.magnitude + 2 * format_.min_normal);
-    // The sum may be divided by that of the rounded weights, which moves it as a whole.
-    const double of_division = storage_error_ * std::abs(sum.total);
-    return {.value = sum.total,
-            .bound = std::isfinite(sum.total) ? sum.of_weights + of_sum + of_division : 0,
-            // Before that division each weight may be as large as 1.
-            .may_overflow = unsure_ || count * sum.largest > format_.max,
-            .ignored = unbounded_};
-  }
-
-  std::vector<double> values;
-  std::vector<double> bounds;
-
- private:
-  // A 16-bit kernel may round its weights to 16 bits, and flush them, for the second product.
-  static double storage_error(const Bounded& weight, const FloatFormat& storage) {
-    const bool may_be_flushed = lowest(weight) < storage.min_normal;
-    return highest(weight) * (may_be_flushed ? 1 : storage.unit);
-  }
-
-  FloatFormat format_;
-  double storage_error_ = 0;
-  bool unsure_ = false;
-  bool unbounded_ = false;
-};
-
 class Attention {
  public:
   explicit Attention(const Call& call)
-      : call_(call), sizes_(call), q_(call.inputs[0]), k_(call.inputs[1]), v_(call.inputs[2]) {}
+      : call_(call),
+        sizes_(call),
+        score_of_(call),
+        q_(call.inputs[0]),
+        k_(call.inputs[1]),
+        v_(call.inputs[2]) {}
 
   Bounded operator()(size_t, int64_t index) {
     const int64_t query = index / sizes_.width;
@@ -171,19 +102,19 @@ class Attention {
  private:
   Weights weigh_keys(int64_t query) const {
     const int64_t size = sizes_.size;
-    const double scale = call_.params.real("scale");
     const int64_t first_key = sizes_.first_key(query);
     std::vector<Bounded> scores;
     for (int64_t key = first_key; key < first_key + sizes_.keys; ++key) {
       Sum products(call_.arithmetic);
       for (int64_t i = 0; i < size; ++i) products.add(q_[query * size + i] * k_[key * size + i]);
-      scores.push_back(score_of(products, scale, call_.arithmetic.format));
+      scores.push_back(score_of_(products));
     }
     return {call_, scores, sizes_.visible_keys(query)};
   }
 
   Call call_;
   Sizes sizes_;
+  ScoreRule score_of_;
   Reals q_, k_, v_;
   int64_t query_ = 0;
   std::optional<Weights> weights_;  // of that query
@@ -195,6 +126,7 @@ class AttentionBlocks {
   explicit AttentionBlocks(const Call& call)
       : call_(call),
         sizes_(call),
+        score_of_(call),
         block_queries_(std::clamp<int64_t>(most_scores / sizes_.keys, 1, 96)),
         head_blocks_((sizes_.queries + block_queries_ - 1) / block_queries_) {}
 
@@ -240,7 +172,6 @@ class AttentionBlocks {
   static constexpr int64_t most_scores = 1 << 17;  // in a block, for the sake of memory
 
   std::vector<Weights> weigh_keys(Range queries) const {
-    const double scale = call_.params.real("scale");
     const int64_t first_key = sizes_.first_key(queries.first);
     const LineReader q = tensor_lines(call_.inputs[0], 0, sizes_.size, 1);
     const LineReader k = tensor_lines(call_.inputs[1], first_key * sizes_.size, sizes_.size, 1);
@@ -253,7 +184,7 @@ class AttentionBlocks {
       for (int64_t row = 0; row < queries.count; ++row) {
         for (int64_t key = 0; key < keys.count; ++key) {
           const Sum products(call_.arithmetic, sums.at(row, key));
-          scores[row].push_back(score_of(products, scale, call_.arithmetic.format));
+          scores[row].push_back(score_of_(products));
         }
       }
     }
@@ -280,6 +211,7 @@ class AttentionBlocks {
 
   Call call_;
   Sizes sizes_;
+  ScoreRule score_of_;
   int64_t block_queries_;
   int64_t head_blocks_;
 };
@@ -331,6 +263,11 @@ void add_attention_ops(Catalogue& catalogue) {
       .benchmarks = {"attention {dtype}:1x8x128x64 {dtype}:1x8x128x64 {dtype}:1x8x128x64"},
       .block_oracle = attention_blocks,
       .draw = draw_attention,
+      .contract_words = {.functions = {Function::exp, Function::divide},
+                         .rounding_points = {RoundingPoint::scores},
+                         .operands = OperandCuts::bounded,
+                         .accumulator = true},
+      .sums = attention_sums,
   });
 }
 

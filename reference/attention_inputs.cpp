@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "reference/operands.h"
+#include "reference/sums.h"
 
 namespace assay {
 namespace {
@@ -56,7 +57,44 @@ void thin_values(Tensor& v, const Signature&, Fill fill, Random& random) {
   thin_specials(v, fill, static_cast<double>(v.shape()[2]), random);
 }
 
+// Each query reads one element of the keys, and so those take turns too.
+void pick_one_element(Tensor& q, const Turn& turn) {
+  const Rows queries(q.shape(), 3);
+  fill_rows(q, queries, [&](int64_t query, int64_t i) {
+    return i == (query + turn.number * queries.count()) % queries.length ? 1 : 0;
+  });
+}
+
+// A key that is lost from both sums shows where signs alternate, and one that is lost from either
+// alone where they are all alike. The other columns keep their random signs.
+void mark_values(Tensor& v) {
+  const Rows values(v.shape(), 3);
+  for (int64_t key = 0; key < values.count(); ++key) {
+    if (values.length > 0) v.set_real(values.index(key, 0), key % 2 == 0 ? 1 : -1);
+    if (values.length > 1) v.set_real(values.index(key, 1), 1);
+  }
+}
+
 }  // namespace
+
+Sums attention_sums(const Signature& signature) {
+  const TensorType& k = signature.inputs[1];
+  const int64_t keys = k.shape[2];
+  const double scale = signature.params.real("scale");
+  const double largest = float_format(k.dtype).max / 4;
+  const double absent = scale == 0 ? 0 : std::clamp(vanishing_logit / scale, -largest, largest);
+  const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
+    pick_one_element(inputs[0], turn);
+    fill_rows(inputs[1], {inputs[1].shape(), 3},
+              [&](int64_t key, int64_t) { return turn.has(key / keys, key % keys) ? 0 : absent; });
+    mark_values(inputs[2]);
+  };
+  return {.terms = keys,
+          .rows = k.shape[0] * k.shape[1],
+          .roundings = softmax_roundings,
+          .gain = 0,
+          .fill = fill};
+}
 
 std::vector<Input> attention_inputs() {
   return {{.name = "q", .adjust = level_queries},

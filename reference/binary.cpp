@@ -15,7 +15,8 @@ bool is_negative(uint64_t value) { return static_cast<int64_t>(value) < 0; }
 // As a times the reciprocal of b, which may overflow, or be subnormal and flushed.
 Bounded divide(double a, double b, const Call& call) {
   const FloatFormat& format = call.arithmetic.format;
-  Bounded quotient = rounded(a / b, divide_error, call.arithmetic);
+  const double error = divide_error + excess_error(Function::divide, call.arithmetic);
+  Bounded quotient = rounded(a / b, error, call.arithmetic);
   const double reciprocal = std::abs(1 / b);
   if (b == 0 || !std::isfinite(b)) return quotient;
   if (reciprocal <= format.min_normal) {
@@ -40,9 +41,13 @@ Bounded squared_difference(double a, double b, const Call& call) {
 // As exp(b * log a): the absolute error of the exponent is a relative error of the result.
 Bounded power(double a, double b, const Call& call) {
   const double exponent = std::abs(b * std::log(std::abs(a)));
-  constexpr double log_and_product_error = 2 * ulp::log + multiply_error;
+  const Arithmetic& arithmetic = call.arithmetic;
+  const double log_and_product_error =
+      2 * ulp::log + excess_error(Function::log, arithmetic) + multiply_error;
   const double exponent_error = std::isfinite(exponent) ? log_and_product_error * exponent : 0;
-  return rounded(std::pow(a, b), 2 * ulp::pow + exponent_error, call.arithmetic);
+  const double power_error = 2 * ulp::pow + excess_error(Function::pow, arithmetic) +
+                             excess_error(Function::exp, arithmetic);
+  return rounded(std::pow(a, b), power_error + exponent_error, arithmetic);
 }
 
 // A negative exponent divides, and so truncates.
@@ -119,6 +124,7 @@ void add_arithmetic(Catalogue& catalogue) {
       .function = divide,
       .integer = divide_integers,
       .dtypes = with_s32,
+      .contract_words = {.functions = {Function::divide}},
   }));
 }
 
@@ -202,6 +208,7 @@ void add_float_ops(Catalogue& catalogue) {
       .integer = power_of_integers,
       .dtypes = float_dtypes,
       .fills = {positive, uniform, exact, halves, wide, sweep, extremes, special, outliers, sparse},
+      .contract_words = {.functions = {Function::pow, Function::exp, Function::log}},
   }));
   catalogue.add(binary_op({
       .name = "prelu",

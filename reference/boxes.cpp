@@ -110,7 +110,9 @@ Box anchor_at(const Tensor& anchors, int64_t row, int64_t width, std::span<const
 }
 
 Box transformed(const Box& box, const Box& deltas, const Tensor& image_sizes, int64_t image,
-                bool plus_one, double slack) {
+                bool plus_one, const Arithmetic& arithmetic) {
+  const double declared_units =
+      excess_error(Function::exp, arithmetic) * arithmetic.format.unit / f32_unit;
   Box result;
   for (int axis = 0; axis < 2; ++axis) {
     const Bounded size = side(box, axis, plus_one);
@@ -125,16 +127,18 @@ Box transformed(const Box& box, const Box& deltas, const Tensor& image_sizes, in
     const double reach = std::abs(box[axis].value) + std::abs(box[axis + 2].value) + 1 +
                          std::abs(move.value * size.value) + std::abs(half);
     const double of_ends = box[axis].bound + size.bound * (0.5 + std::abs(move.value) + factor);
-    const double of_exponential = (2 * ulp::exp + 3 * std::abs(growth)) * std::abs(half);
+    const double of_exponential =
+        (2 * ulp::exp + declared_units + 3 * std::abs(growth)) * std::abs(half);
     const double bound = of_ends + f32_unit * (5 * reach + of_exponential);
-    const bool exact = growth == 0 && size.bound == 0 && is_plain(move) &&
+    const bool exact = growth == 0 && declared_units == 0 && size.bound == 0 && is_plain(move) &&
                        on_grid(move.value * size.value) && on_grid(half);
     const bool overflows = !(std::max(reach, 2 * factor) < float_format(DType::f32).max / 2);
 
     const double limit = image_sizes.real(2 * image + 1 - axis) - plus_one;
     for (const int end : {0, 2}) {
       const double value = end == 0 ? centre - half : centre + half - plus_one;
-      result[axis + end] = clamped({value, exact ? 0 : bound}, 0, std::max(limit, 0.0), slack);
+      result[axis + end] =
+          clamped({value, exact ? 0 : bound}, 0, std::max(limit, 0.0), arithmetic.slack);
       result[axis + end].bound += in_f32(limit).bound;
       // An image smaller than nothing has no one right clip.
       if (overflows || !(limit >= 0)) result[axis + end] = {.ignored = true};

@@ -29,7 +29,7 @@ Box box_at(const Tensor& boxes, int64_t row);
 Box anchor_at(const Tensor& anchors, int64_t row, int64_t width, std::span<const double> stride);
 // Moves and scales a box by dx, dy, dw, dh, and clips it to an image of `image_sizes`.
 Box transformed(const Box& box, const Box& deltas, const Tensor& image_sizes, int64_t image,
-                bool plus_one, double slack);
+                bool plus_one, const Arithmetic& arithmetic);
 
 // The width (axis 0) or the height (axis 1).
 Bounded side(const Box& box, int axis, bool plus_one);

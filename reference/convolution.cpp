@@ -2,23 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "framework/op/block.h"
 #include "framework/support/text.h"
 #include "framework/tensor/stretch.h"
+#include "reference/convolution_geometry.h"
 #include "reference/dot_product.h"
 #include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/product_sums.h"
+#include "reference/sums.h"
 #include "reference/window.h"
+#include "reference/winograd.h"
 
 namespace assay {
 namespace {
 
-enum class Kind : uint8_t { forward, transposed, depthwise };
+using Kind = ConvolutionKind;
+using Geometry = ConvolutionGeometry;
 
 std::array<Slide, 2> resolve_slides(const Signature& signature) {
   const TensorType& w = signature.inputs[1];
@@ -75,50 +80,11 @@ void resolve_transposed(Signature& signature) {
                             transposed_size(columns, extra[1]), signature.inputs[1].shape[0]});
 }
 
-// Each output is a sum over the window's taps and the input channels of its group.
-struct Geometry {
-  Geometry(const Call& call, Kind kind) : kind(kind), output(call.outputs[0].shape) {
-    const Shape& x = call.inputs[0].shape();
-    const Shape& w = call.inputs[1].shape();
-    sides = slides(x, w[1], w[2], call.params);
-    taps = w[1] * w[2];
-    channels = x[3];
-    const bool depthwise = kind == Kind::depthwise;
-    groups = depthwise ? channels : call.params.integer("groups");
-    depth = depthwise ? 1 : w[3];
-    filter_stride = depthwise ? 1 : taps * w[3];
-    tap_stride = w[3];
-  }
-
-  int64_t pixels() const { return output[0] * output[1] * output[2]; }
-  int64_t group_filters() const { return output[3] / groups; }
-  Pixel pixel(int64_t number) const { return pixel_at(output, number * output[3]); }
-
-  // The flat index of the first channel of the input pixel that a tap joins to an output pixel.
-  // Nothing if the tap is on padding.
-  std::optional<int64_t> source(const Pixel& out, int64_t tap) const {
-    const auto& [rows, columns] = sides;
-    const int64_t y = position(rows, out.y, tap / columns.taps);
-    const int64_t x = position(columns, out.x, tap % columns.taps);
-    if (!rows.inside(y) || !columns.inside(x)) return std::nullopt;
-    return ((out.batch * rows.input + y) * columns.input + x) * channels;
-  }
-
-  int64_t position(const Slide& slide, int64_t out, int64_t tap) const {
-    if (kind != Kind::transposed) return slide.position(out, tap);
-    const int64_t offset = out + slide.before - tap * slide.dilation;
-    return offset % slide.stride == 0 ? offset / slide.stride : -1;
-  }
-
-  Kind kind;
-  Shape output;
-  std::array<Slide, 2> sides;
-  int64_t taps, channels, groups, depth, filter_stride, tap_stride;
-};
-
 Oracle convolve(const Call& call, Kind kind) {
-  return [geometry = Geometry(call, kind), x = Reals(call.inputs[0]), w = Reals(call.inputs[1]),
-          finish = Epilogue(call), arithmetic = call.arithmetic](size_t, int64_t index) {
+  const Geometry geometry(call, kind);
+  return [geometry, x = Reals(call.inputs[0]), w = Reals(call.inputs[1]), finish = Epilogue(call),
+          arithmetic = call.arithmetic,
+          winograd = WinogradErrors(call, geometry)](size_t, int64_t index) mutable {
     const Pixel out = pixel_at(geometry.output, index);
     const int64_t depth = geometry.depth;
     const int64_t first_channel = out.channel / geometry.group_filters() * depth;
@@ -136,7 +102,9 @@ Oracle convolve(const Call& call, Kind kind) {
         for (int64_t k = 0; k < depth; ++k) unsure = unsure || !std::isfinite(w[weights + k]);
       }
     }
-    return finish(sum, out.channel, unsure);
+    Bounded error = winograd.at(index / geometry.output[3], out.channel);
+    error.may_overflow = error.may_overflow || unsure;
+    return finish(sum, out.channel, error);
   };
 }
 
@@ -177,7 +145,9 @@ std::vector<int64_t> term_counts(const Geometry& geometry, Range pixels) {
 // Each group is a product of its patches and its filters.
 BlockOracle product_blocks(const Call& call, const Geometry& geometry) {
   const Tiles tiles(geometry.groups, geometry.pixels(), geometry.group_filters());
+  const WinogradErrors of_any_block(call, geometry);
   const auto compute = [=, finish = Epilogue(call)](int64_t number, Block& block) {
+    WinogradErrors winograd = of_any_block;
     const Tiles::Tile tile = tiles[number];
     const Range filters{tile.matrix * geometry.group_filters() + tile.columns.first,
                         tile.columns.count};
@@ -191,8 +161,11 @@ BlockOracle product_blocks(const Call& call, const Geometry& geometry) {
                   .stride = geometry.output[3]});
     set_elements(block, [&](int64_t row, int64_t column) {
       Sum::Totals terms = sums.at(row, column);
+      terms.zeros = std::max<int64_t>(terms.zeros - (terms.count - counts[row]), 0);
       terms.count = counts[row];
-      return finish(Sum(call.arithmetic, terms), filters.first + column);
+      const int64_t filter = filters.first + column;
+      return finish(Sum(call.arithmetic, terms), filter,
+                    winograd.at(tile.rows.first + row, filter));
     });
   };
   return {tiles.count(), compute};
@@ -204,7 +177,9 @@ BlockOracle depthwise_blocks(const Call& call, const Geometry& geometry) {
   const int64_t block_pixels = std::max<int64_t>(1, 4096 / filters);
   std::vector<double> weights(call.inputs[1].size());
   read_reals(call.inputs[1], 0, weights);
+  const WinogradErrors of_any_block(call, geometry);
   const auto compute = [=, finish = Epilogue(call)](int64_t number, Block& block) {
+    WinogradErrors winograd = of_any_block;
     const int64_t first = number * block_pixels;
     const int64_t count = std::min(block_pixels, geometry.pixels() - first);
     const int64_t multiplier = geometry.group_filters();
@@ -226,7 +201,8 @@ BlockOracle depthwise_blocks(const Call& call, const Geometry& geometry) {
         }
       }
       for (int64_t filter = 0; filter < filters; ++filter) {
-        block.elements[pixel * filters + filter] = finish(sums[filter], filter);
+        block.elements[pixel * filters + filter] =
+            finish(sums[filter], filter, winograd.at(first + pixel, filter));
       }
     }
   };
@@ -257,6 +233,16 @@ Cost convolution_cost(Kind kind, const Signature& signature) {
   return cost;
 }
 
+Sums convolution_sums(Kind kind, const Signature& signature) {
+  const Shape& x = signature.inputs[0].shape;
+  Geometry geometry(x, signature.inputs[1].shape, signature.outputs[0].shape, signature.params,
+                    kind);
+  if (kind == Kind::transposed) {
+    for (Slide& side : geometry.sides) side.dilation /= std::gcd(side.dilation, side.stride);
+  }
+  return window_sums(x, geometry.sides, geometry.depth);
+}
+
 Op convolution(Kind kind, Op op) {
   std::vector<Param> params = window_params();
   if (kind != Kind::depthwise) {
@@ -274,10 +260,14 @@ Op convolution(Kind kind, Op op) {
   op.oracle = [kind](const Call& call) { return convolve(call, kind); };
   op.block_oracle = [kind](const Call& call) { return convolution_blocks(call, kind); };
   op.cost = [kind](const Signature& signature) { return convolution_cost(kind, signature); };
+  op.sums = [kind](const Signature& signature) { return convolution_sums(kind, signature); };
+  op.contract_words = product_words();
+  op.contract_words.rounding_points.push_back(RoundingPoint::transforms);
+  op.contract_words.winograd = true;
   op.family = "convolution";
   op.bound = layer_bound() +
              " Where a weight that is not finite meets padding, skipping the tap and multiplying "
-             "by 0 are both accepted. A kernel with slack may transform its operands, as Winograd "
+             "by 0 are both accepted. A kernel with slack may transform its operands, as an FFT "
              "does, so for it Σ|terms| counts as at least max|x|·Σ|w| / 32.";
   return op;
 }

@@ -21,7 +21,7 @@ void thin_inputs(Tensor& x, const Signature& signature, Fill fill, Random& rando
   thin_specials(x, fill, static_cast<double>(terms), random);
 }
 
-// A convolution with slack may be Winograd's or an FFT. Its transforms mix each term with its
+// A convolution with slack may be an FFT, or another that has no word. It mixes each term with its
 // neighbours, so its error follows max|x|·Σ|w| even where an output's own terms are small or 0, and
 // no multiple of Σ|terms| covers that. Values of one size have a Σ|terms| above this share of it.
 std::vector<double> transform_bounds(const Call& call) {
@@ -46,6 +46,18 @@ std::vector<double> transform_bounds(const Call& call) {
   return bounds;
 }
 
+Bounded sum_of_products(const Sum& sum, const Tensor& x) {
+  Bounded result = sum.result();
+  if (is_quantized(x.dtype())) {
+    // In f32, either both factors are dequantized, or the integer sum is converted and multiplied
+    // by a product of scales; and there is a division by the output's scale.
+    constexpr double scaling_error = 3 * multiply_error + 2 * ulp::divide;
+    result.bound += scaling_error * f32_unit * sum.magnitude();
+    result.rms *= 4;
+  }
+  return result;
+}
+
 }  // namespace
 
 std::vector<Fill> dot_product_fills() {
@@ -66,16 +78,16 @@ std::string layer_bound() {
          "a value well past a limit is exact.";
 }
 
-Bounded dot_product(const Sum& sum, const Tensor& x) {
-  Bounded result = sum.result();
-  if (is_quantized(x.dtype())) {
-    // In f32, either both factors are dequantized, or the integer sum is converted and multiplied
-    // by a product of scales; and there is a division by the output's scale.
-    constexpr double scaling_error = 3 * multiply_error + 2 * ulp::divide;
-    result.bound += scaling_error * f32_unit * sum.magnitude();
-    result.rms *= 4;
-  }
-  return result;
+ContractWords product_words() {
+  return {.rounding_points = {RoundingPoint::sum, RoundingPoint::partials},
+          .operands = OperandCuts::replayed,
+          .accumulator = true};
+}
+
+Bounded dot_product(const Sum& sum, const Call& call) {
+  const Bounded result = sum_of_products(sum, call.inputs[0]);
+  if (!call.arithmetic.shortcuts.rounds(RoundingPoint::sum)) return result;
+  return with_error(result, rounding_error(RoundingPoint::sum, result, call.arithmetic));
 }
 
 std::vector<Input> layer_inputs(int channel_axis) {
@@ -121,8 +133,13 @@ Epilogue::Epilogue(const Call& call)
       high_(call.params.reals("clamp")[1]),
       least_bounds_(transform_bounds(call)) {}
 
-Bounded Epilogue::operator()(Sum sum, int64_t channel, bool unsure) const {
+Bounded Epilogue::operator()(Sum sum, int64_t channel, const Bounded& error) const {
   const Tensor& x = inputs_[0];
+  Bounded errors = error;
+  if (arithmetic_.shortcuts.rounds(RoundingPoint::sum)) {
+    const Bounded before_bias = with_error(sum.result(), error);
+    errors = with_error(errors, rounding_error(RoundingPoint::sum, before_bias, arithmetic_));
+  }
   if (inputs_.size() > 2) {
     double scale = 1;
     if (is_quantized(x.dtype())) {
@@ -131,9 +148,9 @@ Bounded Epilogue::operator()(Sum sum, int64_t channel, bool unsure) const {
     }
     sum.add(scale * inputs_[2].real(channel));
   }
-  Bounded result = dot_product(sum, x);
+  Bounded result = sum_of_products(sum, x);
+  if (errors.bound > 0 || errors.may_overflow) result = with_error(result, errors);
   if (!least_bounds_.empty()) result.bound = std::max(result.bound, least_bounds_[channel]);
-  result.may_overflow = result.may_overflow || unsure;
   result = clamped_output(result, low_, high_, arithmetic_);
   // A kernel holds the limits in f32.
   const bool at_limit = result.value == low_ || result.value == high_;

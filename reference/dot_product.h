@@ -14,8 +14,10 @@ std::vector<Fill> dot_product_fills();
 std::string dot_product_bound();
 std::string layer_bound();
 
-// A sum of products of elements of `x` with those of another tensor.
-Bounded dot_product(const Sum& sum, const Tensor& x);
+ContractWords product_words();
+
+// A product without a bias: a sum of products of elements of the first two inputs.
+Bounded dot_product(const Sum& sum, const Call& call);
 
 // x, w and an optional bias. `channel_axis` is w's axis of output channels.
 std::vector<Input> layer_inputs(int channel_axis);
@@ -30,8 +32,8 @@ class Epilogue {
  public:
   explicit Epilogue(const Call& call);
 
-  // `unsure` says that a kernel may have met 0 times a weight that is not finite.
-  Bounded operator()(Sum sum, int64_t channel, bool unsure = false) const;
+  // `error` is what the algorithm adds to that of the sum.
+  Bounded operator()(Sum sum, int64_t channel, const Bounded& error = {}) const;
 
  private:
   std::span<const Tensor> inputs_;

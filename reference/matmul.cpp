@@ -10,6 +10,7 @@
 #include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/product_sums.h"
+#include "reference/sums.h"
 
 namespace assay {
 namespace {
@@ -68,7 +69,7 @@ Oracle matmul(const Call& call) {
     for (int64_t k = 0; k < left.columns; ++k) {
       sum.add(a[row + k * left.column_stride] * b[column + k * right.row_stride]);
     }
-    return dot_product(sum, call.inputs[0]);
+    return dot_product(sum, call);
   };
 }
 
@@ -91,7 +92,7 @@ BlockOracle matmul_blocks(const Call& call) {
                   .length = columns.count,
                   .stride = right.columns});
     set_elements(block, [&](int64_t row, int64_t column) {
-      return dot_product(Sum(call.arithmetic, sums.at(row, column)), call.inputs[0]);
+      return dot_product(Sum(call.arithmetic, sums.at(row, column)), call);
     });
   };
   return {tiles.count(), compute};
@@ -100,6 +101,11 @@ BlockOracle matmul_blocks(const Call& call) {
 void thin_operand(Tensor& operand, const Signature& signature, Fill fill, Random& random) {
   const Matrices left(signature.inputs[0].shape, signature.params.flag("transpose_a"));
   thin_specials(operand, fill, static_cast<double>(left.columns), random);
+}
+
+Sums matmul_sums(const Signature& signature) {
+  const TensorType& a = signature.inputs[0];
+  return dot_product_sums({a.shape, a.rank() - (signature.params.flag("transpose_a") ? 2 : 1)});
 }
 
 Cost matmul_cost(const Signature& signature) {
@@ -173,6 +179,8 @@ void add_matmul_ops(Catalogue& catalogue) {
       .benchmarks = {"matmul {dtype}:256x256 {dtype}:256x256"},
       .block_oracle = matmul_blocks,
       .draw = draw_matmul,
+      .contract_words = product_words(),
+      .sums = matmul_sums,
   });
   catalogue.add({
       .name = "fully_connected",
@@ -193,6 +201,11 @@ void add_matmul_ops(Catalogue& catalogue) {
       .benchmarks = {"fully_connected {dtype}:64x512 {dtype}:512x512 {bias}:512"},
       .block_oracle = fully_connected_blocks,
       .draw = draw_fully_connected,
+      .contract_words = product_words(),
+      .sums =
+          [](const Signature& signature) {
+            return dot_product_sums({signature.inputs[0].shape, 1});
+          },
   });
 }
 

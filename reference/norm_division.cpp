@@ -11,6 +11,8 @@
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
+#include "reference/roots.h"
+#include "reference/sums.h"
 
 namespace assay {
 namespace {
@@ -69,7 +71,7 @@ Oracle l2_normalize(const Call& call) {
       return sum_of_squares(call, rows.index(row, 0), rows.length, rows.inner);
     });
     // The root, epsilon, and dequantizing x.
-    constexpr double divisor_error = 2 * ulp::sqrt + 3;
+    const double divisor_error = 2 * ulp::sqrt + 3 + root_excess(call.arithmetic);
     return quotient(call, call.inputs[0].real(index), squares, divisor_error,
                     [&](double sum) { return std::max(std::sqrt(sum), epsilon); });
   };
@@ -85,6 +87,11 @@ Oracle lrn(const Call& call) {
   const double alpha = call.params.real("alpha") / static_cast<double>(size);
   const double beta = call.params.real("beta");
   const double bias = call.params.real("bias");
+  const double of_log = excess_error(Function::log, call.arithmetic);
+  double of_functions = 0;
+  for (const Function function : {Function::pow, Function::exp, Function::divide}) {
+    of_functions += excess_error(function, call.arithmetic);
+  }
   return [=](size_t, int64_t index) {
     const int64_t channel = index % channels;
     const int64_t before = std::min((size - 1) / 2, channel);
@@ -94,8 +101,8 @@ Oracle lrn(const Call& call) {
     // turns the logarithm's absolute error into a relative one.
     const double base = bias + alpha * squares.value;
     const double of_base = 2 * ulp::divide + 5;
-    const double of_logarithm = (log_error + multiply_error) * std::abs(std::log(base));
-    const double power_error = 2 * ulp::pow + beta * (of_base + of_logarithm);
+    const double of_logarithm = (log_error + of_log + multiply_error) * std::abs(std::log(base));
+    const double power_error = 2 * ulp::pow + of_functions + beta * (of_base + of_logarithm);
     Bounded y = quotient(call, call.inputs[0].real(index), squares, power_error,
                          [&](double sum) { return std::pow(bias + alpha * sum, beta); });
     const FloatFormat& format = call.arithmetic.format;
@@ -103,6 +110,32 @@ Oracle lrn(const Call& call) {
     if (base < format.min_normal || base_overflows) y.ignored = true;
     return y;
   };
+}
+
+Sums l2_sums(const Signature& signature) {
+  return square_sums(
+      {signature.inputs[0].shape, static_cast<int>(signature.params.integer("axis"))});
+}
+
+Sums lrn_sums(const Signature& signature) {
+  const TensorType& x = signature.inputs[0];
+  const Params& params = signature.params;
+  const Rows pixels(x.shape, x.rank() - 1);
+  const int64_t size = params.integer("size");
+  // Squares matter only if they outweigh the bias. f16 holds a few of the largest.
+  const double wanted = std::sqrt(params.real("bias") * size / params.real("alpha"));
+  const double value = std::ceil(std::fmax(std::fmin(wanted, 128), 1));
+  const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
+    fill_rows(inputs[0], pixels, [&](int64_t pixel, int64_t channel) {
+      return turn.has(pixel, channel % size) ? value : 0;
+    });
+  };
+  constexpr double of_the_power = 128;
+  return {.terms = std::min(size, pixels.length),
+          .rows = pixels.count(),
+          .roundings = of_the_power,
+          .gain = 0,
+          .fill = fill};
 }
 
 }  // namespace
@@ -132,6 +165,9 @@ void add_norm_division_ops(Catalogue& catalogue) {
       .benchmarks = {"l2_normalize {dtype}:512x768"},
       .block_oracle = l2_normalize_blocks,
       .draw = draw_l2_normalize,
+      .contract_words = {.functions = {root_functions.begin(), root_functions.end()},
+                         .accumulator = true},
+      .sums = l2_sums,
   });
   catalogue.add({
       .name = "lrn",
@@ -165,6 +201,10 @@ void add_norm_division_ops(Catalogue& catalogue) {
                unbounded,
       .benchmarks = {"lrn {dtype}:1x28x28x192 size=5"},
       .draw = draw_lrn,
+      .contract_words = {.functions = {Function::pow, Function::exp, Function::log,
+                                       Function::divide},
+                         .accumulator = true},
+      .sums = lrn_sums,
   });
 }
 

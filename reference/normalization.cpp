@@ -12,6 +12,8 @@
 #include "reference/families.h"
 #include "reference/interval.h"
 #include "reference/operands.h"
+#include "reference/roots.h"
+#include "reference/sums.h"
 
 namespace assay {
 namespace {
@@ -29,14 +31,16 @@ Moments moments_of(const Tensor& x, const Rows& rows, int64_t row, Centre centre
                    const Arithmetic& arithmetic) {
   const FloatFormat& format = arithmetic.format;
   const auto count = static_cast<double>(rows.length);
+  Sum sum(arithmetic);
+  for (int64_t i = 0; i < rows.length; ++i) sum.add(x.real(rows.index(row, i)));
+  const auto additions = static_cast<double>(sum.rounding_count());
   // The total, or each update, is divided.
-  constexpr double averaging_error = 2 * divide_error;
-  const double relative = (count * add_error + averaging_error) * format.unit;
-  const double flushed = count * format.min_normal;
+  const double averaging_error = 2 * divide_error + excess_error(Function::divide, arithmetic);
+  const double relative = (additions * add_error + averaging_error) * format.unit;
+  // A turn's terms are large, so only the result may be flushed.
+  const double flushed = (arithmetic.sparse ? 1 : count) * format.min_normal;
   Moments moments;
   if (centre == Centre::mean) {
-    Sum sum(arithmetic);
-    for (int64_t i = 0; i < rows.length; ++i) sum.add(x.real(rows.index(row, i)));
     moments.mean = {.value = sum.result().value / count,
                     .bound = relative * sum.magnitude() / count + flushed,
                     .may_overflow = sum.result().may_overflow};
@@ -51,7 +55,9 @@ Moments moments_of(const Tensor& x, const Rows& rows, int64_t row, Centre centre
   const double variance = squares / count;
   const double shift = moments.mean.bound;
   const double of_mean = shift * (shift + 2 * std::sqrt(variance));
-  const double bound = relative * variance + of_mean;
+  // A turn's zeros each add the square of a small mean, which may be lost or rounded up.
+  const double of_zeros = additions < count ? 3 * moments.mean.value * moments.mean.value : 0;
+  const double bound = relative * variance + of_mean + of_zeros;
   moments.variance = {
       .value = variance,
       .bound = bound + flushed,
@@ -59,9 +65,23 @@ Moments moments_of(const Tensor& x, const Rows& rows, int64_t row, Centre centre
   return moments;
 }
 
+// Adds the roundings that a kernel declares before gamma and before beta.
+Bounded with_declared_roundings(Bounded y, double gamma, double beta,
+                                const Arithmetic& arithmetic) {
+  const Bounded weighted{y.value - beta, y.bound};
+  if (gamma != 0) {
+    const Bounded unweighted = scaled(weighted, 1 / std::abs(gamma));
+    const Bounded error = rounding_error(RoundingPoint::normalized, unweighted, arithmetic);
+    y = with_error(y, scaled(error, std::abs(gamma)));
+  }
+  return with_error(y,
+                    rounding_error(RoundingPoint::weighted, {weighted.value, y.bound}, arithmetic));
+}
+
 // (x - mean) / sqrt(variance + epsilon) * gamma + beta.
 Bounded normalized(double x, const Moments& moments, double epsilon, double gamma, double beta,
-                   const FloatFormat& format) {
+                   const Arithmetic& arithmetic) {
+  const FloatFormat& format = arithmetic.format;
   const auto& [mean, variance] = moments;
   const double scale = gamma / std::sqrt(variance.value + epsilon);
   const double value = (x - mean.value) * scale + beta;
@@ -85,9 +105,13 @@ Bounded normalized(double x, const Moments& moments, double epsilon, double gamm
   const double of_mean_and_scale = (mean.bound + roundings * format.unit * size) * largest_scale;
   const double of_beta = 2 * format.unit * std::abs(beta);
   const double flushed = format.min_normal * (2 + size + largest_scale + 1 / std::sqrt(least));
-  return {.value = value,
-          .bound = of_variance + of_mean_and_scale + of_beta + flushed,
-          .may_overflow = 2 * std::max({magnitude, size, largest_scale}) > format.max};
+  Bounded y{.value = value,
+            .bound = of_variance + of_mean_and_scale + of_beta + flushed,
+            .may_overflow = 2 * std::max({magnitude, size, largest_scale}) > format.max};
+  if (!arithmetic.shortcuts.any) return y;
+  // An approximate scale is the same for x and the mean, folded or not.
+  y.bound += root_excess(arithmetic) * format.unit * std::abs(x - mean.value) * largest_scale;
+  return with_declared_roundings(y, gamma, beta, arithmetic);
 }
 
 // Rows are normalized one by one. gamma and beta repeat with the period of their size.
@@ -101,27 +125,35 @@ Oracle normalize_rows(const Call& call, const Rows& rows, Centre centre) {
     const int64_t weight = index % call.inputs[1].size();
     const double beta = call.inputs.size() > 2 ? call.inputs[2].real(weight) : 0;
     return normalized(x.real(index), moments, epsilon, call.inputs[1].real(weight), beta,
-                      call.arithmetic.format);
+                      call.arithmetic);
   };
 }
 
-Oracle normalize_trailing_axes(const Call& call, Centre centre) {
-  const int64_t length = std::max<int64_t>(call.inputs[1].size(), 1);
-  return normalize_rows(call, Rows({call.inputs[0].size() / length, length}, 1), centre);
+Rows trailing_axes_of(const TensorType& x, const TensorType& gamma) {
+  const int64_t length = std::max<int64_t>(gamma.size(), 1);
+  return {{x.size() / length, length}, 1};
 }
 
-Rows instances_of(const Call& call) {
-  const Shape& shape = call.inputs[0].shape();
+Oracle normalize_trailing_axes(const Call& call, Centre centre) {
+  return normalize_rows(call, trailing_axes_of(call.inputs[0].type(), call.inputs[1].type()),
+                        centre);
+}
+
+Sums trailing_sums(const Signature& signature) {
+  return square_sums(trailing_axes_of(signature.inputs[0], signature.inputs[1]));
+}
+
+Rows instances_of(const Shape& shape) {
   const int64_t positions = element_count(std::span(shape).subspan(1, shape.size() - 2));
   return {{shape.front(), positions, shape.back()}, 1};
 }
 
 Oracle instance_norm(const Call& call) {
-  return normalize_rows(call, instances_of(call), Centre::mean);
+  return normalize_rows(call, instances_of(call.inputs[0].shape()), Centre::mean);
 }
 
 BlockOracle instance_norm_blocks(const Call& call) {
-  return in_whole_rows(instances_of(call), [=] { return instance_norm(call); });
+  return in_whole_rows(instances_of(call.inputs[0].shape()), [=] { return instance_norm(call); });
 }
 
 Oracle batch_norm(const Call& call) {
@@ -130,7 +162,7 @@ Oracle batch_norm(const Call& call) {
       return call.inputs[input].real(index % call.inputs[input].size());
     };
     return normalized(call.inputs[0].real(index), {{of_channel(3)}, {of_channel(4)}}, epsilon,
-                      of_channel(1), of_channel(2), call.arithmetic.format);
+                      of_channel(1), of_channel(2), call.arithmetic);
   };
 }
 
@@ -173,6 +205,12 @@ Input optional_weight(std::string name) {
   return input;
 }
 
+ContractWords norm_words(std::vector<RoundingPoint> rounding_points, bool accumulator) {
+  return {.functions = {root_functions.begin(), root_functions.end()},
+          .rounding_points = std::move(rounding_points),
+          .accumulator = accumulator};
+}
+
 void thin_instances(Tensor& x, const Signature&, Fill fill, Random& random) {
   const int64_t positions = x.size() / std::max<int64_t>(x.shape().front() * x.shape().back(), 1);
   thin_specials(x, fill, static_cast<double>(positions), random);
@@ -198,6 +236,7 @@ void add_normalization_ops(Catalogue& catalogue) {
       "within (K + 12)·u·σ² + 2eσ + e². That allows two passes, or Welford's updates; mean(x²) − "
       "mean(x)² errs by u·mean², and fails under the fill offset. Then " +
       scaling + unbounded;
+  const std::vector both_points{RoundingPoint::normalized, RoundingPoint::weighted};
   const Param axis = integer_param("axis", "-1", "the first normalized axis");
   const Param epsilon = real_param("epsilon", "1e-5", "added to the variance");
   const std::vector<Fill> fills = {Fill::uniform,  Fill::offset,   Fill::tiny,
@@ -217,6 +256,8 @@ void add_normalization_ops(Catalogue& catalogue) {
       .bound = centred_bound,
       .benchmarks = {"layer_norm {dtype}:512x768 {dtype}:768 {dtype}:768"},
       .draw = draw_layer_norm,
+      .contract_words = norm_words(both_points, /*accumulator=*/true),
+      .sums = trailing_sums,
   });
   catalogue.add({
       .name = "rms_norm",
@@ -234,6 +275,8 @@ void add_normalization_ops(Catalogue& catalogue) {
                unbounded,
       .benchmarks = {"rms_norm {dtype}:512x768 {dtype}:768"},
       .draw = draw_rms_norm,
+      .contract_words = norm_words({RoundingPoint::normalized}, /*accumulator=*/true),
+      .sums = trailing_sums,
   });
   catalogue.add({
       .name = "instance_norm",
@@ -250,6 +293,11 @@ void add_normalization_ops(Catalogue& catalogue) {
       .benchmarks = {"instance_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128"},
       .block_oracle = instance_norm_blocks,
       .draw = draw_instance_norm,
+      .contract_words = norm_words(both_points, /*accumulator=*/true),
+      .sums =
+          [](const Signature& signature) {
+            return square_sums(instances_of(signature.inputs[0].shape));
+          },
   });
   catalogue.add({
       .name = "batch_norm",
@@ -270,6 +318,7 @@ void add_normalization_ops(Catalogue& catalogue) {
       .benchmarks =
           {"batch_norm {dtype}:1x56x56x128 {dtype}:128 {dtype}:128 {dtype}:128 {dtype}:128"},
       .draw = draw_batch_norm,
+      .contract_words = norm_words(both_points, /*accumulator=*/false),
   });
 }
 

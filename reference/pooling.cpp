@@ -8,6 +8,7 @@
 #include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
+#include "reference/sums.h"
 #include "reference/window.h"
 
 namespace assay {
@@ -90,13 +91,14 @@ Oracle average_pool(const Call& call) {
     const auto padded = [](const Slide& slide, int64_t output) {
       return taps_before(slide, output, slide.input + slide.after);
     };
-    const auto terms = static_cast<double>(sum.count());
+    const auto terms = static_cast<double>(sum.rounding_count());
     const auto divisor = static_cast<double>(
         with_padding ? padded(slides[0], out.y) * padded(slides[1], out.x) : sum.count());
     // A kernel may scale each term, or each row's sum, rather than the total. So the result is
     // not exact even on integers, and two divisions count against the terms' magnitude.
     const FloatFormat& format = call.arithmetic.format;
-    constexpr double scaling_error = multiply_error + 2 * (2 * ulp::divide);
+    const double division_error = 2 * ulp::divide + excess_error(Function::divide, call.arithmetic);
+    const double scaling_error = multiply_error + 2 * division_error;
     const double rounding = (terms + scaling_error) * format.unit * sum.magnitude() / divisor;
     const double flushed = terms * format.min_normal;
     const Bounded total = sum.result();
@@ -116,6 +118,14 @@ std::vector<Param> pool_params() {
 void thin_windows(Tensor& x, const Signature& signature, Fill fill, Random& random) {
   const std::vector<int64_t>& window = signature.params.integers("window");
   thin_specials(x, fill, static_cast<double>(window[0] * window[1]), random);
+}
+
+Sums average_sums(const Signature& signature) {
+  const Shape& x = signature.inputs[0].shape;
+  Sums sums = window_sums(x, pool_slides(x, signature.params), /*depth=*/1);
+  sums.roundings = 2 * divide_error;
+  sums.gain = 1 / static_cast<double>(sums.terms);
+  return sums;
 }
 
 Cost pool_cost(const Signature& signature) {
@@ -175,6 +185,8 @@ void add_pooling_ops(Catalogue& catalogue) {
           "(K + 11)·u·Σ|terms| / divisor, since a kernel may scale each term, or each row's sum.",
       .benchmarks = {"avg_pool2d {dtype}:1x112x112x64 window=3 stride=2 pad=1"},
       .draw = draw_pooling,
+      .contract_words = {.functions = {Function::divide}, .accumulator = true},
+      .sums = average_sums,
   });
 }
 

@@ -37,7 +37,11 @@ void take_magnitudes(std::span<const double> values, std::vector<Real>& magnitud
 class ProductSums::Panels {
  public:
   Panels(const LineReader& reader, Range lines, int64_t width)
-      : reader_(reader), lines_(lines), width_(width), integer_lines_(lines.count, 1) {}
+      : reader_(reader),
+        lines_(lines),
+        width_(width),
+        integer_lines_(lines.count, 1),
+        zeros_(lines.count) {}
 
   void read(Range depth) {
     depth_ = depth.count;
@@ -50,6 +54,7 @@ class ProductSums::Panels {
     for (int64_t line = 0; line < lines_.count; ++line) {
       double* const packed = &values_[line / width_ * width_ * depth_ + line % width_];
       bool integers = integer_lines_[line] != 0;
+      int64_t zeros = 0;
       for (int64_t k = 0; k < depth_; ++k) {
         const double value = at(line, k);
         if (!std::isfinite(value)) {
@@ -57,11 +62,13 @@ class ProductSums::Panels {
           continue;
         }
         packed[k * width_] = value;
+        zeros += value == 0;
         integers = integers && is_integer_value(value);
         least = std::min(least, value == 0 ? HUGE_VAL : std::abs(value));
         greatest = std::max(greatest, std::abs(value));
       }
       integer_lines_[line] = integers ? 1 : 0;
+      zeros_[line] += zeros;
     }
     moderate_ = is_moderate(least, greatest);
   }
@@ -78,6 +85,7 @@ class ProductSums::Panels {
   bool moderate() const { return moderate_; }
   const std::vector<Position>& not_finite() const { return not_finite_; }
   const std::vector<uint8_t>& integer_lines() const { return integer_lines_; }
+  const std::vector<int64_t>& zeros() const { return zeros_; }
 
  private:
   const LineReader& reader_;
@@ -87,6 +95,7 @@ class ProductSums::Panels {
   std::vector<double> raw_, values_;
   std::vector<Position> not_finite_;
   std::vector<uint8_t> integer_lines_;  // so far
+  std::vector<int64_t> zeros_;          // in each line, so far
   bool moderate_ = true;
 };
 
@@ -137,6 +146,8 @@ ProductSums::ProductSums(const LineReader& left, Range rows, const LineReader& r
   }
   integer_rows_ = left_panels.integer_lines();
   integer_columns_ = right_panels.integer_lines();
+  zeros_in_rows_ = left_panels.zeros();
+  zeros_in_columns_ = right_panels.zeros();
 }
 
 void ProductSums::add_finite_terms(const Panels& left, const Panels& right) {
@@ -184,7 +195,8 @@ Sum::Totals ProductSums::at(int64_t row, int64_t column) const {
           .finite_total = finite_totals_[index],
           .magnitude = magnitudes_[index] * f32_allowance,
           .squares = squares_[index] * f32_allowance,
-          .integers = integer_factors || magnitudes_[index] == 0};
+          .integers = integer_factors || magnitudes_[index] == 0,
+          .zeros = std::max(zeros_in_rows_[row], zeros_in_columns_[column])};
 }
 
 Tiles::Tiles(int64_t matrices, int64_t rows, int64_t columns)

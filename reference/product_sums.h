@@ -24,7 +24,7 @@ LineReader tensor_lines(const Tensor& tensor, int64_t first, int64_t line_stride
 
 // The sum of the products of each of some left lines, its row, with each of some right ones, its
 // column. Totals are summed in double precision. Magnitudes and squares, which only size a bound,
-// may be up to 2^-15 too large.
+// may be up to 2^-15 too large, and only one line's zeros are counted.
 class ProductSums {
  public:
   // The side of a tile that is worth the reading of its lines.
@@ -47,6 +47,7 @@ class ProductSums {
   std::vector<double> finite_totals_, magnitudes_, squares_;
   std::vector<double> other_totals_;  // of the terms that are not finite; empty if there are none
   std::vector<uint8_t> integer_rows_, integer_columns_;
+  std::vector<int64_t> zeros_in_rows_, zeros_in_columns_;
 };
 
 // A batch of matrices, divided into tiles for ProductSums.

@@ -59,7 +59,7 @@ Oracle bbox_transform(const Call& call) {
     const int64_t image = call.inputs[2].integer(row);
     if (image < 0 || image >= call.inputs[3].shape()[0]) return Bounded{.ignored = true};
     return transformed(box_at(call.inputs[0], row), box_at(call.inputs[1], index / 4),
-                       call.inputs[3], image, plus_one, call.arithmetic.slack)[index % 4];
+                       call.inputs[3], image, plus_one, call.arithmetic)[index % 4];
   };
 }
 
@@ -108,7 +108,7 @@ Oracle generate_proposals(const Call& call) {
       const int64_t row = index % (scores.size() / scores.shape()[0]);
       const Box anchor = anchor_at(call.inputs[2], row, scores.shape()[2], params.reals("stride"));
       const Box box = transformed(anchor, box_at(call.inputs[1], index), call.inputs[3], image,
-                                  rule.plus_one, call.arithmetic.slack);
+                                  rule.plus_one, call.arithmetic);
       if (box[0].ignored || box[1].ignored) return undefined_detections();
       ScoredBox candidate{index, {scores.real(index)}, box, {image}};
       const auto too_small = [&](int axis) {
@@ -213,6 +213,7 @@ void add_proposal_ops(Catalogue& catalogue) {
                "more than that is exact.",
       .benchmarks = {"bbox_transform f32:300x4 f32:300x324 s32:300 f32:1x2=600,800"},
       .draw = draw_bbox_transform,
+      .contract_words = {.functions = {Function::exp}},
   });
   catalogue.add({
       .name = "generate_proposals",
@@ -246,6 +247,7 @@ void add_proposal_ops(Catalogue& catalogue) {
                "decisions.",
       .benchmarks = {"generate_proposals f32:1x38x50x9 f32:1x38x50x36 f32:9x4 f32:1x2=600,800"},
       .draw = draw_generate_proposals,
+      .contract_words = {.functions = {Function::exp}},
   });
 }
 

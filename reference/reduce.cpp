@@ -32,7 +32,9 @@ Bounded sum_of_powers(const Slice& slice, int power, const Arithmetic& arithmeti
   const double scale = slice.x.type().scale_at(0);
   const bool exact_terms = is_power_of_two(scale);
   const double step = exact_terms ? scale : 1;
-  Sum sum({arithmetic.format, arithmetic.exact_sums && exact_terms});
+  Arithmetic of_terms = arithmetic;
+  of_terms.exact_sums = arithmetic.exact_sums && exact_terms;
+  Sum sum(of_terms);
   for (int64_t position = 0; position < slice.size; ++position) {
     const double term = slice.real(position) / step;
     sum.add(power == 1 ? term : term * term);
@@ -68,14 +70,19 @@ Bounded mean(const Slice& slice) {
   }
   // A kernel may divide the terms instead of the sum: they are then no integers, and each may
   // become subnormal.
-  const FloatFormat& format = slice.arithmetic.format;
   const auto count = static_cast<double>(slice.size);
   const bool exact = is_quantized(slice.x.dtype()) || is_power_of_two(count);
+  Arithmetic arithmetic = slice.arithmetic;
+  arithmetic.exact_sums = arithmetic.exact_sums && exact;
+  const Bounded total = sum_of_powers(slice, 1, arithmetic);
   Bounded result =
-      scaled(sum_of_powers(slice, 1, {format, slice.arithmetic.exact_sums && exact}), 1 / count);
-  const double division = rounded(result.value, divide_error, slice.arithmetic).bound;
+      scaled(with_error(total, rounding_error(RoundingPoint::sum, total, arithmetic)), 1 / count);
+  const double quotient_error = divide_error + excess_error(Function::divide, arithmetic);
+  const double division = rounded(result.value, quotient_error, arithmetic).bound;
   result.bound += division + count * float_format(DType::f32).min_normal;
-  if (result.rms > 0) result.rms += division;
+  // An approximate reciprocal errs alike for all elements, which must not count as a bias.
+  const double weight = arithmetic.shortcuts.approximates(Function::divide) ? 2 : 1;
+  if (result.rms > 0) result.rms += weight * division;
   return result;
 }
 
@@ -176,6 +183,28 @@ Oracle reduction_oracle(Bounded (*element)(const Slice&), const Call& call) {
   };
 }
 
+enum class Summed : uint8_t { nothing, values, squares, shares };
+
+Sums sums_of(Summed summed, const Signature& signature) {
+  const Slices slices(signature.inputs[0].shape, signature.params.integers("axes"));
+  const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
+    for (int64_t row = 0; row < slices.count; ++row) {
+      const int64_t first = slices.first(row);
+      for (int64_t position = 0; position < slices.length; ++position) {
+        const double term = turn.term(row, position);
+        const double value = summed == Summed::squares ? std::min(term, turn.size) : term;
+        inputs[0].set_real(first + slices.offset(position), value);
+      }
+    }
+  };
+  Sums sums{.terms = slices.length, .rows = slices.count, .fill = fill};
+  if (summed == Summed::shares) {
+    sums.roundings = divide_error + multiply_error;
+    sums.gain = 1 / static_cast<double>(slices.length);
+  }
+  return sums;
+}
+
 struct Reduction {
   std::string name;
   std::string summary;
@@ -189,6 +218,8 @@ struct Reduction {
   // Set if the result is one of the elements, and so keeps their quantization.
   std::optional<Extreme> selects = {};
   double flops_per_element = 1;
+  ContractWords contract_words = {};
+  Summed summed = Summed::nothing;
 };
 
 Op reduction_op(const Reduction& reduction) {
@@ -202,7 +233,7 @@ Op reduction_op(const Reduction& reduction) {
       plant_special(x, slices, fill, random);
     }
   };
-  return {
+  Op op{
       .name = reduction.name,
       .summary = reduction.summary,
       .inputs = {{.name = "x", .adjust = plant}},
@@ -224,7 +255,10 @@ Op reduction_op(const Reduction& reduction) {
       .family = "reduction",
       .bound = reduction.bound,
       .hints = reduction.hints,
+      .contract_words = reduction.contract_words,
   };
+  if (reduction.summed != Summed::nothing) op.sums = std::bind_front(sums_of, reduction.summed);
+  return op;
 }
 
 }  // namespace
@@ -236,12 +270,15 @@ void add_reduce_ops(Catalogue& catalogue) {
       "is a power of two; another scale adds a rounding for each factor of a term.";
   const std::vector extreme_fills{uniform, positive, negative, sweep,    extremes, special,
                                   masked,  trend,    outliers, dominant, sparse};
+  const ContractWords sum_words{.rounding_points = {RoundingPoint::partials}, .accumulator = true};
   const std::string extreme_bound = "Exact, since it only compares.";
   catalogue.add(reduction_op({
       .name = "reduce_sum",
       .summary = "The sum over the axes. Integers wrap.",
       .bound = sum_bound,
       .element = sum,
+      .contract_words = sum_words,
+      .summed = Summed::values,
   }));
   catalogue.add(reduction_op({
       .name = "reduce_sum_square",
@@ -249,6 +286,8 @@ void add_reduce_ops(Catalogue& catalogue) {
       .bound = sum_bound,
       .element = sum_square,
       .flops_per_element = 2,
+      .contract_words = sum_words,
+      .summed = Summed::squares,
   }));
   catalogue.add(reduction_op({
       .name = "reduce_mean",
@@ -256,6 +295,10 @@ void add_reduce_ops(Catalogue& catalogue) {
       .bound = "The bound of reduce_sum over K, and 6u·|y| for the division. A kernel may scale "
                "each term, so a sum of floats is exact only if K is a power of two.",
       .element = mean,
+      .contract_words = {.functions = {Function::divide},
+                         .rounding_points = {RoundingPoint::sum, RoundingPoint::partials},
+                         .accumulator = true},
+      .summed = Summed::shares,
   }));
   catalogue.add(reduction_op({
       .name = "reduce_prod",
@@ -266,6 +309,7 @@ void add_reduce_ops(Catalogue& catalogue) {
       // A long uniform product is just 0, but a short one tests what values near 1 cannot.
       .fills = {near_one, signs, uniform, exact, special},
       .hints = {.long_row_fill = signs},
+      .contract_words = {.accumulator = true},
   }));
   catalogue.add(reduction_op({
       .name = "reduce_min",

@@ -263,6 +263,7 @@ void add_roi_align_ops(Catalogue& catalogue) {
                "a decision, and is exact if the scale and the count of bins are powers of two.",
       .benchmarks = {benchmark_in("f32"), benchmark_in("f16"), benchmark_in("bf16")},
       .draw = draw_roi_align,
+      .contract_words = {.accumulator = true},
   });
 }
 

@@ -148,6 +148,7 @@ Op arg_op(const std::string& name, std::string_view adjective, Extreme wanted) {
           .oracle = [wanted](const Call& call) { return arg_oracle(wanted, call); },
           .benchmarks = {name + " {dtype}:1024x1024 axis=0", name + " {dtype}:1024x1024 axis=1"},
           .draw = draw_arg_extreme,
+          .contract_words = {.result_errors = false},
       });
 }
 

@@ -1,6 +1,7 @@
 #include <assay/rounding.h>
 #include <assay/schema.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/operands.h"
+#include "reference/sums.h"
 
 namespace assay {
 namespace {
@@ -70,6 +72,22 @@ void expose_the_shift(Tensor& x, const Signature& signature, Fill fill, Random& 
   }
 }
 
+Sums softmax_sums(const Signature& signature) {
+  const Rows rows = rows_of(signature.inputs[0].shape, signature.params);
+  const double beta = signature.params.real("beta");
+  const double largest = float_format(signature.inputs[0].dtype).max / 4;
+  const double absent = beta == 0 ? 0 : std::clamp(vanishing_logit / beta, -largest, largest);
+  const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
+    fill_rows(inputs[0], rows,
+              [&](int64_t row, int64_t i) { return turn.has(row, i) ? 0 : absent; });
+  };
+  return {.terms = rows.length,
+          .rows = rows.count(),
+          .roundings = softmax_roundings,
+          .gain = 0,
+          .fill = fill};
+}
+
 void resolve_softmax(Signature& signature) {
   const TensorType& x = signature.inputs[0];
   require_dtype(x, "x", real_dtypes);
@@ -78,7 +96,9 @@ void resolve_softmax(Signature& signature) {
   signature.outputs.push_back(fitted(x, x.shape));
 }
 
-Op softmax_op(const std::string& name, std::string summary, std::string bound, Reading reading) {
+Op softmax_op(const std::string& name, std::string summary, std::string bound, Reading reading,
+              ContractWords words) {
+  words.accumulator = true;
   return {.name = name,
           .summary = std::move(summary),
           .inputs = {{.name = "x", .adjust = expose_the_shift}},
@@ -99,7 +119,9 @@ Op softmax_op(const std::string& name, std::string summary, std::string bound, R
                 return in_whole_rows(rows_of(call.inputs[0].shape(), call.params),
                                      [=] { return softmax(call, reading); });
               },
-          .draw = draw_softmax};
+          .draw = draw_softmax,
+          .contract_words = std::move(words),
+          .sums = softmax_sums};
 }
 
 }  // namespace
@@ -115,13 +137,15 @@ void add_softmax_ops(Catalogue& catalogue) {
                  "merge. Flushing adds "
                  "4·FLT_MIN. An unshifted form overflows under the fill wide. A row of nothing but "
                  "−inf gives NaN. Beside +inf, both NaN and the limit, 0, are accepted.",
-                 &Distribution::probability));
+                 &Distribution::probability,
+                 {.functions = {Function::exp, Function::divide},
+                  .rounding_points = {RoundingPoint::exponentials}}));
   catalogue.add(softmax_op(
       "log_softmax", "The logarithm of softmax, without its underflow.",
       "The relative errors of softmax as absolute ones, and 9u·log(sum) for the logarithm. The log "
       "of a softmax that underflowed is a fault, and so is x − (m + log(sum)), which loses the "
       "logarithm beside a large m. A row of nothing but −inf gives NaN.",
-      &Distribution::log_probability));
+      &Distribution::log_probability, {.functions = {Function::exp, Function::log}}));
 }
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -147,6 +148,23 @@ void add_allowance_findings(std::span<const ResultPair> pairs, Comparison& compa
   }
 }
 
+// A contract belongs to a kernel too, whether or not the runs have a case in common.
+void add_contract_findings(const Results& before, const Results& after, Comparison& comparison) {
+  std::map<std::string, const Result*> earlier;
+  for (const Result& result : before.results) {
+    if (!result.kernel.empty() && !is_caseless(result)) earlier[kernel_label(result)] = &result;
+  }
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const Result& now : after.results) {
+    if (now.contract.empty() || !seen.emplace(kernel_label(now), now.contract).second) continue;
+    const auto old = earlier.find(kernel_label(now));
+    if (old == earlier.end()) continue;
+    if (std::string how = loosening(*old->second, now); !how.empty()) {
+      comparison.findings.push_back({FindingKind::looser_contract, &now, std::move(how)});
+    }
+  }
+}
+
 // Release 0.1 saw fewer of the checks that cannot fail. One that is seen now was no coverage then.
 bool was_vacuous_unnoticed(const RunContext& context, const Result* before, const Result* after) {
   return is_of_release_0_1(context) && before != nullptr && after != nullptr &&
@@ -232,6 +250,7 @@ Comparison compare_runs(const Results& before, const Results& after, Thresholds 
     }
   }
   comparison.matched = matched.size();
+  add_contract_findings(before, after, comparison);
   add_allowance_findings(matched, comparison);
   add_speed_findings(matched, thresholds, comparison);
   sort_findings(comparison);

@@ -11,13 +11,14 @@
 namespace assay {
 namespace {
 
-constexpr std::array kind_names{"new failure",   "worse failure", "lost coverage", "slower",
-                                "new allowance", "error growth",  "fixed",         "faster",
-                                "inconclusive",  "same"};
+constexpr std::array kind_names{"new failure",       "worse failure", "lost coverage",
+                                "loosened contract", "slower",        "new allowance",
+                                "error growth",      "fixed",         "faster",
+                                "inconclusive",      "same"};
 
 bool is_countable(FindingKind kind) {
   return kind == FindingKind::new_failure || kind == FindingKind::worse_failure ||
-         kind == FindingKind::new_allowance;
+         kind == FindingKind::looser_contract || kind == FindingKind::new_allowance;
 }
 
 std::string percent(double ratio) { return fmt::format("{:+.1f}%", (ratio - 1) * 100); }

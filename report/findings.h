@@ -8,11 +8,12 @@
 
 namespace assay {
 
-// In the order of their importance. The first four are regressions.
+// In the order of their importance. The first five are regressions.
 enum class FindingKind : uint8_t {
   new_failure,
   worse_failure,
   lost_coverage,
+  looser_contract,
   slower,
   new_allowance,
   error_growth,

@@ -76,7 +76,7 @@ Snapshot snapshot_of(std::span<const Part* const> generation) {
   return snapshot;
 }
 
-// The latest file's, with every file's devices.
+// The latest file's, with every file's devices and contracts.
 RunContext merged_context(const std::vector<ResultsFile>& files) {
   RunContext context = files.back().run.context;
   context.shard = context.shard_count = 0;
@@ -88,6 +88,9 @@ RunContext merged_context(const std::vector<ResultsFile>& files) {
   context.idle_kernels.clear();
   context.compared_elsewhere.clear();
   for (const ResultsFile& file : files) {
+    for (const std::string& option : file.run.context.contracts) {
+      if (std::ranges::count(context.contracts, option) == 0) context.contracts.push_back(option);
+    }
     for (const DeviceInfo& device : file.run.context.devices) add_device(context, device);
   }
   return context;

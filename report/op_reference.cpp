@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "framework/case/case.h"
+#include "framework/contract/vocabulary.h"
 #include "report/escape.h"
 
 namespace assay {
@@ -99,6 +100,7 @@ std::string op_section(const Op& op) {
                                     markdown_text(op.summary));
   if (!op.bound.empty()) section += fmt::format("\nBound: {}\n", markdown_text(op.bound));
   section += fmt::format("\nDtypes: {}. Fills: {}.\n", dtype_names(op.dtypes), fills_text(op));
+  section += fmt::format("\n[Contract](contracts.md): `{}`\n", vocabulary_text(op));
   return section + params_table(op) + fmt::format("\n```\n{}\n```\n", op.example);
 }
 
@@ -115,6 +117,7 @@ std::string op_description(const Op& op, const std::vector<Backend>& backends) {
                         param.summary.empty() ? "" : ": ", param.summary);
   }
   if (!op.bound.empty()) text += fmt::format("  bound: {}\n", op.bound);
+  text += fmt::format("  contract: {}\n", vocabulary_text(op));
   text += fmt::format("  example: {}\n  fills: {}\n  dtypes: {}\n", op.example, fills_text(op),
                       dtype_names(op.dtypes));
   for (const Backend& backend : backends) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -42,6 +43,10 @@ class RunLog : public ResultSink {
   void miss(const Missing& work) override;
   void describe(const DeviceInfo& device) override;
   void advance(double share) override;
+  // Lets `edit` add to each result what only the end of the run can tell.
+  void annotate(const std::function<void(Result&)>& edit) {
+    for (Result& result : run_.results) edit(result);
+  }
   // Counts what was expected and has no result as missing.
   void settle();
   void finish() override;

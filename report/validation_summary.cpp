@@ -134,6 +134,17 @@ void print_allowances(const std::vector<Result>& results) {
   }
 }
 
+void print_suggestions(const std::vector<Result>& results) {
+  std::set<std::string_view> printed;
+  for (const Result& result : results) {
+    if (result.suggestion.empty() || !printed.insert(result.suggestion).second) continue;
+    std::string_view indent;
+    for (const std::string_view line : split(result.suggestion, '\n')) {
+      fmt::print("{}{}\n", std::exchange(indent, "  "), one_line(line));
+    }
+  }
+}
+
 // Things in an input that no case line expresses, by their reason.
 void print_unmapped(const std::vector<Result>& results) {
   constexpr size_t most_shown = 12;
@@ -160,6 +171,7 @@ void print_validation_summary(const std::vector<Result>& results) {
   const auto sampled =
       std::ranges::count_if(results, [](const Result& result) { return result.sampled > 0; });
   if (sampled > 0) fmt::print("Checked on a sample of their elements: {} large results\n", sampled);
+  print_suggestions(results);
 }
 
 }  // namespace assay

@@ -1,11 +1,13 @@
 #include "report/worsening.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "framework/contract/contract_parser.h"
 #include "framework/results/migration.h"
+#include "framework/support/text.h"
 #include "report/pairing.h"
 
 namespace assay {
@@ -65,9 +67,19 @@ std::string worsening(const Result& before, const Result& after, bool same_seed)
   return fmt::format("{:.3g} -> {:.3g} times the bound", *before.error_ratio, *after.error_ratio);
 }
 
+std::string loosening(const Result& before, const Result& after) {
+  if (before.contract == after.contract) return {};
+  Contract old = parse_stored_contract(before.contract);
+  old.narrow_accumulator = std::ranges::count(before.allowances, "narrow_accumulator") > 0;
+  return fmt::to_string(
+      fmt::join(loosened_words(old, parse_stored_contract(after.contract)), ", "));
+}
+
 std::vector<std::string> gained_allowances(const Result& before, const Result& after) {
+  const std::vector<std::string_view> contract_words = split(after.contract, ' ');
   std::vector<std::string> gained;
   for (const std::string& allowance : after.allowances) {
+    if (std::ranges::count(contract_words, allowance) > 0) continue;
     const auto old =
         std::ranges::find(before.allowances, allowance_name(allowance), allowance_name);
     if (old == before.allowances.end()) {

@@ -12,7 +12,11 @@ namespace assay {
 // same inputs.
 std::string worsening(const Result& before, const Result& after, bool same_seed);
 
-// The allowances that are new or wider: "finite_only", "slack=2 -> slack=4".
+// What a kernel's contract now allows and did not: "rounds=sum", "ulp=4 -> ulp=8". Empty if
+// nothing.
+std::string loosening(const Result& before, const Result& after);
+
+// The other allowances that are new or wider: "finite_only", "slack=2 -> slack=4".
 std::vector<std::string> gained_allowances(const Result& before, const Result& after);
 
 }  // namespace assay

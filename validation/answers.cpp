@@ -53,6 +53,18 @@ std::vector<Stretch> whole_outputs(const Call& call, double flops) {
   return stretches;
 }
 
+// The plain oracle's answers, where the blocks of `layout` lie.
+BlockOracle in_blocks_of(const BlockOracle& layout, const Op& op, const Call& call) {
+  const auto compute = [layout, &op, call](int64_t number, Block& block) {
+    layout.compute(number, block);
+    const Oracle oracle = op.oracle(call);
+    for (int64_t i = 0; i < std::ssize(block.elements); ++i) {
+      block.elements[i] = oracle(block.output, flat_index(block, i));
+    }
+  };
+  return {layout.count, compute};
+}
+
 }  // namespace
 
 Answers::Answers(const Case& test_case, const Call& call,
@@ -70,8 +82,13 @@ Answers::Answers(const Case& test_case, const Call& call,
 }
 
 Answers Answers::on_inputs(std::span<const Tensor> inputs) const {
-  const Call call{inputs, call_.params, call_.outputs, call_.arithmetic, call_.actual};
+  const Call call = call_on(inputs);
   Answers other(case_, call, [this] { return stretches_; });
+  // A block form may leave values that are not finite to the plain oracle.
+  if (blocks_.count > 0 && other.blocks_.count == 0) {
+    other.blocks_ = in_blocks_of(blocks_, *case_.op, call);
+    other.sampled_ = false;
+  }
   if (other.block_count() != block_count()) {
     refuse("the block_oracle of {} divides its output by the values of its inputs", case_.op->name);
   }

@@ -19,7 +19,7 @@ class Answers {
   Answers(const Case& test_case, const Call& call,
           const std::function<std::vector<Stretch>()>& sample);
 
-  // The same blocks, for inputs that differ only in finite values.
+  // The same blocks, for inputs that differ only in their values.
   Answers on_inputs(std::span<const Tensor> inputs) const;
 
   bool sampled() const { return sampled_; }
@@ -28,6 +28,9 @@ class Answers {
   size_t threads() const;
   // For single elements.
   Oracle oracle() const { return case_.op->oracle(call_); }
+  Oracle oracle_on(std::span<const Tensor> inputs) const {
+    return case_.op->oracle(call_on(inputs));
+  }
 
   // One pass over the blocks, in which each thread asks for rising numbers.
   class Reader {
@@ -48,6 +51,10 @@ class Answers {
   };
 
  private:
+  Call call_on(std::span<const Tensor> inputs) const {
+    return {inputs, call_.params, call_.outputs, call_.arithmetic, call_.actual};
+  }
+
   const Case& case_;
   Call call_;
   double flops_;

@@ -1,11 +1,16 @@
 #include "validation/case_checker.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <utility>
 
+#include "framework/support/interrupts.h"
 #include "validation/runs.h"
 #include "validation/variants.h"
+#include "validation/withholding.h"
 
 namespace assay {
 namespace {
@@ -61,6 +66,11 @@ JudgedRuns judge_runs(const std::vector<CheckedRun>& runs, const Outcome& outcom
   return {overall};
 }
 
+Pace pace_of(const Backend& backend) {
+  if (backend.machine.sanitizer != nullptr) return Pace::sanitized;
+  return backend.is_emulated() ? Pace::emulated : Pace::native;
+}
+
 }  // namespace
 
 std::vector<Expectation>& CaseChecker::expectations_under(const Contract& contract) {
@@ -76,11 +86,15 @@ std::vector<Expectation>& CaseChecker::expectations_under(const Contract& contra
 }
 
 Verdict CaseChecker::check(WorkerClient& worker, const Task& task) {
-  const Contract contract = contract_of(task.kernel_info());
+  return check_under(contract_of(task.kernel_info()), worker, task);
+}
+
+Verdict CaseChecker::check_under(const Contract& contract, WorkerClient& worker, const Task& task) {
   if (const std::string reason = reason_to_withhold(case_, contract); !reason.empty()) {
     return {Status::unsupported, reason};
   }
   Verdict verdict = run_and_judge(worker, task, contract);
+  if (verdict.status == Status::pass) verdict = check_turns(worker, task, contract, verdict);
   // Shrinking comes next, and checks cases of the same size.
   if (is_failure(verdict.status) && size_ > SizeClass::small) input_sets_.clear();
   return verdict;
@@ -114,14 +128,14 @@ Verdict CaseChecker::run_and_judge(WorkerClient& worker, const Task& task,
   // The kernel declined at once, or the worker ran out of room before the last run.
   if (outcome.status == Status::unsupported) return stopped();
   outcome.outputs.resize(1);
-  return check_variants(worker, task, contract, outcome.outputs.front(), std::move(verdict));
+  return check_variants(worker, task, contract, expectations.front(), outcome.outputs.front(),
+                        std::move(verdict));
 }
 
 Verdict CaseChecker::check_variants(WorkerClient& worker, const Task& task,
-                                    const Contract& contract, std::span<const Tensor> first,
-                                    Verdict passed) {
+                                    const Contract& contract, Expectation& expectation,
+                                    std::span<const Tensor> first, Verdict passed) {
   const KernelInfo& kernel = task.kernel_info();
-  Expectation& expectation = expectations_under(contract).front();
   const auto failure_under = [&](const Variant& variant, Verdict verdict) {
     verdict.message = circumstance_of(variant, case_, kernel) + ": " + verdict.message;
     verdict.variant = variant;
@@ -150,6 +164,62 @@ Verdict CaseChecker::check_variants(WorkerClient& worker, const Task& task,
     const size_t tried = std::min(finished + 1, batch.size());
     if (is_failure(outcome.status)) return failure_under(batch[tried - 1], verdict_of(outcome));
     rest = rest.subspan(tried);
+  }
+  return passed;
+}
+
+Verdict CaseChecker::in_turn(Verdict verdict, int64_t number, const Turns& turns) const {
+  if (verdict.backend_lost) return verdict;
+  verdict.message = fmt::format("on sparse inputs that show a lost term, turn {} of {}: {}",
+                                number + 1, turns.count(), verdict.message);
+  if (verdict.evidence) {
+    Evidence evidence = *verdict.evidence;
+    evidence.turn_inputs = turns.inputs(number);
+    keep_evidence(verdict, std::move(evidence));
+  }
+  return verdict;
+}
+
+Verdict CaseChecker::check_turns(WorkerClient& worker, const Task& task, const Contract& contract,
+                                 Verdict passed) {
+  const Turns turns(case_, contract, seed_, pace_of(*task.backend));
+  const int64_t batch_size = size_ <= SizeClass::small ? most_runs_kept - 1 : 1;
+  for (int64_t first = 0; first < turns.count() && !interrupted(); first += batch_size) {
+    std::vector<Expectation> batch;
+    Session session = session_of({}, task.kernel_info());
+    const Run run = std::exchange(session.runs, {}).front();
+    for (int64_t number = first; number < std::min(first + batch_size, turns.count()); ++number) {
+      session.runs.emplace_back(run).data_set = static_cast<int>(batch.size());
+      batch.emplace_back(case_, contract, turns.inputs(number));
+    }
+    Job job = job_for(task, batch);
+    job.sessions = {session};
+    Outcome outcome = worker.run(job);
+
+    const int64_t finished = std::ssize(outcome.outputs);
+    for (int64_t i = 0; i < finished; ++i) {
+      Verdict verdict = batch[i].judge(outcome.outputs[i]);
+      passed.vacuous = passed.vacuous && verdict.vacuous;
+      if (verdict.status == Status::pass) continue;
+      keep_evidence(verdict, {.contract = contract, .actual = std::move(outcome.outputs[i])});
+      return in_turn(std::move(verdict), first + i, turns);
+    }
+    if (is_failure(outcome.status)) {
+      return in_turn(verdict_of(outcome), first + std::min(finished, std::ssize(batch) - 1), turns);
+    }
+    if (outcome.status == Status::unsupported) {
+      passed.note = "it declined the weights of the sparse inputs that show a lost term";
+      return passed;
+    }
+    // Threads and tunings split a long sum in other ways.
+    constexpr int64_t long_sum = 64;
+    if (first > 0 || !turns.is_thorough() || turns.terms() < long_sum) continue;
+    Verdict varied = check_variants(worker, task, contract, batch[0], outcome.outputs[0], {});
+    if (varied.status != Status::pass) return in_turn(std::move(varied), 0, turns);
+  }
+  if (turns.is_thorough() && turns.coverage() < 1) {
+    passed.note = fmt::format("a lost term would show at only {:.2g}% of the positions",
+                              100 * turns.coverage());
   }
   return passed;
 }

@@ -9,6 +9,7 @@
 #include "validation/expectation.h"
 #include "validation/size_class.h"
 #include "validation/task.h"
+#include "validation/turns.h"
 
 namespace assay {
 
@@ -21,6 +22,8 @@ class CaseChecker {
 
   // Runs the task's kernel, with its tuning and settings, on this checker's case.
   Verdict check(WorkerClient& worker, const Task& task);
+  // The same, as if the kernel had declared this.
+  Verdict check_under(const Contract& contract, WorkerClient& worker, const Task& task);
 
  private:
   struct InputSets {
@@ -34,8 +37,12 @@ class CaseChecker {
   Job job_for(const Task& task, std::span<const Expectation> data_sets) const;
   // `passed` is the verdict on the runs that every case gets, and `first` what the first gave.
   Verdict check_variants(WorkerClient& worker, const Task& task, const Contract& contract,
-                         std::span<const Tensor> first, Verdict passed);
+                         Expectation& expectation, std::span<const Tensor> first, Verdict passed);
+  Verdict check_turns(WorkerClient& worker, const Task& task, const Contract& contract,
+                      Verdict passed);
   void keep_evidence(Verdict& verdict, Evidence evidence) const;
+  // For a failure on the inputs of a turn.
+  Verdict in_turn(Verdict verdict, int64_t number, const Turns& turns) const;
 
   const Case& case_;
   SizeClass size_;

@@ -55,18 +55,21 @@ struct alignas(64) Tally {
   }
 };
 
-// The answer that an element fits better, and its ratio. One that lies between them has no error.
+// The answer that an element fits best, and its ratio. One that lies between them has no error.
 struct Fit {
   double ratio;
   const Bounded* answer;
 };
 
-Fit better_fit(const ElementRule& rule, const Bounded& expected, const Bounded& flushed,
-               const OutputElement& got) {
-  if (lies_between(expected, flushed, got)) return {0, nullptr};
-  const Fit plain{rule.error_ratio(expected, got), &expected};
-  const Fit other{rule.error_ratio(flushed, got), &flushed};
-  return other.ratio < plain.ratio ? other : plain;
+Fit best_fit(const Comparison& comparison, const ElementRule& rule, const Bounded& expected,
+             std::span<const Bounded> alternatives, const OutputElement& got) {
+  Fit best{rule.error_ratio(expected, got), &expected};
+  for (const Bounded& other : alternatives) {
+    if (comparison.accepts_between && lies_between(expected, other, got)) return {0, nullptr};
+    const double ratio = rule.error_ratio(other, got);
+    if (ratio < best.ratio) best = {ratio, &other};
+  }
+  return best;
 }
 
 // One pass over all the outputs.
@@ -82,8 +85,9 @@ class Pass {
  private:
   static constexpr int64_t piece_length = 256;
 
-  void add_block(const Block& block, const Block* flushed, Tally& tally);
+  void add_block(const Block& block, std::span<const Block* const> others, Tally& tally);
 
+  const Comparison& comparison_;
   const Tolerance& tolerance_;
   std::span<const Tensor> actual_;
   std::vector<std::vector<Tally>> tallies_;       // of each thread, for each output
@@ -91,7 +95,8 @@ class Pass {
 };
 
 Pass::Pass(const Comparison& comparison, std::span<const Tensor> actual, Counting counting)
-    : tolerance_(comparison.tolerance),
+    : comparison_(comparison),
+      tolerance_(comparison.tolerance),
       actual_(actual),
       tallies_(comparison.answers.threads()),
       tiles_(actual.size()) {
@@ -106,13 +111,15 @@ Pass::Pass(const Comparison& comparison, std::span<const Tensor> actual, Countin
   }
 
   Answers::Reader answers(comparison.answers);
-  std::optional<Answers::Reader> flushed;
-  if (comparison.flushed != nullptr) flushed.emplace(*comparison.flushed);
+  std::vector<Answers::Reader> alternatives;
+  for (Answers* other : comparison.alternatives) alternatives.emplace_back(*other);
   parallel_for(comparison.answers.block_count(), tallies_.size(),
                [&](int64_t number, size_t thread) {
                  const Block& block = answers.block(number, thread);
-                 const Block* const other = flushed ? &flushed->block(number, thread) : nullptr;
-                 add_block(block, other, tallies_[thread][block.output]);
+                 std::vector<const Block*> others;
+                 for (Answers::Reader& other : alternatives)
+                   others.push_back(&other.block(number, thread));
+                 add_block(block, others, tallies_[thread][block.output]);
                });
   for (size_t thread = 1; thread < tallies_.size(); ++thread) {
     for (size_t output = 0; output < actual.size(); ++output) {
@@ -121,27 +128,34 @@ Pass::Pass(const Comparison& comparison, std::span<const Tensor> actual, Countin
   }
 }
 
-void Pass::add_block(const Block& block, const Block* flushed, Tally& tally) {
+void Pass::add_block(const Block& block, std::span<const Block* const> others, Tally& tally) {
   const Tensor& actual = actual_[block.output];
   const ElementRule rule(actual.dtype(), tolerance_);
   std::optional<TileErrors>& tiles = tiles_[block.output];
   std::vector<OutputElement> got(std::min(piece_length, block.length));
   std::vector<double> ratios(got.size());
+  std::vector<Bounded> alternatives(others.size());
 
   const auto add_piece = [&](int64_t first, int64_t offset, int64_t count) {
     const auto add_error = [&](const Bounded* answer, int64_t i) {
       if (!tolerance_.statistical || answer == nullptr || answer->rms == 0) return;
-      tally.statistics.add(*answer, got[i]);
-      if (tiles) tiles->add(*answer, got[i], first + i);
+      const auto add = [&](const Bounded& sized) {
+        tally.statistics.add(sized, got[i]);
+        if (tiles) tiles->add(sized, got[i], first + i);
+      };
+      if (tolerance_.declares_errors()) return add(rule.for_statistics(*answer, got[i]));
+      add(*answer);
     };
     const std::span<const Bounded> expected = std::span(block.elements).subspan(offset, count);
     read_elements(actual, first, std::span(got).first(count));
-    if (flushed == nullptr) {
+    if (others.empty()) {
       rule.error_ratios(expected, got, ratios);
       for (int64_t i = 0; i < count; ++i) add_error(&expected[i], i);
     } else {
       for (int64_t i = 0; i < count; ++i) {
-        const Fit fit = better_fit(rule, expected[i], flushed->elements[offset + i], got[i]);
+        for (size_t j = 0; j < others.size(); ++j)
+          alternatives[j] = others[j]->elements[offset + i];
+        const Fit fit = best_fit(comparison_, rule, expected[i], alternatives, got[i]);
         ratios[i] = fit.ratio;
         add_error(fit.answer, i);
       }
@@ -178,13 +192,15 @@ std::string map_of(const Comparison& comparison, size_t output, const Tensor& ac
                    int64_t first_wrong) {
   const ElementRule rule(actual.dtype(), comparison.tolerance);
   const Oracle oracle = comparison.answers.oracle();
-  const Oracle flushed = comparison.flushed != nullptr ? comparison.flushed->oracle() : Oracle();
+  std::vector<Oracle> others;
+  for (const Answers* other : comparison.alternatives) others.push_back(other->oracle());
   return error_map(actual.shape(), first_wrong, [&](int64_t index) {
     if (index <= first_wrong) return index == first_wrong;
     const Bounded expected = oracle(output, index);
     const OutputElement got = element_at(actual, index);
-    if (!flushed) return rule.error_ratio(expected, got) > 1;
-    return better_fit(rule, expected, flushed(output, index), got).ratio > 1;
+    std::vector<Bounded> alternatives;
+    for (const Oracle& other : others) alternatives.push_back(other(output, index));
+    return best_fit(comparison, rule, expected, alternatives, got).ratio > 1;
   });
 }
 
@@ -259,6 +275,7 @@ Verdict compare(const Comparison& comparison, std::span<const Tensor> actual) {
       continue;
     }
     overall = std::move(verdict);
+    overall.worst_element = pass.tally(output).worst.index;
     if (actual.size() > 1) {
       overall.message = "output " + op.outputs[output].name + ": " + overall.message;
     }

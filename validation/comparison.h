@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "validation/answers.h"
 #include "validation/element.h"
@@ -14,8 +15,11 @@ struct Comparison {
   std::span<const Tensor> inputs;
   Tolerance tolerance;
   Answers& answers;
-  // If set, the answers for the inputs with their subnormals flushed, which are right too.
-  Answers* flushed = nullptr;
+  // Those for other forms of the inputs. Each element is held to the answer that it fits best.
+  std::vector<Answers*> alternatives = {};
+  // A value between an answer and an alternative is right too, as where only some subnormal inputs
+  // are flushed.
+  bool accepts_between = false;
 };
 
 // A pass or a fail, with all of a Verdict but `vacuous` and `evidence`.

@@ -2,67 +2,101 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
+#include <algorithm>
+
+#include "framework/contract/contract_parser.h"
+#include "framework/contract/vocabulary.h"
 
 namespace assay {
 namespace {
 
-// An op without constants, such as matmul, has its weights second.
-bool is_signed_weight(const Case& test_case, size_t input) {
-  const Op& op = *test_case.op;
-  const bool is_weight = has_constants(op) ? input_schema(op, input).constant : input == 1;
-  return is_weight && integer_range(test_case.signature.inputs[input].dtype).min == -128;
+// The range of f32 with the precision of f16.
+constexpr FloatFormat tf32 = dtype_table::format_of({.exponent_bits = 8, .mantissa_bits = 10});
+
+bool holds_all_of(const FloatFormat& format, const FloatFormat& other) {
+  return format.unit <= other.unit && format.min_normal <= other.min_normal &&
+         format.max >= other.max;
 }
 
-// Calls `found(index, replacement)` for each value that the kernel is never given.
-template <typename Found>
-void for_each_withheld(const Case& test_case, size_t input, const Tensor& tensor,
-                       const Contract& contract, Found found) {
-  const bool finite = contract.finite_only && is_float(tensor.dtype());
-  const bool symmetric = contract.symmetric_weights && is_signed_weight(test_case, input);
-  if (!finite && !symmetric) return;
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    const double value = tensor.stored(i);
-    if (finite && !std::isfinite(value)) found(i, value < 0 ? -64 : 0.5);
-    if (symmetric && value == -128) found(i, -127);
+// With the errors of both.
+FloatFormat lesser(const FloatFormat& one, const FloatFormat& other) {
+  return {.precision = std::min(one.precision, other.precision),
+          .unit = std::max(one.unit, other.unit),
+          .min_normal = std::max(one.min_normal, other.min_normal),
+          .max = std::min(one.max, other.max)};
+}
+
+// A kernel of f32 and f16 that says accumulator=f16 means its f16 cases. One that takes no f16, or
+// that cuts its operands to it, can only mean the others.
+FloatFormat accumulator_of(const Contract& contract, DType dtype) {
+  if (contract.narrow_accumulator || contract.chooses("accumulator", name_of(dtype))) {
+    return float_format(dtype);
   }
+  FloatFormat format = float_format(DType::f32);
+  for (const DType narrow : {DType::f16, DType::bf16}) {
+    const bool means_others =
+        !contract.dtypes.contains(narrow) || contract.chooses("operands", name_of(narrow));
+    if (means_others && contract.chooses("accumulator", name_of(narrow))) {
+      format = lesser(format, float_format(narrow));
+    }
+  }
+  return format;
+}
+
+Shortcuts shortcuts_of(const Contract& contract, const Op& op, DType dtype) {
+  Shortcuts shortcuts{.any = true};
+  for (const Function function : op.contract_words.functions) {
+    shortcuts.function_ulps[static_cast<size_t>(function)] =
+        static_cast<float>(std::min(contract.limit(function_key(function)), 0x1p100));
+  }
+  if (!is_float(dtype)) return shortcuts;
+
+  shortcuts.rounded_dtype = dtype;
+  for (const RoundingPoint point : op.contract_words.rounding_points) {
+    // Every bound has the roundings to f32 already.
+    shortcuts.rounding_points[static_cast<size_t>(point)] =
+        dtype != DType::f32 && contract.chooses("rounds", name_of(point));
+  }
+  for (const FloatFormat& format : operand_formats(contract, dtype)) {
+    shortcuts.operands = lesser(shortcuts.operands.value_or(format), format);
+  }
+  if (contract.chooses("algorithm", "winograd2")) shortcuts.winograd_side = 2;
+  if (contract.chooses("algorithm", "winograd4")) shortcuts.winograd_side = 4;
+  return shortcuts;
 }
 
 }  // namespace
 
 Contract contract_of(const KernelInfo& kernel) {
-  return {.finite_only = (kernel.traits & ASSAY_FINITE_ONLY) != 0,
-          .narrow_accumulator = (kernel.traits & ASSAY_NARROW_ACCUMULATOR) != 0,
-          .symmetric_weights = (kernel.traits & ASSAY_SYMMETRIC_WEIGHTS) != 0,
-          .slack = kernel.slack};
+  Contract contract = parse_stored_contract(kernel.contract);
+  contract.finite_only = (kernel.traits & ASSAY_FINITE_ONLY) != 0;
+  contract.narrow_accumulator = (kernel.traits & ASSAY_NARROW_ACCUMULATOR) != 0;
+  contract.symmetric_weights = (kernel.traits & ASSAY_SYMMETRIC_WEIGHTS) != 0;
+  contract.slack = kernel.slack;
+  contract.dtypes = possible_dtypes(kernel);
+  return contract;
 }
 
 Arithmetic arithmetic_under(const Contract& contract, const Case& test_case) {
   Arithmetic arithmetic{.exact_sums = contract.slack <= 1, .slack = contract.slack};
   const DType dtype = case_dtype(test_case);
-  if (contract.narrow_accumulator && is_float(dtype)) arithmetic.format = float_format(dtype);
+  if (is_float(dtype)) arithmetic.format = accumulator_of(contract, dtype);
+  if (!contract.limits.empty() || !contract.choices.empty()) {
+    arithmetic.shortcuts = shortcuts_of(contract, *test_case.op, dtype);
+  }
   return arithmetic;
 }
 
-std::string reason_to_withhold(const Case& test_case, const Contract& contract) {
-  std::string reason;
-  for (size_t input = 0; input < test_case.values.size(); ++input) {
-    const Tensor* given = test_case.values[input].tensor.get();
-    if (given == nullptr) continue;
-    for_each_withheld(test_case, input, *given, contract, [&](int64_t index, double) {
-      reason = fmt::format("input {} holds {}, which the kernel declares it is never given",
-                           input_name(*test_case.op, input), given->stored(index));
-    });
+std::vector<FloatFormat> operand_formats(const Contract& contract, DType dtype) {
+  std::vector<FloatFormat> formats;
+  if (contract.choices.empty() || !is_float(dtype)) return formats;
+  const std::pair<std::string_view, FloatFormat> named[] = {
+      {"tf32", tf32}, {"f16", float_format(DType::f16)}, {"bf16", float_format(DType::bf16)}};
+  for (const auto& [name, format] : named) {
+    const bool changes_values = !holds_all_of(format, float_format(dtype));
+    if (changes_values && contract.chooses("operands", name)) formats.push_back(format);
   }
-  return reason;
-}
-
-void withhold_values(const Case& test_case, const Contract& contract, std::vector<Tensor>& inputs) {
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    Tensor& tensor = inputs[input];
-    for_each_withheld(test_case, input, tensor, contract,
-                      [&](int64_t index, double other) { tensor.set_stored(index, other); });
-  }
+  return formats;
 }
 
 DTypeSet possible_dtypes(const KernelInfo& kernel) {
@@ -70,7 +104,7 @@ DTypeSet possible_dtypes(const KernelInfo& kernel) {
 }
 
 std::vector<std::string> allowances(const KernelInfo& kernel) {
-  std::vector<std::string> listed;
+  std::vector<std::string> listed = words_of(parse_stored_contract(kernel.contract));
   if (kernel.slack != 1) listed.push_back(fmt::format("slack={}", kernel.slack));
   if (kernel.overread_bytes != 0) {
     listed.push_back(fmt::format("overread_bytes={}", kernel.overread_bytes));

@@ -28,7 +28,9 @@ std::string dump_failure(const std::string& folder, const Case& fitted, uint64_t
   };
   const Evidence none;
   const Evidence& evidence = verdict.evidence ? *verdict.evidence : none;
-  Expectation expectation(fitted, evidence.contract, seed, evidence.draw);
+  Expectation expectation = evidence.turn_inputs.empty()
+                                ? Expectation(fitted, evidence.contract, seed, evidence.draw)
+                                : Expectation(fitted, evidence.contract, evidence.turn_inputs);
   try {
     std::filesystem::create_directories(path);
     replace_file(path + "/case.txt", result.case_line + "\n" + result.message + "\n");

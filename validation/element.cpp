@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "framework/results/results.h"
@@ -73,6 +72,31 @@ ElementRule::ElementRule(DType dtype, const Tolerance& tolerance)
       max_(static_cast<double>(info_->range.max)),
       fixed_room_(tolerance.requantizes && is_quantized(dtype) ? requantization_room : 0) {}
 
+// In real values. Integers are exact under any contract.
+double ElementRule::declared_error(const Bounded& expected, const OutputElement& got) const {
+  if (is_quantized(dtype_)) return std::max(tolerance_.ulps * got.scale, tolerance_.absolute);
+  if (!is_float(dtype_)) return 0;
+  return std::max(tolerance_.ulps * 2 * half_ulp(info_->format, expected.value),
+                  tolerance_.absolute);
+}
+
+// Before the output's rounding, for a finite value.
+double ElementRule::float_bound(const Bounded& expected) const {
+  // A rounding among f32's subnormals errs by up to their spacing, whatever the value.
+  const double underflow = expected.bound > 0 ? 0x1p-149 : 0;
+  const double rounding = half_ulp(info_->format, expected.value);
+  const double derived = with_slack(expected.bound + underflow, rounding, tolerance_.slack);
+  return tolerance_.declares_errors() ? std::max(derived, declared_error(expected, {})) : derived;
+}
+
+// A declared error may be the same in every element, and must not count as a bias.
+Bounded ElementRule::for_statistics(Bounded expected, const OutputElement& got) const {
+  if (std::isfinite(expected.value)) {
+    expected.rms = std::max(expected.rms, 3 * declared_error(expected, got));
+  }
+  return expected;
+}
+
 // The worst case of a long sum is far above anything that random terms lead to.
 double ElementRule::likely_bound(const Bounded& expected) const {
   if (!tolerance_.statistical || expected.rms_multiple == 0) return expected.bound;
@@ -93,9 +117,7 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
     return all_or_nothing(std::isnan(got) && std::isnan(value));
   }
   const double rounding = half_ulp(info_->format, value);
-  // A rounding among f32's subnormals errs by up to their spacing, whatever the value.
-  const double underflow = expected.bound > 0 ? 0x1p-149 : 0;
-  const double bound = with_slack(expected.bound + underflow, rounding, tolerance_.slack);
+  const double bound = float_bound({value, expected.bound});
   const bool may_flush = std::abs(value) - bound < info_->format.min_normal;
   if (may_flush && got == 0) return 0;
 
@@ -112,7 +134,9 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
 // In steps, before the final rounding.
 double ElementRule::room_for(const Bounded& expected, const OutputElement& got) const {
   const double bound = std::isinf(expected.value) ? 0 : expected.bound / got.scale;
-  return with_slack(bound + fixed_room_, 0.5, tolerance_.slack);
+  const double derived = with_slack(bound + fixed_room_, 0.5, tolerance_.slack);
+  if (!tolerance_.declares_errors()) return derived;
+  return std::max(derived, declared_error(expected, got) / got.scale);
 }
 
 double ElementRule::integer_ratio(const Bounded& expected, const OutputElement& got) const {
@@ -138,8 +162,11 @@ double ElementRule::integer_ratio(const Bounded& expected, const OutputElement& 
 
 double ElementRule::ratio_within_limits(const Bounded& expected, const OutputElement& got) const {
   if (is_float(dtype_)) return float_ratio(expected, got.stored);
-  if (expected.stored) return all_or_nothing(got.integer == *expected.stored);
-  return integer_ratio(expected, got);
+  if (!expected.stored) return integer_ratio(expected, got);
+  if (got.integer == *expected.stored) return 0;
+  const double error = std::abs(got.stored - static_cast<double>(*expected.stored)) * got.scale;
+  const double declared = declared_error(expected, got);
+  return declared > 0 ? ratio_for(error <= declared, error / declared) : max_error_ratio;
 }
 
 // An element may pass a limit only as far as the limit itself is rounded.
@@ -167,7 +194,7 @@ double ElementRule::error_ratio(const Bounded& expected, const OutputElement& go
                                                 std::span<const OutputElement> got,
                                                 std::span<double> ratios) const {
   const ElementRule rule = *this;
-  if (!is_quantized(dtype_) || tolerance_.slack != 1) {
+  if (!is_quantized(dtype_) || tolerance_.slack != 1 || tolerance_.declares_errors()) {
     for (size_t i = 0; i < expected.size(); ++i) ratios[i] = rule.error_ratio(expected[i], got[i]);
     return;
   }
@@ -191,10 +218,10 @@ std::string ElementRule::describe_mismatch(Bounded expected, const OutputElement
   if (is_float(dtype_)) {
     const std::string values =
         fmt::format("got {}, expected {:.9g}", static_cast<float>(got.stored), expected.value);
-    if (!std::isfinite(expected.value) || expected.bound == 0) return values + remark;
+    const bool is_exact = expected.bound == 0 && !tolerance_.declares_errors();
+    if (!std::isfinite(expected.value) || is_exact) return values + remark;
     const double rounding = half_ulp(info_->format, expected.value);
-    return fmt::format("{} ± {:.2g}{}", values, tolerance_.slack * (expected.bound + rounding),
-                       remark);
+    return fmt::format("{} ± {:.2g}{}", values, float_bound(expected) + rounding, remark);
   }
   if (expected.stored) return fmt::format("got {}, expected {}", got.integer, *expected.stored);
   return fmt::format("got {}, expected {:.7g} ± {:.2g}{}", got.integer,
@@ -204,12 +231,6 @@ std::string ElementRule::describe_mismatch(Bounded expected, const OutputElement
 bool lies_between(const Bounded& first, const Bounded& second, const OutputElement& got) {
   if (first.stored || second.stored || !std::isfinite(first.value + second.value)) return false;
   return is_between(got.real(), first.value, second.value);
-}
-
-double half_ulp(const FloatFormat& format, double value) {
-  constexpr uint64_t exponent_bits = uint64_t{0x7ff} << 52;
-  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & exponent_bits);
-  return std::max(binade, format.min_normal) * format.unit;
 }
 
 std::string position_text(const Shape& shape, int64_t index) {

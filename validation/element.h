@@ -17,6 +17,11 @@ struct Tolerance {
   // The inputs are random and zero-mean, so Bounded::rms holds.
   bool statistical = false;
   bool narrow_accumulator = false;
+  // The contract's `ulp` and `abs`. An ulp of a quantized output is a step.
+  double ulps = 0;
+  double absolute = 0;
+
+  bool declares_errors() const { return ulps > 0 || absolute > 0; }
 };
 
 // Fixed-point requantization rounds twice: to a grid of at most half a step, then to a step. The
@@ -49,10 +54,14 @@ class ElementRule {
   double error_ratio(const Bounded& expected, const OutputElement& got) const;
   void error_ratios(std::span<const Bounded> expected, std::span<const OutputElement> got,
                     std::span<double> ratios) const;
+  // The answer, with an expected error that also covers what the contract declares.
+  Bounded for_statistics(Bounded expected, const OutputElement& got) const;
   // "got 0, expected 1.0413 ± 2.1e-06", in stored units.
   std::string describe_mismatch(Bounded expected, const OutputElement& got) const;
 
  private:
+  double declared_error(const Bounded& expected, const OutputElement& got) const;
+  double float_bound(const Bounded& expected) const;
   double likely_bound(const Bounded& expected) const;
   Bounded with_likely_bound(Bounded expected) const;
   double room_for(const Bounded& expected, const OutputElement& got) const;
@@ -71,9 +80,6 @@ class ElementRule {
 // Whether a value lies between the right values of two oracles, as when only some subnormal
 // inputs are flushed.
 bool lies_between(const Bounded& first, const Bounded& second, const OutputElement& got);
-
-// Half the distance between the floats around `value`.
-double half_ulp(const FloatFormat& format, double value);
 
 // "[2,0,5]"
 std::string position_text(const Shape& shape, int64_t index);

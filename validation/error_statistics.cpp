@@ -7,6 +7,8 @@
 #include <bit>
 #include <cmath>
 
+#include "framework/tensor/float_rounding.h"
+
 namespace assay {
 namespace {
 

@@ -9,7 +9,9 @@
 #include "framework/op/block.h"
 #include "framework/support/text.h"
 #include "validation/comparison.h"
+#include "validation/cut_operands.h"
 #include "validation/vacuity.h"
+#include "validation/withholding.h"
 
 namespace assay {
 namespace {
@@ -51,6 +53,16 @@ bool differ_at(const Tensor& first, const Tensor& second, int64_t index, bool de
   return deterministic || (holds_poison(first, index) && holds_poison(second, index));
 }
 
+Tolerance tolerance_under(const Contract& contract, const Case& fitted,
+                          const Arithmetic& arithmetic) {
+  const DType dtype = case_dtype(fitted);
+  return {.slack = contract.slack,
+          .requantizes = fitted.op->requantizes,
+          .narrow_accumulator = arithmetic.format.unit > f32_unit,
+          .ulps = contract.limit("ulp", dtype),
+          .absolute = contract.limit("abs", dtype)};
+}
+
 }  // namespace
 
 Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw)
@@ -58,11 +70,27 @@ Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t 
       seed_(fitted.seed.value_or(seed) + draw),
       arithmetic_(arithmetic_under(contract, fitted)),
       inputs_(make_inputs(fitted, seed, draw)) {
-  tolerance_ = {.slack = contract.slack,
-                .requantizes = fitted.op->requantizes,
-                .statistical = has_zero_mean_inputs(fitted),
-                .narrow_accumulator = arithmetic_.format.unit > f32_unit};
-  withhold_values(fitted, contract, inputs_);
+  tolerance_ = tolerance_under(contract, fitted, arithmetic_);
+  tolerance_.statistical = has_zero_mean_inputs(fitted);
+  if (fitted.op->contract_words.operands == OperandCuts::replayed) {
+    operand_formats_ = operand_formats(contract, case_dtype(fitted));
+  }
+  withhold_values(fitted, contract, seed, draw, inputs_);
+}
+
+Expectation::Expectation(const Case& fitted, const Contract& contract,
+                         std::vector<Tensor> turn_inputs)
+    : case_(fitted),
+      seed_(0),
+      arithmetic_(arithmetic_under(contract, fitted)),
+      inputs_(std::move(turn_inputs)) {
+  arithmetic_.sparse = true;
+  tolerance_ = tolerance_under(contract, fitted, arithmetic_);
+  // The weights have random signs, and Winograd's worst case is far off even for a few terms.
+  tolerance_.statistical = arithmetic_.shortcuts.winograd_side > 0 && contract.domains.empty();
+  if (fitted.op->contract_words.operands == OperandCuts::replayed && !contract.domains.empty()) {
+    operand_formats_ = operand_formats(contract, case_dtype(fitted));  // its limits may be cut
+  }
 }
 
 Call Expectation::call_beside(std::span<const Tensor> actual) const {
@@ -78,18 +106,33 @@ std::shared_ptr<Answers> Expectation::answers_beside(std::span<const Tensor> act
   return answers;
 }
 
-Verdict Expectation::judge_anew(std::span<const Tensor> actual) {
-  const std::shared_ptr<Answers> answers = answers_beside(actual);
-  const Comparison plain{case_, inputs_, tolerance_, *answers};
+Verdict Expectation::judge_uncut(const Comparison& plain, std::span<const Tensor> actual) const {
   Verdict verdict = compare(plain, actual);
   if (verdict.status != Status::pass) {
     const std::vector<Tensor> flushed_inputs = with_subnormals_flushed(inputs_);
     if (flushed_inputs.empty()) return verdict;
-    Answers flushed = answers->on_inputs(flushed_inputs);
-    verdict = compare({case_, inputs_, tolerance_, *answers, &flushed}, actual);
+    Answers flushed = plain.answers.on_inputs(flushed_inputs);
+    Comparison with_flushed = plain;
+    with_flushed.alternatives = {&flushed};
+    with_flushed.accepts_between = true;
+    verdict = compare(with_flushed, actual);
   }
   verdict.vacuous = verdict.status == Status::pass && is_vacuous(plain, actual);
   return verdict;
+}
+
+Verdict Expectation::judge_anew(std::span<const Tensor> actual) {
+  const std::shared_ptr<Answers> answers = answers_beside(actual);
+  const Comparison plain{case_, inputs_, tolerance_, *answers};
+  if (operand_formats_.empty()) return judge_uncut(plain, actual);
+
+  if (!cut_operands_) cut_operands_ = std::make_shared<CutOperands>(inputs_, operand_formats_);
+  if (cut_operands_->change_nothing()) return judge_uncut(plain, actual);
+  Verdict verdict = cut_operands_->judge(plain, actual);
+  if (verdict.status == Status::pass) return verdict;
+  // A contract does not oblige, and a kernel that cuts nothing may flush in part.
+  Verdict uncut = judge_uncut(plain, actual);
+  return uncut.status == Status::pass ? uncut : verdict;
 }
 
 Verdict Expectation::judge(std::span<const Tensor> actual) {

@@ -13,11 +13,15 @@
 namespace assay {
 
 class Answers;
+class CutOperands;
+struct Comparison;
 
 class Expectation {
  public:
   // `fitted` must outlive this.
   Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw = 0);
+  // For the inputs of a turn.
+  Expectation(const Case& fitted, const Contract& contract, std::vector<Tensor> turn_inputs);
 
   std::span<const Tensor> inputs() const { return inputs_; }
 
@@ -33,6 +37,7 @@ class Expectation {
  private:
   Call call_beside(std::span<const Tensor> actual) const;
   std::shared_ptr<Answers> answers_beside(std::span<const Tensor> actual);
+  Verdict judge_uncut(const Comparison& plain, std::span<const Tensor> actual) const;
   Verdict judge_anew(std::span<const Tensor> actual);
 
   const Case& case_;
@@ -40,8 +45,10 @@ class Expectation {
   Tolerance tolerance_;
   Arithmetic arithmetic_;
   std::vector<Tensor> inputs_;
-  std::shared_ptr<Answers> answers_;    // once made, if they serve for any outputs
-  std::map<uint64_t, Verdict> passed_;  // by the hash of the outputs
+  std::vector<FloatFormat> operand_formats_;   // whose cuts are replayed
+  std::shared_ptr<CutOperands> cut_operands_;  // once made
+  std::shared_ptr<Answers> answers_;           // once made, if they serve for any outputs
+  std::map<uint64_t, Verdict> passed_;         // by the hash of the outputs
 };
 
 }  // namespace assay

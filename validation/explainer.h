@@ -15,6 +15,7 @@ struct ExplainOptions {
   double shrink_seconds = 10;  // for all the failures of one kernel
   bool shrink_seconds_are_per_failure = false;
   std::string dump_folder = {};
+  double suggest_seconds = 30;  // for the contract of one kernel
 };
 
 // Makes a failure easy to act on: saves its tensors, finds what it takes to show it again, and

@@ -32,6 +32,10 @@ Selection selection_for(const KernelOptions& options, Activity activity) {
   selection.backends.launcher = options.launcher;
   selection.backends.worker = options.worker;
   selection.backends.library_path = options.library_path;
+  if (!options.contract.empty()) {
+    const std::string glob = options.name.empty() ? "*" : options.name;
+    selection.backends.contracts = {glob + ": " + options.contract};
+  }
   selection.backends.sanitize = options.sanitize && !is_timing;
   selection.backends.counting = is_timing ? Counting::emulated : Counting::none;
   selection.settings = {.activity = activity,
@@ -84,7 +88,8 @@ CaseResults check(const Kernel& kernel, const TestCase& test_case) {
   if (!state.checking) {
     state.checking.emplace(state.options, Activity::checking);
     const ExplainOptions explain{.shrink_seconds = state.options.shrink_seconds,
-                                 .shrink_seconds_are_per_failure = true};
+                                 .shrink_seconds_are_per_failure = true,
+                                 .suggest_seconds = state.options.suggest_seconds};
     state.validator.emplace(fixture_registry().catalogue(), explain, default_max_memory,
                             state.no_sink);
   }
@@ -97,6 +102,9 @@ CaseResults check(const Kernel& kernel, const TestCase& test_case) {
   for (Checked* checked : {&validated.goldens, &validated.groups.front()}) {
     std::ranges::move(checked->results, std::back_inserter(all.results));
     for (const Missing& work : checked->missing) all.results.push_back(not_run(work));
+  }
+  for (const Suggestion& suggestion : state.validator->suggest_contracts(/*jobs=*/1)) {
+    for (Result& result : all.results) suggestion.annotate(result);
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "framework/backend/kernel_contracts.h"
 #include "framework/support/text.h"
 #include "validation/contract.h"
 #include "validation/kernel_files.h"
@@ -47,6 +48,7 @@ class Planner {
     if (!is_new) return known->second;
     for (size_t i = 0; i < backend.kernels.size(); ++i) {
       if (is_selected(backend.kernels[i], op, request_.settings.kernel_globs)) {
+        require_valid_contract(backend, i);
         known->second.push_back(i);
       }
     }

@@ -52,13 +52,6 @@ Words option_words(const std::string& option, const std::string& value) {
   return {option, value};
 }
 
-// --kernel takes comma-separated globs.
-Words kernel_words(const KernelInfo& kernel) {
-  std::string glob = escaped(kernel.name, "\\*?[");
-  std::ranges::replace(glob, ',', '?');
-  return option_words("--kernel", glob);
-}
-
 // Gives the file's path, or nothing if it cannot be written.
 std::optional<std::string> save_history(const std::string& text) {
   const std::string name = fmt::format("histories/{:016x}.txt", stable_hash(text));
@@ -130,9 +123,15 @@ std::string command_line(const TaskSettings& settings, const Case& fitted, const
 
 }  // namespace
 
+std::string kernel_glob(std::string_view name) {
+  std::string glob = escaped(name, "\\*?[");
+  std::ranges::replace(glob, ',', '?');
+  return glob;
+}
+
 std::string reproducer(const Task& task, const Case& fitted) {
   Words where = task.backend->selection;
-  append(where, kernel_words(task.kernel_info()));
+  append(where, option_words("--kernel", kernel_glob(task.kernel_info().name)));
   append(where, tuning_words(task));
   return command_line(*task.settings, fitted, where);
 }

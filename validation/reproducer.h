@@ -7,6 +7,9 @@
 
 namespace assay {
 
+// It matches that name, in a list of globs with commas between them.
+std::string kernel_glob(std::string_view name);
+
 std::string reproducer(const Task& task, const Case& fitted);
 // Sets the result's `repro` and `history`. A history that is too long for a command goes to a file
 // in the cache folder.

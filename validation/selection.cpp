@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/backend/kernel_contracts.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -29,7 +30,10 @@ Coverage Selection::coverage() const {
 Backends select_backends(const Selection& selection, const Catalogue& catalogue) {
   BackendOptions options = selection.backends;
   const bool named_reference = std::erase_if(options.names, is_reference) > 0;
-  if (named_reference && options.names.empty() && options.plugins.empty()) return {};
+  if (named_reference && options.names.empty() && options.plugins.empty()) {
+    require_contracts_apply({}, options.contracts);
+    return {};
+  }
 
   Backends backends = find_backends(options, catalogue);
   std::vector<std::string> names;
@@ -37,7 +41,9 @@ Backends select_backends(const Selection& selection, const Catalogue& catalogue)
     for (const KernelInfo& kernel : backend.kernels) names.push_back(kernel.name);
   }
   // One that did not start may be the one that has the kernel.
-  if (backends.failed.empty()) require_matches("kernel", selection.settings.kernel_globs, names);
+  if (!backends.failed.empty()) return backends;
+  require_matches("kernel", selection.settings.kernel_globs, names);
+  require_contracts_apply(backends.found, options.contracts);
   return backends;
 }
 

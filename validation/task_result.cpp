@@ -43,6 +43,7 @@ Result case_result(const Case& planned, const Case& fitted, const Verdict& verdi
           .sampled = verdict.sampled,
           .message = verdict.message,
           .error_map = verdict.error_map,
+          .note = verdict.note,
           .omission = verdict.omission};
 }
 
@@ -90,6 +91,7 @@ Result task_result(const Task& task, const Case& fitted, const Verdict& verdict)
   Result result = group_result({task.test_case, task.backend, task.settings}, fitted, verdict);
   result.kernel = kernel.name;
   result.allowances = allowances(kernel);
+  result.contract = kernel.contract;
   result.tuning = named_tuning(kernel, task.tuning);
   if (is_failure(result.status)) result.repro = reproducer(task, fitted);
   return result;

@@ -44,7 +44,8 @@ void Checked::hand_to(ResultSink& sink) {
 
 Validator::Validator(const Catalogue& catalogue, ExplainOptions options, uint64_t max_memory,
                      ResultSink& sink, Replays replays)
-    : explainer_(catalogue, std::move(options)),
+    : suggester_(options.suggest_seconds),
+      explainer_(catalogue, std::move(options)),
       memory_(memory_for_cases(max_memory)),
       sink_(sink),
       replays_(std::move(replays)) {}
@@ -119,6 +120,7 @@ Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseC
       if (!is_failure(result.status)) continue;
       sink_.mark(result);
       abandoned_.note(task, result);
+      if (is_unexpected(result)) suggester_.note(task, fitted, verdict);
       if (reached_the_case) {
         explainer_.explain(worker, task, fitted, verdict, replay, result);
       } else {

@@ -10,6 +10,7 @@
 #include "validation/memory_budget.h"
 #include "validation/plan.h"
 #include "validation/replays.h"
+#include "validation/suggestion/suggester.h"
 #include "validation/workers.h"
 
 namespace assay {
@@ -36,6 +37,8 @@ class Validator {
 
   ValidatedCase validate(const PlannedCase& planned, const TaskSettings& settings,
                          Workers& workers);
+  // For each kernel that has failed since the last call.
+  std::vector<Suggestion> suggest_contracts(int jobs) { return suggester_.suggest(jobs); }
 
  private:
   void check_case(const PlannedCase& planned, const TaskSettings& settings, Workers& workers,
@@ -44,6 +47,7 @@ class Validator {
                       CheckingWorker& worker);
   void keep(Checked& checked);
 
+  Suggester suggester_;
   Explainer explainer_;
   MemoryBudget memory_;
   ResultSink& sink_;

@@ -18,6 +18,7 @@ struct Evidence {
   Contract contract;
   int draw = 0;
   std::vector<Tensor> actual;
+  std::vector<Tensor> turn_inputs = {};  // in place of the draw's, if it was a turn
 };
 
 // The judgement of a kernel's outputs. With the names of its task, it becomes a Result.
@@ -32,7 +33,9 @@ struct Verdict {
   std::shared_ptr<const Evidence> evidence = {};
   bool backend_lost = false;
   Omission omission = Omission::declined;
-  Variant variant = {};  // that failed
+  Variant variant = {};       // that failed
+  int64_t worst_element = 0;  // of an output that failed
+  std::string note = {};
 };
 
 }  // namespace assay

@@ -13,6 +13,7 @@
 #include "framework/backend/elf.h"
 #include "framework/backend/emulator.h"
 #include "framework/backend/installation.h"
+#include "framework/backend/kernel_contracts.h"
 #include "framework/backend/launcher.h"
 #include "framework/backend/plugin_tables.h"
 #include "framework/backend/worker_command.h"
@@ -281,6 +282,7 @@ Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) 
     for (const Backend& backend : backends.found) std::erase(names, backend.name);
   }
   add_installed(finder, options, names, backends);
+  for (Backend& backend : backends.found) settle_contracts(backend, options.contracts, catalogue);
   std::ranges::copy(finder.absent_cores(), std::back_inserter(backends.absent));
   return backends;
 }

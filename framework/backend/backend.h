@@ -1,6 +1,7 @@
 // Backends: which plugins a run uses, what they hold, and how their workers start.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,7 @@ struct BackendOptions {
   std::string launcher;
   std::string worker;
   std::vector<std::string> library_path;
+  std::vector<std::string> contracts;  // each 'KERNEL_GLOB: WORDS'
   bool sanitize = false;
   Counting counting = Counting::none;
   bool traces_blocks = false;  // of emulated plugins, where QEMU can
@@ -38,6 +40,7 @@ struct Backend {
   std::string name;
   std::string plugin;  // its file
   std::vector<KernelInfo> kernels;
+  std::map<size_t, std::string> contract_errors;  // of --contract, by the kernel's index
   Machine machine;
   DeviceInfo host;                   // where the worker runs
   std::optional<DeviceInfo> device;  // if a kernel needs one

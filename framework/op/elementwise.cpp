@@ -149,6 +149,7 @@ Op unary_op(Unary unary) {
   op.params = std::move(unary.params);
   op.bound = std::move(unary.bound);
   op.hints = std::move(unary.hints);
+  op.contract_words = std::move(unary.contract_words);
   op.example = example_line(op.name + " f32:3x17", op.params, op.hints);
   return op;
 }
@@ -169,6 +170,8 @@ Op binary_op(Binary binary) {
   op.fills = std::move(binary.fills);
   op.bound = std::move(binary.bound);
   op.hints = std::move(binary.hints);
+  op.contract_words = std::move(binary.contract_words);
+  if (binary.compares) op.contract_words.result_errors = false;
   op.example = example_line(op.name + " f32:3x17 f32:17", op.params, op.hints);
   return op;
 }

@@ -1,8 +1,57 @@
 #include <assay/rounding.h>
 
 #include <algorithm>
+#include <array>
+
+#include "framework/tensor/float_rounding.h"
 
 namespace assay {
+namespace {
+
+// These two have no allowance of their own, but are made of others.
+constexpr double of_rsqrt = ulp::sqrt + ulp::divide;
+constexpr double of_sigmoid = ulp::divide;
+// In the order of Function.
+constexpr std::array<double, function_count> usual_ulps = {
+    ulp::divide, ulp::sqrt, of_rsqrt,  ulp::exp, ulp::log,  ulp::pow,
+    ulp::sin,    ulp::sin,  ulp::tanh, ulp::erf, of_sigmoid};
+
+}  // namespace
+
+double excess_error(Function function, const Arithmetic& arithmetic) {
+  const double ulps = arithmetic.shortcuts.ulps(function);
+  const double usual = usual_ulps[static_cast<size_t>(function)];
+  if (ulps <= usual) return 0;
+  // Bounds are of first order. As a divisor, or in a logarithm, an error d counts as d / (1 - d).
+  const double remainder = std::max(1 - 2 * ulps * arithmetic.format.unit, 0x1p-20);
+  return 2 * (ulps / remainder - usual);
+}
+
+Bounded rounding_error(RoundingPoint point, const Bounded& value, const Arithmetic& arithmetic) {
+  if (!arithmetic.shortcuts.rounds(point) || !std::isfinite(value.value)) return {};
+  const FloatFormat format = float_format(arithmetic.shortcuts.rounded_dtype);
+  const double size = std::abs(value.value);
+  const double largest = size + value.bound;
+  double error = half_ulp(format, largest);
+  if (value.bound == 0) error = std::abs(round_to_precision(format, size) - size);
+  const bool may_be_flushed = size - value.bound < format.min_normal;
+  if (may_be_flushed) error = std::max(error, std::min(largest, format.min_normal));
+  return {.bound = error, .rms = error, .may_overflow = largest > format.max, .rms_multiple = 1};
+}
+
+Bounded with_error(Bounded result, const Bounded& error) {
+  result.may_overflow = result.may_overflow || error.may_overflow;
+  if (error.bound == 0) return result;
+  const bool has_statistics = error.rms > 0 && (result.rms > 0 || result.bound == 0);
+  const bool has_likely_limit = has_statistics && (result.rms_multiple > 0 || result.bound == 0);
+  const double likely_limit = result.rms_multiple * result.rms + error.rms_multiple * error.rms;
+  result.bound += error.bound;
+  result.rms = has_statistics ? std::hypot(result.rms, error.rms) : 0;
+  // A little more, since a float holds it.
+  result.rms_multiple =
+      has_likely_limit ? static_cast<float>(1.001 * likely_limit / result.rms) : 0;
+  return result;
+}
 
 Bounded either(const Bounded& first, const Bounded& second) {
   if (!std::isfinite(first.value) || !std::isfinite(second.value)) return first;

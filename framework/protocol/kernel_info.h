@@ -27,6 +27,7 @@ struct KernelInfo {
   double slack = 1;
   bool own_layout = false;  // has load or store
   std::vector<TunableInfo> tunables = {};
+  std::string contract = {};  // in a Backend: with what --contract adds
 };
 
 }  // namespace assay

@@ -58,6 +58,9 @@ void for_each_field(MaybeConst<Result> auto& result, auto visit) {
   visit("limit", result.limit);
   visit("generated", result.generated);
   visit("history", result.history);
+  visit("contract", result.contract);
+  visit("suggestion", result.suggestion);
+  visit("suggested_contract", result.suggested_contract);
 }
 
 void for_each_field(MaybeConst<Ceiling> auto& ceiling, auto visit) {
@@ -116,6 +119,7 @@ void for_each_field(MaybeConst<RunContext> auto& context, auto visit) {
   visit("idle_kernels", context.idle_kernels);
   visit("compared_elsewhere", context.compared_elsewhere);
   visit("missing", context.missing);
+  visit("contracts", context.contracts);
 }
 
 }  // namespace assay

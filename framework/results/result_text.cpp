@@ -53,6 +53,7 @@ std::string result_details(const Result& result) {
     lines.push_back(history_label(result) + ":");
     for (const std::string& step : abridged_history(result)) lines.push_back("  " + step);
   }
+  if (!result.suggestion.empty()) lines.push_back(result.suggestion);
   if (!result.repro.empty()) lines.push_back(result.repro);
   return fmt::to_string(fmt::join(lines, "\n"));
 }

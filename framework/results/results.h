@@ -83,6 +83,7 @@ struct RunContext {
   // Kernels of which this shard shows nothing, and another shard does.
   std::vector<std::string> compared_elsewhere;
   std::vector<Missing> missing;
+  std::vector<std::string> contracts;  // what --contract gave
 };
 
 struct Results {

@@ -49,14 +49,17 @@ std::string excerpt(std::string_view text) {
   return text.size() > longest ? shown + "..." : shown;
 }
 
-void refuse_unknown(std::string_view kind, std::string_view name,
-                    std::span<const std::string> valid) {
+std::string nearest_name(std::string_view name, std::span<const std::string> valid) {
   const std::string typed = lower_case(excerpt(name));
-  const auto nearest = std::ranges::min_element(valid, [&](auto& left, auto& right) {
+  return *std::ranges::min_element(valid, [&](auto& left, auto& right) {
     return edit_distance(typed, left) < edit_distance(typed, right);
   });
-  if (nearest == valid.end()) refuse("unknown {} '{}'", kind, excerpt(name));
-  refuse("unknown {} '{}'; did you mean '{}'?", kind, excerpt(name), *nearest);
+}
+
+void refuse_unknown(std::string_view kind, std::string_view name,
+                    std::span<const std::string> valid) {
+  if (valid.empty()) refuse("unknown {} '{}'", kind, excerpt(name));
+  refuse("unknown {} '{}'; did you mean '{}'?", kind, excerpt(name), nearest_name(name, valid));
 }
 
 std::string lower_case(std::string_view text) {

@@ -30,6 +30,8 @@ auto with_context(std::string_view subject, Step step) {
 // A user's text, made short and printable for a message.
 std::string excerpt(std::string_view text);
 
+// The valid name with the fewest edits from this one. There must be one.
+std::string nearest_name(std::string_view name, std::span<const std::string> valid);
 // "unknown op 'gathr'; did you mean 'gather'?"
 [[noreturn]] void refuse_unknown(std::string_view kind, std::string_view name,
                                  std::span<const std::string> valid);

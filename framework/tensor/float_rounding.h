@@ -3,11 +3,19 @@
 
 #include <assay/dtype.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
 namespace assay {
+
+// Half the distance between the floats around `value`.
+inline double half_ulp(const FloatFormat& format, double value) {
+  constexpr uint64_t exponent_bits = uint64_t{0x7ff} << 52;
+  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & exponent_bits);
+  return std::max(binade, format.min_normal) * format.unit;
+}
 
 // To nearest, ties to even, as if the format had no largest exponent. The value is finite.
 inline double round_to_precision(const FloatFormat& format, double value) {

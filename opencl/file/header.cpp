@@ -67,6 +67,11 @@ std::vector<Expression> parse_sizes(std::string_view text, const std::string& pl
   return sizes;
 }
 
+// As in "Contract: the caller aligns x".
+bool is_sentence(std::string_view value) {
+  return value.find('=') == value.npos && items(value, " \t").size() > 2;
+}
+
 void apply(std::string_view key, std::string_view value, const std::string& place, Header& header) {
   plugin::Description& description = header.description;
   if (key == "op") description.op = lowered(value);
@@ -78,6 +83,7 @@ void apply(std::string_view key, std::string_view value, const std::string& plac
   if (key == "local") header.local = parse_sizes(value, place);
   if (key == "options") header.options = value;
   if (key == "slack") description.slack = constant_value(std::string(value));
+  if (key == "contract" && !is_sentence(value)) description.contract.append(" ").append(value);
   if (key == "let") {
     const size_t equals = value.find('=');
     if (equals == value.npos) throw std::runtime_error("expected let: NAME = EXPRESSION");
@@ -134,6 +140,7 @@ bool suits(std::string_view key, std::string_view value, const Header& header) {
   if (value.empty()) return false;
   if (key == "op") return header.description.op.empty() && is_identifier(value);
   if (key == "kernel") return header.description.name.empty() && is_identifier(value);
+  if (key == "contract") return value.find('=') != value.npos;
   if (key == "options") return value.starts_with('-');
   if (key == "inputs" || key == "outputs") return is_list_of_names(value);
   if (key == "traits") return is_list_of_names(value) || can_apply(key, value);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view keys[] = {"op",     "dtypes", "kernel",  "args",    "global",
                                      "local",  "inputs", "outputs", "require", "let",
-                                     "traits", "slack",  "options"};
+                                     "traits", "slack",  "options", "contract"};
 
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);

@@ -49,7 +49,7 @@ class Corpus {
   std::vector<Entry> declined_;  // these lead into a narrow domain, or into another part of it
   // The last that it accepted, which keep the draws in its domain even with no trace.
   std::deque<std::shared_ptr<const Parent>> recent_;
-  Domain domain_;
+  AcceptedKnobs domain_;
   double declined_share_ = 0;  // of late
   std::deque<Mutation> untried_;
   std::deque<Mutation> postponed_;

@@ -16,7 +16,7 @@ std::vector<Knob> whole_knobs(const Case& test_case) {
 
 }  // namespace
 
-void Domain::add(const Case& accepted) {
+void AcceptedKnobs::add(const Case& accepted) {
   for (const Knob& knob : whole_knobs(accepted)) {
     const int64_t value = std::llround(knob.value);
     Values& values =
@@ -26,7 +26,7 @@ void Domain::add(const Case& accepted) {
   }
 }
 
-Case Domain::conformed(Case test_case, const Catalogue& catalogue, Random& random) const {
+Case AcceptedKnobs::conformed(Case test_case, const Catalogue& catalogue, Random& random) const {
   std::vector<Knob> knobs = whole_knobs(test_case);
   for (size_t i = 0; i < knobs.size(); ++i) {
     const Knob knob = knobs[i];

@@ -10,7 +10,7 @@ namespace assay {
 
 // What the cases that a kernel accepted have in common: sizes and parameters that were always the
 // same, and steps that sizes were always a multiple of.
-class Domain {
+class AcceptedKnobs {
  public:
   void add(const Case& accepted);
 

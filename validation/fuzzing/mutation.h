@@ -25,7 +25,7 @@ struct Mutation {
   Method method = Method::at_random;
   std::shared_ptr<const Parent> parent;
   Hint hint = {};
-  std::optional<Domain> domain = {};     // that random edits are to stay in
+  std::optional<AcceptedKnobs> domain = {};  // that random edits are to stay in
   const Case* lightest_start = nullptr;  // in place of a parent that cannot be made light enough
   double cap = 1;                        // on its weight
   uint64_t seed = 0;

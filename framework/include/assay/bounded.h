@@ -2,6 +2,7 @@
 #pragma once
 
 #include <assay/dtype.h>
+#include <assay/shortcuts.h>
 
 #include <cmath>
 #include <cstdint>
@@ -43,6 +44,9 @@ struct Arithmetic {
   bool exact_sums = true;
   // The checker multiplies bounds by it. An oracle needs it only to clamp one.
   double slack = 1;
+  Shortcuts shortcuts = {};
+  // The inputs are those of a turn, where a sum's many zeros must not count as roundings.
+  bool sparse = false;
 };
 
 // A sum in any order, fused or not, of terms that may each have been rounded once.
@@ -57,15 +61,22 @@ class Sum {
     double magnitude = 0;
     double squares = 0;
     bool integers = true;
+    int64_t zeros = 0;  // at least
   };
 
-  explicit Sum(const Arithmetic& arithmetic) : arithmetic_(arithmetic) {}
+  explicit Sum(const Arithmetic& arithmetic)
+      : format_(arithmetic.format),
+        partials_dtype_(arithmetic.shortcuts.rounded_dtype),
+        rounds_partials_(arithmetic.shortcuts.rounds(RoundingPoint::partials)),
+        exact_sums_(arithmetic.exact_sums),
+        sparse_(arithmetic.sparse) {}
   // Starts from terms that were added up elsewhere.
-  Sum(const Arithmetic& arithmetic, const Totals& terms) : arithmetic_(arithmetic), terms_(terms) {}
+  Sum(const Arithmetic& arithmetic, const Totals& terms) : Sum(arithmetic) { terms_ = terms; }
 
   void add(double term) {
     terms_.total += term;
     ++terms_.count;
+    terms_.zeros += term == 0;
     if (!std::isfinite(term)) return;
     terms_.magnitude += std::abs(term);
     terms_.finite_total += term;
@@ -77,11 +88,20 @@ class Sum {
   // The sum of the finite terms' absolute values.
   double magnitude() const { return terms_.magnitude; }
   int64_t count() const { return terms_.count; }
+  // The terms whose addition may round.
+  int64_t rounding_count() const { return terms_.count - (sparse_ ? terms_.zeros : 0); }
   // Exact for integers whose partial sums all fit; else within count * u * magnitude.
   Bounded result() const;
 
  private:
-  Arithmetic arithmetic_;
+  Bounded in_accumulator() const;
+  Bounded error_of_partials() const;
+
+  FloatFormat format_;
+  DType partials_dtype_;
+  bool rounds_partials_;
+  bool exact_sums_;
+  bool sparse_;
   Totals terms_;
 };
 

@@ -27,6 +27,7 @@ struct Unary {
   // A fill inside the op's domain, which most cases and the benchmarks use.
   Fill usual_fill = Fill::uniform;
   CaseHints hints = {};
+  ContractWords contract_words = {};
 };
 
 // An op of the family "unary".
@@ -61,6 +62,7 @@ struct Binary {
   std::vector<Fill> fills = {Fill::uniform, Fill::exact,    Fill::sweep, Fill::extremes,
                              Fill::special, Fill::outliers, Fill::sparse};
   CaseHints hints = {};
+  ContractWords contract_words = {};
 };
 
 // An op of the family "binary".

@@ -36,6 +36,10 @@ struct KernelOptions {
   // For timings.
   bool cold = false;
   int repetitions = 0;
+
+  // Words that add to the contract of each kernel that `name` selects: "ulp=8".
+  std::string contract = {};
+  double suggest_seconds = 2;  // for each failed check
 };
 
 // Its worker starts with the first case and serves all that follow, so keep it for the life of the

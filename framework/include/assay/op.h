@@ -5,7 +5,9 @@
 #include <assay/error.h>
 #include <assay/fill.h>
 #include <assay/params.h>
+#include <assay/shortcuts.h>
 #include <assay/tensor.h>
+#include <assay/turns.h>
 
 #include <functional>
 #include <optional>
@@ -149,6 +151,10 @@ struct Op {
   // Picks the shapes and parameters of a generated case: see <assay/draw.h>. If unset, assay learns
   // from `example` and `resolve` which sizes belong together.
   std::function<void(Draw&)> draw = {};
+  // The oracle finds what a kernel declares of these in Arithmetic::shortcuts.
+  ContractWords contract_words = {};
+  // For an op that sums floats: how to show a lost term under a contract. See <assay/turns.h>.
+  std::function<Sums(const Signature&)> sums = {};
 };
 
 }  // namespace assay

@@ -48,13 +48,18 @@ struct Result {
   bool vacuous = false;
   int64_t sampled = 0;                  // elements checked, where that is not all of them
   std::vector<std::string> allowances;  // "slack=2", "narrow_accumulator", "own_layout"
+  std::string contract;                 // the line of words that the kernel was held to
   std::string message;
   std::string repro;
   std::string shrunk;  // the smallest failing case
   // The cases that must run first, in the same worker, for the failure to show.
   std::vector<std::string> history;
   std::string error_map;  // rows of '.' and 'X', a line each, for right and wrong elements
-  std::string known;      // the reason, for a failure that --known accepts
+  // For all the failures of this kernel: a sentence on whether a contract covers them, and the
+  // least one that does.
+  std::string suggestion;
+  std::string suggested_contract;
+  std::string known;  // the reason, for a failure that --known accepts
 
   std::vector<double> samples_ns;
   double median_ns = 0;

@@ -33,6 +33,10 @@ inline constexpr double log_error = 2 * ulp::log + 2;
 // exp(x) may be taken as exp2(x * log2(e)). Beyond 128 it has left the range of f32.
 inline double exp_error(double x) { return 2 * ulp::exp + 2 * std::fmin(std::abs(x), 128); }
 
+// What a kernel's FUNCTION.ulp adds to the function's usual relative error, in u. Add it wherever a
+// bound counts that error.
+double excess_error(Function function, const Arithmetic& arithmetic);
+
 // A result that is within `roundings` * u of its true value, relatively.
 inline Bounded rounded(double value, double roundings, const Arithmetic& arithmetic) {
   const double size = std::isfinite(value) ? std::abs(value) : 0;
@@ -44,6 +48,11 @@ inline Bounded in_f32(double value) {
   const bool exact = !std::isfinite(value) || round_to(DType::f32, value) == value;
   return {value, exact ? 0 : f32_unit * std::abs(value)};
 }
+
+// The error of rounding a value at that point, for with_error: none, unless the kernel declares it.
+Bounded rounding_error(RoundingPoint point, const Bounded& value, const Arithmetic& arithmetic);
+// Adds an error that is independent of the result's own. Its `value` is not read.
+Bounded with_error(Bounded result, const Bounded& error);
 
 // Allows what either allows, and what lies between.
 Bounded either(const Bounded& first, const Bounded& second);

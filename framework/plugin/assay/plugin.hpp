@@ -140,6 +140,7 @@ struct Description {
   uint32_t alignment = 0;
   double slack = 0;
   std::vector<Tunable> tunables = {};
+  std::string contract = {};
 };
 
 // A named set of kernels. Keep it in a static variable, and return get() from assay_plugin().
@@ -232,6 +233,7 @@ class Plugin {
     kernel.alignment = kept.alignment;
     kernel.tunable_count = static_cast<int32_t>(entry.tunables.size());
     kernel.tunables = entry.tunables.data();
+    kernel.contract = kept.contract.c_str();
     kernel.prepare = [](const AssayKernel* self, const AssayCall* raw, void** state) {
       return guarded(*raw, [&](const Call& call) {
         *state = static_cast<const Entry*>(self->context)->prepare(call);

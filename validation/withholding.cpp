@@ -1,0 +1,95 @@
+#include "validation/withholding.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "datasets/confinement.h"
+
+namespace assay {
+namespace {
+
+// An op without constants, such as matmul, has its weights second.
+bool is_signed_weight(const Case& test_case, size_t input) {
+  const Op& op = *test_case.op;
+  const bool is_weight = has_constants(op) ? input_schema(op, input).constant : input == 1;
+  return is_weight && integer_range(test_case.signature.inputs[input].dtype).min == -128;
+}
+
+// Calls `found(index, replacement)` for each value that the kernel's traits rule out.
+template <typename Found>
+void for_each_withheld(const Case& test_case, size_t input, const Tensor& tensor,
+                       const Contract& contract, Found found) {
+  const bool finite = contract.finite_only && is_float(tensor.dtype());
+  const bool symmetric = contract.symmetric_weights && is_signed_weight(test_case, input);
+  if (!finite && !symmetric) return;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const double value = tensor.stored(i);
+    if (finite && !std::isfinite(value)) found(i, value < 0 ? -64 : 0.5);
+    if (symmetric && value == -128) found(i, -127);
+  }
+}
+
+// Some values of the contract's domain are still ruled out by a trait.
+ValueRange given_domain(ValueRange domain, const Contract& contract, DType dtype) {
+  if (!contract.finite_only || !is_float(dtype)) return domain;
+  const double max = float_format(dtype).max;
+  return {std::max(domain.low, -max), std::min(domain.high, max)};
+}
+
+// "", or what the input holds outside the domain.
+std::string outside_domain(const ValueRange& domain, const TensorType& type, const Tensor* given) {
+  const bool differs_by_element = given != nullptr || type.quantization.per_channel();
+  const int64_t elements = differs_by_element ? type.size() : std::min<int64_t>(type.size(), 1);
+  for (int64_t i = 0; i < elements; ++i) {
+    const ValueRange storable = storable_domain(domain, type, i);
+    if (storable.is_empty()) return "can hold only values";
+    if (given != nullptr && !storable.contains(given->real(i))) {
+      return fmt::format("holds {}, which is", static_cast<float>(given->real(i)));
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string reason_to_withhold(const Case& test_case, const Contract& contract) {
+  std::string reason;
+  for (size_t input = 0; input < test_case.values.size(); ++input) {
+    const Tensor* given = test_case.values[input].tensor.get();
+    if (const ValueRange* domain = contract.domain_of(*test_case.op, input)) {
+      const TensorType& type = test_case.signature.inputs[input];
+      const std::string outside =
+          outside_domain(given_domain(*domain, contract, type.dtype), type, given);
+      if (!outside.empty()) {
+        return fmt::format("input {} {} outside the kernel's domain, {} to {}",
+                           input_name(*test_case.op, input), outside, domain->low, domain->high);
+      }
+    }
+    if (given == nullptr) continue;
+    for_each_withheld(test_case, input, *given, contract, [&](int64_t index, double) {
+      reason = fmt::format("input {} holds {}, which the kernel declares it is never given",
+                           input_name(*test_case.op, input), given->stored(index));
+    });
+  }
+  return reason;
+}
+
+void withhold_values(const Case& test_case, const Contract& contract, uint64_t seed, int draw,
+                     std::vector<Tensor>& inputs) {
+  const Op& op = *test_case.op;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    Tensor& tensor = inputs[input];
+    if (const ValueRange* domain = contract.domain_of(op, input)) {
+      const int own_draw = input_schema(op, input).constant ? 0 : draw;
+      const uint64_t of_input = Random(test_case.seed.value_or(seed)).bits() + input;
+      Random random(Random(Random(of_input).bits() + tensor.size()).bits() + own_draw);
+      confine(tensor, given_domain(*domain, contract, tensor.dtype()),
+              test_case.fill.value_or(op.fills.front()), random);
+    }
+    for_each_withheld(test_case, input, tensor, contract,
+                      [&](int64_t index, double other) { tensor.set_stored(index, other); });
+  }
+}
+
+}  // namespace assay

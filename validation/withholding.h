@@ -1,0 +1,20 @@
+// The values that a kernel declares it is never given.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/case/case.h"
+#include "framework/contract/contract.h"
+
+namespace assay {
+
+// Why a case cannot be given to a kernel under this contract, or "". Its own values are never
+// replaced.
+std::string reason_to_withhold(const Case& test_case, const Contract& contract);
+
+// Replaces those values in what make_inputs gave for this seed and draw.
+void withhold_values(const Case& test_case, const Contract& contract, uint64_t seed, int draw,
+                     std::vector<Tensor>& inputs);
+
+}  // namespace assay

@@ -125,6 +125,8 @@ int validate(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
   const GoogleTestFlags flags = use_googletest_flags(program.passthrough);
   selection.settings.case_source = case_source(options);
+  selection.settings.may_move_values =
+      options.files.rerun_failed.empty() && !selection.cases.names_cases();
   options.list_only = flags.list_only;
   options.files.googletest_output = flags.output_file;
   if (flags.list_only) options.files.json = options.files.junit = "";

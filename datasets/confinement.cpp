@@ -208,7 +208,9 @@ void clamp_into(Tensor& tensor, const ValueRange& domain) {
   if (tensor.size() == 0) return;
   const StorableDomains storable(domain, tensor.type());
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    tensor.set_real(i, clamped(tensor.real(i), storable.at(i)));
+    const double value = tensor.real(i);
+    if (storable.at(i).contains(value)) continue;
+    tensor.set_real(i, clamped(std::isnan(value) ? 0 : value, storable.at(i)));
   }
 }
 

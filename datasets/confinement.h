@@ -15,7 +15,7 @@ ValueRange storable_domain(const ValueRange& domain, const TensorType& type, int
 // Replaces the values outside the domain by ones that serve the fill as well, the domain's ends
 // among them. Every element must be able to hold a value of the domain.
 void confine(Tensor& tensor, const ValueRange& domain, Fill fill, Random& random);
-// Replaces each by the nearest one inside.
+// Replaces each by the nearest one inside, and NaN by the one nearest to 0.
 void clamp_into(Tensor& tensor, const ValueRange& domain);
 
 }  // namespace assay

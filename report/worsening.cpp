@@ -44,6 +44,10 @@ double allowance_size(const std::string& allowance) {
   return equals == std::string::npos ? 0 : std::strtod(&allowance[equals + 1], nullptr);
 }
 
+bool has_slack(const Result& result) {
+  return std::ranges::find(result.allowances, "slack", allowance_name) != result.allowances.end();
+}
+
 }  // namespace
 
 std::string worsening(const Result& before, const Result& after, bool same_seed) {
@@ -71,6 +75,8 @@ std::string loosening(const Result& before, const Result& after) {
   if (before.contract == after.contract) return {};
   Contract old = parse_stored_contract(before.contract);
   old.narrow_accumulator = std::ranges::count(before.allowances, "narrow_accumulator") > 0;
+  // A convolution's slack allowed any transform.
+  if (has_slack(before) && !has_slack(after)) old.choices["algorithm"].insert("winograd4");
   return fmt::to_string(
       fmt::join(loosened_words(old, parse_stored_contract(after.contract)), ", "));
 }

@@ -40,6 +40,8 @@ struct TaskSettings {
   // Of checking alone.
   CaseSource case_source = CaseSource::suite;
   bool threads_were_given = false;
+  // No case is the user's, so the values that a line lists may be moved into a kernel's domain.
+  bool may_move_values = false;
 
   // Whether no run may have more than `threads`.
   bool limits_threads() const { return threads_were_given || threads != default_threads(activity); }

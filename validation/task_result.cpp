@@ -26,7 +26,9 @@ bool is_sanitized(const Backend& backend) {
 }
 
 Result case_result(const Case& planned, const Case& fitted, const Verdict& verdict) {
-  const bool was_fitted = planned.signature.outputs != fitted.signature.outputs;
+  const bool was_fitted =
+      planned.signature.outputs != fitted.signature.outputs ||
+      !std::ranges::equal(planned.values, fitted.values, {}, &Values::tensor, &Values::tensor);
   return {.case_line = canonical_line(fitted),
           .source = fitted.source,
           .op = fitted.op->name,

@@ -6,7 +6,7 @@
 #include "datasets/fills.h"
 #include "framework/support/interrupts.h"
 #include "validation/reproducer.h"
-#include "validation/task_result.h"
+#include "validation/withholding.h"
 
 namespace assay {
 namespace {
@@ -97,35 +97,47 @@ void Validator::keep(Checked& checked) {
   }
 }
 
+void Validator::check_task(const Task& planned, const Case& fitted, bool was_moved,
+                           CaseChecker& checker, CheckingWorker& worker, Checked& checked,
+                           std::vector<Refusal>& refusals) {
+  Task task = planned;
+  if (was_moved) task.test_case = &fitted;
+  const Replay& replay = replays_.of(planned);
+  auto [verdict, reached_the_case] = check_under(replay, worker, checker, task);
+  if (verdict.backend_lost) {
+    abandoned_.lose(*task.backend, verdict.message);
+    return checked.missing.push_back(missing_task(planned, verdict.message));
+  }
+  if (verdict.status == Status::unsupported)
+    return refusals.push_back({&planned, std::move(verdict)});
+
+  if (is_failure(verdict.status)) task.note_failure_under(verdict.variant);
+  Task as_planned = task;
+  as_planned.test_case = planned.test_case;
+  Result& result = checked.results.emplace_back(task_result(as_planned, fitted, verdict));
+  if (!is_failure(result.status)) return;
+  sink_.mark(result);
+  abandoned_.note(task, result);
+  if (is_unexpected(result)) suggester_.note(task, fitted, verdict);
+  if (reached_the_case) {
+    explainer_.explain(worker, task, fitted, verdict, replay, result);
+  } else {
+    set_reproducer(result, task, fitted, replay);
+  }
+}
+
 Checked Validator::check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
                                CheckingWorker& worker) {
   Checked checked;
   std::vector<Refusal> refusals;
-  for (const Task& planned : group.tasks) {
-    Task task = planned;
+  for (const Task& task : group.tasks) {
     if (const auto cause = abandoned_.cause(task)) {
       checked.missing.push_back(missing_task(task, *cause));
-      continue;
-    }
-    const Replay& replay = replays_.of(task);
-    auto [verdict, reached_the_case] = check_under(replay, worker, checker, task);
-    if (verdict.backend_lost) {
-      abandoned_.lose(*group.backend, verdict.message);
-      checked.missing.push_back(missing_task(task, verdict.message));
-    } else if (verdict.status == Status::unsupported) {
-      refusals.push_back({&planned, std::move(verdict)});
+    } else if (const auto moved = moved_case(task, fitted, contract_of(task.kernel_info()))) {
+      CaseChecker of_moved(*moved, task.settings->seed);
+      check_task(task, *moved, /*was_moved=*/true, of_moved, worker, checked, refusals);
     } else {
-      if (is_failure(verdict.status)) task.note_failure_under(verdict.variant);
-      Result& result = checked.results.emplace_back(task_result(task, fitted, verdict));
-      if (!is_failure(result.status)) continue;
-      sink_.mark(result);
-      abandoned_.note(task, result);
-      if (is_unexpected(result)) suggester_.note(task, fitted, verdict);
-      if (reached_the_case) {
-        explainer_.explain(worker, task, fitted, verdict, replay, result);
-      } else {
-        set_reproducer(result, task, fitted, replay);
-      }
+      check_task(task, fitted, /*was_moved=*/false, checker, worker, checked, refusals);
     }
   }
   if (!checked.results.empty()) return checked;

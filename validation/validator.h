@@ -11,6 +11,7 @@
 #include "validation/plan.h"
 #include "validation/replays.h"
 #include "validation/suggestion/suggester.h"
+#include "validation/task_result.h"
 #include "validation/workers.h"
 
 namespace assay {
@@ -45,6 +46,9 @@ class Validator {
                   ValidatedCase& validated);
   Checked check_group(const TaskGroup& group, const Case& fitted, CaseChecker& checker,
                       CheckingWorker& worker);
+  // Adds its result, its refusal or what is missing. `checker` is for `fitted`.
+  void check_task(const Task& planned, const Case& fitted, bool was_moved, CaseChecker& checker,
+                  CheckingWorker& worker, Checked& checked, std::vector<Refusal>& refusals);
   void keep(Checked& checked);
 
   Suggester suggester_;

@@ -75,6 +75,25 @@ std::string reason_to_withhold(const Case& test_case, const Contract& contract) 
   return reason;
 }
 
+std::optional<Case> moved_case(const Task& task, const Case& test_case, const Contract& contract) {
+  if (!task.settings->may_move_values) return std::nullopt;
+  std::optional<Case> moved;
+  for (size_t input = 0; input < test_case.values.size(); ++input) {
+    const Tensor* given = test_case.values[input].tensor.get();
+    const ValueRange* declared = contract.domain_of(*test_case.op, input);
+    if (given == nullptr || declared == nullptr) continue;
+    const ValueRange domain = given_domain(*declared, contract, given->dtype());
+    if (!outside_domain(domain, given->type(), nullptr).empty()) return std::nullopt;
+    if (outside_domain(domain, given->type(), given).empty()) continue;
+    auto inside = std::make_shared<Tensor>(*given);
+    clamp_into(*inside, domain);
+    if (!moved) moved = test_case;
+    moved->values[input] = {std::move(inside)};
+    moved->expect.clear();
+  }
+  return moved;
+}
+
 void withhold_values(const Case& test_case, const Contract& contract, uint64_t seed, int draw,
                      std::vector<Tensor>& inputs) {
   const Op& op = *test_case.op;

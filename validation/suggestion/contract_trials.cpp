@@ -4,6 +4,7 @@
 
 #include "framework/support/interrupts.h"
 #include "validation/case_checker.h"
+#include "validation/withholding.h"
 
 namespace assay {
 
@@ -35,7 +36,8 @@ ContractTrials::Outcome ContractTrials::on(const FailedTask& failure, const Cont
   } catch (const InputError&) {
     return Outcome::shows_nothing;  // the kernel's own domain lies elsewhere
   }
-  const Verdict verdict = CaseChecker(*failure.fitted, task.settings->seed)
+  const std::optional<Case> moved = moved_case(task, *failure.fitted, contract);
+  const Verdict verdict = CaseChecker(moved ? *moved : *failure.fitted, task.settings->seed)
                               .check_under(contract, workers_.of(*task.backend), task);
   if (verdict.backend_lost || interrupted()) throw OutOfTime();
   Outcome outcome = is_failure(verdict.status) ? Outcome::fails : Outcome::passes;

@@ -1,0 +1,47 @@
+#include <gmock/gmock.h>
+
+#include "framework/contract/contract_parser.h"
+
+namespace assay {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::vector<std::string> loosened(std::string_view before, std::string_view after) {
+  return loosened_words(parse_stored_contract(before), parse_stored_contract(after));
+}
+
+TEST(Contract, HasOneSpelling) {
+  const std::string line = contract_line(
+      parse_stored_contract("exp.ulp=2e2 ROUNDS=sum, partials,operands=TF32 domain.b=-inf,0.5"));
+  EXPECT_EQ(line, "domain.b=-inf,0.5 operands=tf32 rounds=partials,sum exp.ulp=200");
+  EXPECT_EQ(contract_line(parse_stored_contract(line)), line);
+}
+
+TEST(Contract, AddedWordsAllowWhatEitherDoes) {
+  const Contract own = parse_stored_contract("domain=-1,5 ulp=8 rounds=sum");
+  const Contract added = parse_stored_contract("domain=0,9 ulp=4 rounds=partials");
+  EXPECT_EQ(contract_line(with_words(own, added)), "domain=0,5 rounds=partials,sum ulp=8");
+  EXPECT_THROW(with_words(own, parse_stored_contract("domain=6,7")), InputError);
+}
+
+TEST(Contract, ACoarserChoiceIsLooser) {
+  EXPECT_THAT(loosened("operands=tf32", "operands=bf16"),
+              ElementsAre("operands=tf32 -> operands=bf16"));
+  EXPECT_THAT(loosened("operands=bf16", "operands=tf32"), IsEmpty());
+  EXPECT_THAT(loosened("algorithm=winograd2", "algorithm=winograd4"), testing::SizeIs(1));
+  EXPECT_THAT(loosened("algorithm=winograd4", "algorithm=winograd2"), IsEmpty());
+  EXPECT_THAT(loosened("rounds=sum", "rounds=sum,partials"), testing::SizeIs(1));
+  EXPECT_THAT(loosened("rounds=sum,partials", "rounds=sum"), IsEmpty());
+  EXPECT_THAT(loosened("", "domain=-inf,inf"), ElementsAre("domain=-inf,inf"));
+}
+
+TEST(Contract, TheWordForANarrowAccumulatorIsNoLooserThanTheTrait) {
+  const Contract word = parse_stored_contract("accumulator=f16");
+  EXPECT_THAT(loosened_words({.narrow_accumulator = true}, word), IsEmpty());
+  EXPECT_THAT(loosened_words({}, word), ElementsAre("accumulator=f16"));
+}
+
+}  // namespace
+}  // namespace assay

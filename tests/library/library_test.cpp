@@ -87,5 +87,15 @@ TEST(Ops, JoinTheSuitesOfFixtures) {
   EXPECT_EQ(suite("operators").op("softsign").filter(":12345 ").for_timing().size(), 1U);
 }
 
+TEST(Kernel, IsHeldToAContractAndIsToldWhichOneItNeeds) {
+  const TestCase test_case = only("exp f32:100 fill=uniform");
+  KernelOptions options{
+      .plugin = PLUGINS "/approximate.so", .name = "rough", .suggest_seconds = 60};
+  const Result failure = check(Kernel(options), test_case).results.at(0);
+  EXPECT_EQ(failure.suggested_contract, "ulp=128");
+  options.contract = failure.suggested_contract;
+  EXPECT_THAT(check(Kernel(options), test_case), Passes());
+}
+
 }  // namespace
 }  // namespace assay

@@ -189,6 +189,16 @@ def test_a_gained_allowance_is_shown_once(compare, runs):
     assert "no changes" in compare(run("slack=10", "finite_only"), run("slack=2"))
 
 
+def test_an_algorithm_in_place_of_slack_is_no_loosening(compare, runs):
+    def run(word):
+        return [runs.result(allowances=[word], contract=word)]
+
+    with_slack = [runs.result(allowances=["slack=16"])]
+    assert "no changes" in compare(with_slack, run("algorithm=winograd4"))
+    assert "1 loosened contract" in compare(with_slack, run("ulp=9"), status=1)
+    assert "1 loosened contract" in compare([runs.result()], run("algorithm=winograd4"), status=1)
+
+
 def test_a_check_that_the_first_release_did_not_see_as_vacuous_is_no_loss(assay, runs):
     old = runs.write("old.json", [runs.result(1), runs.result(2)], version="0.1.0")
     for allowances, status in [([], 0), (["slack=9"], 1)]:

@@ -122,9 +122,9 @@ def test_reproducers_and_reruns_keep_the_contract(assay, select):
     "kernel, least",
     [
         ("saturating", "domain=-inf,88"),
-        ("rough", "ulp=128"),
-        ("rough_declared", "ulp=128"),
-        ("by_tanh", "abs=(1.5|2|3)e-08"),
+        ("rough", "ulp=160"),
+        ("rough_declared", "ulp=160"),
+        ("by_tanh", "abs=[23]e-08"),
         ("positives", "domain=0,inf"),
     ],
 )

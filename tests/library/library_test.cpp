@@ -92,7 +92,7 @@ TEST(Kernel, IsHeldToAContractAndIsToldWhichOneItNeeds) {
   KernelOptions options{
       .plugin = PLUGINS "/approximate.so", .name = "rough", .suggest_seconds = 60};
   const Result failure = check(Kernel(options), test_case).results.at(0);
-  EXPECT_EQ(failure.suggested_contract, "ulp=128");
+  EXPECT_EQ(failure.suggested_contract, "ulp=160");
   options.contract = failure.suggested_contract;
   EXPECT_THAT(check(Kernel(options), test_case), Passes());
 }

@@ -23,12 +23,14 @@ Dial dial_up_to(std::string key, std::vector<double> values, double top) {
   return {std::move(key), std::move(values), count - 1};
 }
 
-// 1, 2, 3, 4, 6, 8, 12...
+// 1, 2, 3, 4, 5, 6, 8, 10, 12, 16...
 Dial ulp_dial(std::string key, DType dtype, double top = HUGE_VAL) {
   std::vector<double> values{1};
   for (int64_t power = 2; static_cast<double>(power) <= most_ulps(dtype); power *= 2) {
     values.push_back(static_cast<double>(power));
-    if (1.5 * power < most_ulps(dtype)) values.push_back(1.5 * power);
+    if (power == most_ulps(dtype)) break;
+    if (power >= 4) values.push_back(1.25 * power);
+    values.push_back(1.5 * power);
   }
   return dial_up_to(std::move(key), std::move(values), top);
 }

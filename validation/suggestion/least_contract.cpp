@@ -43,7 +43,9 @@ std::optional<Contract> LeastContract::at_least_dials(Contract words, const Cand
   for (const Dial& dial : candidate.dials) {
     const auto top = std::ranges::lower_bound(dial.values, words.limit(dial.key));
     words.limits[dial.key] = *std::partition_point(dial.values.begin(), top, [&](double value) {
-      words.limits[dial.key] = value;
+      // Other inputs may bring out a little more of the same error.
+      constexpr double margin = 1.05;
+      words.limits[dial.key] = value / margin;
       return !trials_.no_witness_fails(words);
     });
   }

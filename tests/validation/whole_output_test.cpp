@@ -11,7 +11,7 @@
 namespace assay {
 namespace {
 
-constexpr Contract narrow{.narrow_accumulator = true};
+const Contract narrow{.narrow_accumulator = true};
 
 bool mentions(const Verdict& verdict, const std::string& words) {
   return verdict.message.find(words) != std::string::npos;

@@ -1,10 +1,12 @@
 // The turns that a case gets under a contract: see <assay/turns.h>.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "framework/case/case.h"
 #include "framework/contract/contract.h"
+#include "validation/turn_terms.h"
 
 namespace assay {
 
@@ -24,17 +26,22 @@ class Turns {
   // The share of the positions that get one, in some row.
   double coverage() const;
 
+  // In a turn, a row has so many terms from this position on.
+  int64_t terms_at_once() const { return terms_.at_once; }
+  int64_t first_position(int64_t number, int64_t row) const;
+
   std::vector<Tensor> inputs(int64_t number) const;
 
  private:
+  void move_into_domains(std::span<Tensor> inputs) const;
+
   const Case& case_;
   const Contract& contract_;
   uint64_t seed_;
   Sums sums_;
   bool is_thorough_ = false;
-  double size_ = 1;
-  int64_t terms_at_once_ = 1;
-  int64_t stretches_ = 1;  // of that many terms, in a sum
+  TurnTerms terms_;
+  int64_t stretches_ = 1;  // of the terms that are there at once, in a sum
   int64_t count_ = 0;
   std::vector<Tensor> signs_;
 };

@@ -58,21 +58,41 @@ void thin_values(Tensor& v, const Signature&, Fill fill, Random& random) {
 }
 
 // Each query reads one element of the keys, and so those take turns too.
-void pick_one_element(Tensor& q, const Turn& turn) {
+void pick_one_element(Tensor& q, double value, const Turn& turn) {
   const Rows queries(q.shape(), 3);
-  fill_rows(q, queries, [&](int64_t query, int64_t i) {
-    return i == (query + turn.number * queries.count()) % queries.length ? 1 : 0;
-  });
+  fill_with(q, 0);
+  for (int64_t query = 0; query < queries.count(); ++query) {
+    const int64_t element = (query + turn.number * queries.count()) % queries.length;
+    q.set_real(queries.index(query, element), value);
+  }
 }
 
 // A key that is lost from both sums shows where signs alternate, and one that is lost from either
-// alone where they are all alike. The other columns keep their random signs.
-void mark_values(Tensor& v) {
-  const Rows values(v.shape(), 3);
-  for (int64_t key = 0; key < values.count(); ++key) {
-    if (values.length > 0) v.set_real(values.index(key, 0), key % 2 == 0 ? 1 : -1);
-    if (values.length > 1) v.set_real(values.index(key, 1), 1);
-  }
+// alone where they are all alike. The first column may be the only one, so its values do not
+// cancel, and it is 0 for absent keys, which take the place of a lone one that is lost.
+void mark_values(Tensor& v, const Rows& values, int64_t key, bool is_present) {
+  if (values.length == 0) return;
+  const double size = std::abs(v.real(values.index(key, 0)));  // 1, unless a domain rules it out
+  const double marked = key % 2 == 0 ? size : -0.375 * size;
+  v.set_real(values.index(key, 0), is_present ? marked : 0);
+  if (values.length > 1) v.set_real(values.index(key, 1), size);
+}
+
+// The element of a query that is not 0, and those of an absent key.
+struct ScoreFactors {
+  double query;
+  double absent_key;
+};
+
+ScoreFactors score_factors(double scale, DType dtype, const Turn& turn) {
+  const double product = scale == 0 ? 0 : vanishing_logit / scale;
+  // As large as f16 and q's domain allow, so that a key vanishes even in a narrow domain of k.
+  const double room = float_format(DType::f16).max / 4 / std::max(std::abs(product), 1.0);
+  const double wanted = std::ldexp(1, std::ilogb(std::clamp(room, 1.0, 64.0)));
+  const double query = std::min(wanted, std::abs(turn.size));
+  const double largest = float_format(dtype).max / 4;
+  const double key = std::clamp(product / std::min(query, 1.0), -largest, largest);
+  return turn.size > 0 ? ScoreFactors{query, key} : ScoreFactors{-query, -key};
 }
 
 }  // namespace
@@ -80,18 +100,26 @@ void mark_values(Tensor& v) {
 Sums attention_sums(const Signature& signature) {
   const TensorType& k = signature.inputs[1];
   const int64_t keys = k.shape[2];
+  const int64_t queries = signature.inputs[0].shape[2];
+  const int64_t seen_keys = signature.params.flag("causal") ? std::min(keys, queries) : keys;
   const double scale = signature.params.real("scale");
-  const double largest = float_format(k.dtype).max / 4;
-  const double absent = scale == 0 ? 0 : std::clamp(vanishing_logit / scale, -largest, largest);
   const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
-    pick_one_element(inputs[0], turn);
-    fill_rows(inputs[1], {inputs[1].shape(), 3},
-              [&](int64_t key, int64_t) { return turn.has(key / keys, key % keys) ? 0 : absent; });
-    mark_values(inputs[2]);
+    const ScoreFactors factors = score_factors(scale, inputs[1].dtype(), turn);
+    pick_one_element(inputs[0], factors.query, turn);
+    fill_with(inputs[1], factors.absent_key);
+    const Rows elements(inputs[1].shape(), 3);
+    const Rows values(inputs[2].shape(), 3);
+    for (int64_t key = 0; key < elements.count(); ++key) {
+      const bool is_present = turn.has(key / keys, key % keys);
+      mark_values(inputs[2], values, key, is_present);
+      if (!is_present) continue;
+      for (int64_t i = 0; i < elements.length; ++i) inputs[1].set_real(elements.index(key, i), 0);
+    }
   };
-  return {.terms = keys,
+  constexpr double of_the_values = 16;  // their weights may be rounded, and they partly cancel
+  return {.terms = seen_keys,
           .rows = k.shape[0] * k.shape[1],
-          .roundings = softmax_roundings,
+          .roundings = softmax_roundings + of_the_values,
           .gain = 0,
           .fill = fill};
 }

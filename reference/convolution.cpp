@@ -240,7 +240,7 @@ Sums convolution_sums(Kind kind, const Signature& signature) {
   if (kind == Kind::transposed) {
     for (Slide& side : geometry.sides) side.dilation /= std::gcd(side.dilation, side.stride);
   }
-  return window_sums(x, geometry.sides, geometry.depth);
+  return within_clamp(window_sums(x, geometry.sides, geometry.depth), signature.params);
 }
 
 Op convolution(Kind kind, Op op) {

@@ -204,7 +204,7 @@ void add_matmul_ops(Catalogue& catalogue) {
       .contract_words = product_words(),
       .sums =
           [](const Signature& signature) {
-            return dot_product_sums({signature.inputs[0].shape, 1});
+            return within_clamp(dot_product_sums({signature.inputs[0].shape, 1}), signature.params);
           },
   });
 }

@@ -122,20 +122,30 @@ Sums lrn_sums(const Signature& signature) {
   const Params& params = signature.params;
   const Rows pixels(x.shape, x.rank() - 1);
   const int64_t size = params.integer("size");
-  // Squares matter only if they outweigh the bias. f16 holds a few of the largest.
-  const double wanted = std::sqrt(params.real("bias") * size / params.real("alpha"));
-  const double value = std::ceil(std::fmax(std::fmin(wanted, 128), 1));
+  const int64_t window = std::min(size, pixels.length);
+  // Squares matter only if they outweigh the bias.
+  const double wanted = 2 * std::sqrt(params.real("bias") * size / params.real("alpha"));
+  // An output of 0 would not show what is lost beside it. So up to 8 channels of a window, the
+  // middle one among them, are small rather than 0.
+  const int64_t spacing = (window + 7) / 8;
   const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
-    fill_rows(inputs[0], pixels, [&](int64_t pixel, int64_t channel) {
-      return turn.has(pixel, channel % size) ? value : 0;
-    });
+    const double largest = 8 * std::abs(turn.size);  // the arithmetic holds a few such squares
+    const double value = std::ceil(std::fmax(std::fmin(wanted, largest), 1));
+    fill_with(inputs[0], 0);
+    for (int64_t pixel = 0; pixel < pixels.count(); ++pixel) {
+      for (int64_t channel = 0; channel < pixels.length; ++channel) {
+        const int64_t index = pixels.index(pixel, channel);
+        if (turn.has(pixel, channel % size)) {
+          inputs[0].set_real(index, value);
+        } else if ((channel - (pixels.length - 1) / 2) % spacing == 0) {
+          inputs[0].set_real(index, value / 8);
+        }
+      }
+    }
   };
   constexpr double of_the_power = 128;
-  return {.terms = std::min(size, pixels.length),
-          .rows = pixels.count(),
-          .roundings = of_the_power,
-          .gain = 0,
-          .fill = fill};
+  return {
+      .terms = window, .rows = pixels.count(), .roundings = of_the_power, .gain = 0, .fill = fill};
 }
 
 }  // namespace

@@ -122,9 +122,11 @@ void thin_windows(Tensor& x, const Signature& signature, Fill fill, Random& rand
 
 Sums average_sums(const Signature& signature) {
   const Shape& x = signature.inputs[0].shape;
-  Sums sums = window_sums(x, pool_slides(x, signature.params), /*depth=*/1);
+  const std::array<Slide, 2> sides = pool_slides(x, signature.params);
+  Sums sums = window_sums(x, sides, /*depth=*/1);
   sums.roundings = 2 * divide_error;
-  sums.gain = 1 / static_cast<double>(sums.terms);
+  const bool counts_padding = signature.params.flag("count_include_pad");
+  sums.gain = 1 / static_cast<double>(counts_padding ? sides[0].taps * sides[1].taps : sums.terms);
   return sums;
 }
 

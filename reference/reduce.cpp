@@ -7,6 +7,7 @@
 
 #include "reference/families.h"
 #include "reference/slices.h"
+#include "reference/sums.h"
 
 namespace assay {
 namespace {
@@ -188,11 +189,15 @@ enum class Summed : uint8_t { nothing, values, squares, shares };
 Sums sums_of(Summed summed, const Signature& signature) {
   const Slices slices(signature.inputs[0].shape, signature.params.integers("axes"));
   const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
+    // Its square is the turn's size or twice that, as other terms are.
+    const double root = std::ldexp(1, (std::ilogb(turn.size) + 1) / 2);
+    fill_with(inputs[0], 0);
     for (int64_t row = 0; row < slices.count; ++row) {
       const int64_t first = slices.first(row);
       for (int64_t position = 0; position < slices.length; ++position) {
         const double term = turn.term(row, position);
-        const double value = summed == Summed::squares ? std::min(term, turn.size) : term;
+        if (term == 0) continue;
+        const double value = summed == Summed::squares ? std::copysign(root, term) : term;
         inputs[0].set_real(first + slices.offset(position), value);
       }
     }

@@ -78,8 +78,9 @@ Sums softmax_sums(const Signature& signature) {
   const double largest = float_format(signature.inputs[0].dtype).max / 4;
   const double absent = beta == 0 ? 0 : std::clamp(vanishing_logit / beta, -largest, largest);
   const auto fill = [=](std::span<Tensor> inputs, const Turn& turn) {
-    fill_rows(inputs[0], rows,
-              [&](int64_t row, int64_t i) { return turn.has(row, i) ? 0 : absent; });
+    // Above 0, so that a narrow domain still leaves the widest gap. Other betas would round it.
+    const double present = beta == 1 ? std::clamp(2 * turn.size, 0.0, 32.0) : 0;
+    fill_rows(inputs[0], rows, turn, absent, [&](int64_t, int64_t) { return present; });
   };
   return {.terms = rows.length,
           .rows = rows.count(),

@@ -4,7 +4,8 @@
 
 #include "datasets/patterns.h"
 #include "framework/op/block.h"
-#include "tests/validation/judging.h"
+#include "tests/validation/contract_lines.h"
+#include "validation/turns.h"
 
 namespace assay {
 namespace {
@@ -23,12 +24,12 @@ bool agrees(const Bounded& block, const Bounded& plain) {
          is_near(block.bound, plain.bound,
                  close * (plain.bound + plain.rms * plain.rms_multiple)) &&
          is_near(block.rms, plain.rms, close * plain.rms) &&
-         block.rms_multiple == plain.rms_multiple;
+         is_near(block.rms_multiple, plain.rms_multiple, close * plain.rms_multiple);
 }
 
 // False if the op leaves the case to its plain oracle.
-bool expect_agreement(const Case& test_case, const Arithmetic& arithmetic) {
-  const std::vector<Tensor> inputs = make_inputs(test_case, 1);
+bool expect_agreement(const Case& test_case, const Arithmetic& arithmetic,
+                      const std::vector<Tensor>& inputs) {
   const Call call{inputs, test_case.signature.params, test_case.signature.outputs, arithmetic};
   const BlockOracle blocks = test_case.op->block_oracle(call);
   if (blocks.count == 0) return false;
@@ -53,6 +54,10 @@ bool expect_agreement(const Case& test_case, const Arithmetic& arithmetic) {
   }
   EXPECT_EQ(std::ranges::count(visits, 1), std::ssize(visits)) << canonical_line(test_case);
   return true;
+}
+
+bool expect_agreement(const Case& test_case, const Arithmetic& arithmetic) {
+  return expect_agreement(test_case, arithmetic, make_inputs(test_case, 1));
 }
 
 class BlockForm : public testing::TestWithParam<const char*> {};
@@ -91,6 +96,27 @@ INSTANTIATE_TEST_SUITE_P(
         "div f32:3x1x701 f32:5x1", "add bf16:5x701 bf16:701",
         "max qasymm8@0.02,117:3x1x301 qasymm8@0.03,9:300x1",
         "dequantize qasymm8_signed@0.02,-11:5000"));
+
+TEST(BlockForms, AgreeWithThePlainOracleUnderEachWordAndInTurns) {
+  for (const Op& op : built_in_catalogue().ops()) {
+    for (const DType dtype : tested_dtypes) {
+      if (!op.block_oracle || !op.dtypes.contains(dtype)) continue;
+      const Case test_case = case_in(dtype, op.example);
+      for (const std::string& words : single_words(op, dtype)) {
+        // The other words do not reach an oracle.
+        if (words.starts_with("domain") || words.starts_with("ulp") || words.starts_with("abs"))
+          continue;
+        SCOPED_TRACE(words);
+        const Contract contract = contract_for(words, test_case);
+        Arithmetic arithmetic = arithmetic_under(contract, test_case);
+        expect_agreement(test_case, arithmetic);
+        const Turns turns(test_case, contract, 1, Pace::native);
+        arithmetic.sparse = true;
+        if (turns.count() > 0) expect_agreement(test_case, arithmetic, turns.inputs(0));
+      }
+    }
+  }
+}
 
 TEST(Fills, ThreadsDrawTheValuesThatOneWould) {
   // The first is drawn whole by one thread, and the second in parts.

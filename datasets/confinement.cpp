@@ -135,7 +135,7 @@ class Replacements {
 
   double on_grid(double value, double step) const {
     const ValueRange steps{std::ceil(finite_.low / step), std::floor(finite_.high / step)};
-    return steps.is_empty() ? value : step * clamped(std::rint(value / step), steps);
+    return steps.low >= steps.high ? value : step * clamped(std::rint(value / step), steps);
   }
 
   Fill fill_;

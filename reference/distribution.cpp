@@ -78,8 +78,11 @@ double Distribution::drift(std::span<const Bounded> logits, const Arithmetic& ar
                           std::log2(additions + 1);
   double rounding_rescales = rescales;
   if (sparse_) {
-    additions -=
-        std::ranges::count_if(logits, [&](const Bounded& each) { return is_absent(each); });
+    // Adding a term errs by no more than that term, which may itself have been rounded up.
+    additions = 0;
+    for (const Bounded& each : logits) {
+      additions += std::fmin(1, 2 * std::exp(highest(each) - lowest(top_)) / format_.unit);
+    }
     // The terms that equal the maximum are rescaled only by exp(0).
     const auto at_the_top = std::ranges::count(logits, top_.value, &Bounded::value);
     rounding_rescales = 1 + rescales * std::max(0.0, 1 - at_the_top / total_);

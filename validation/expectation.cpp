@@ -87,7 +87,7 @@ Expectation::Expectation(const Case& fitted, const Contract& contract,
   arithmetic_.sparse = true;
   tolerance_ = tolerance_under(contract, fitted, arithmetic_);
   // The weights have random signs, and Winograd's worst case is far off even for a few terms.
-  tolerance_.statistical = arithmetic_.shortcuts.winograd_side > 0 && contract.domains.empty();
+  tolerance_.statistical = arithmetic_.shortcuts.winograd_side > 0;
   if (fitted.op->contract_words.operands == OperandCuts::replayed && !contract.domains.empty()) {
     operand_formats_ = operand_formats(contract, case_dtype(fitted));  // its limits may be cut
   }

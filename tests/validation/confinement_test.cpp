@@ -136,7 +136,7 @@ bool same_values(const Tensor& one, const Tensor& other) {
 TEST(Confinement, ConstantsAreTheSameInEveryDrawAndTurn) {
   Case layer = case_in(DType::f16, "fully_connected f32:3x70 f32:5x70 f32:5 clamp=0,6");
   const Contract contract =
-      contract_for("domain=0,3 domain.w=0.25,2 domain.bias=-3,-2 accumulator=f16", layer);
+      contract_for("domain=0,0.5 domain.w=0.25,2 domain.bias=-3,-2 accumulator=f16", layer);
   const auto expect_only_x_to_differ = [](std::span<const Tensor> one,
                                           std::span<const Tensor> other) {
     EXPECT_FALSE(same_values(one[0], other[0]));

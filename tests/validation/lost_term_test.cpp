@@ -158,7 +158,7 @@ std::string loosest_word(DType dtype) {
 // Domains of the first input that leave room for a turn. No test can do without that room.
 std::vector<std::string> roomy_domains(const std::string& op) {
   // An absent logit must lie far below the others.
-  if (op.ends_with("softmax")) return {"-87,88", "-87,0"};
+  if (op.ends_with("softmax")) return {"-87,88", "-87,0", "-10,10"};
   // A square must count beside the bias.
   if (op == "lrn") return {"-87,88", "-87,0", "0,100"};
   // A mean, or a mean square, of one term must not be flushed.
@@ -312,7 +312,8 @@ TEST(LostTerms, ShowUnderTheSmallWinogradInNarrowArithmetic) {
     for (const DType dtype : {DType::f16, DType::bf16}) {
       const Case test_case =
           case_in(dtype, std::string("conv2d f32:1x6x6x45 f32:4x3x3x45 f32:4 pad=1") + clamp);
-      for (const std::string& word : {loosest_word(dtype), std::string("rounds=transforms")}) {
+      for (const std::string& word : {loosest_word(dtype), std::string("rounds=transforms"),
+                                      loosest_word(dtype) + " domain=-100,100"}) {
         expect_losses_to_show(test_case, contract_for("algorithm=winograd2 " + word, test_case));
       }
     }

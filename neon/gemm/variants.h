@@ -12,11 +12,11 @@ struct Variant {
   const char* suffix;  // of a kernel's name
   const Microkernel* microkernel;
   uint32_t dtypes;
-  uint32_t traits = 0;
+  const char* contract = "";
 
   // For the kernel named `stem` and the suffix.
   Description describe(const std::string& stem, const std::string& op) const {
-    return {.name = stem + "_" + suffix, .op = op, .dtypes = dtypes, .traits = traits};
+    return {.name = stem + "_" + suffix, .op = op, .dtypes = dtypes, .contract = contract};
   }
 };
 

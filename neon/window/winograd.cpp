@@ -3,19 +3,13 @@
 #include "neon/families.h"
 #include "neon/gemm/panels.h"
 #include "neon/gemm/stretches.h"
-#include "neon/window/convolution.h"
-#include "neon/window/winograd_guard.h"
+#include "neon/runtime/parallel.h"
+#include "neon/window/filter.h"
+#include "neon/window/window.h"
 #include "neon/window/winograd_transforms.h"
 
 namespace assay::neon {
 namespace {
-
-// With C channels a direct sum has 9C terms and 9C roundings. Here the absolute values of the three
-// transforms turn 3 terms into at most 22.3 along each axis, under C + 20 roundings: from 16
-// channels on, (22.3 / 3)^2 * (C + 20) / 9C < 16. That takes values of one size; on data that is
-// far from that, the direct convolution runs instead.
-constexpr double slack = 16;
-constexpr int64_t fewest_channels = 16;
 
 constexpr int64_t block_tiles = 20;
 constexpr int64_t panel_columns = panel_sum_bytes / sizeof(float);
@@ -36,16 +30,12 @@ class Winograd {
         points_(call.threads(), winograd_points * point_stride(pixel_bytes())),
         products_(call.threads(), winograd_points * point_stride(panel_sum_bytes)),
         unused_(call.threads(), outputs_ * float_bytes),
-        zeros_(1, pixel_bytes()),
-        pixel_sizes_(call.input(0).size(0, 3)),
-        direct_(prepare_convolution(call, microkernel_f32)) {
+        zeros_(1, std::max<int64_t>(pixel_bytes(), panel_sum_bytes)) {
     pack_weights(Filter(call));
-    const size_t direct_bytes = call.raw().workspace_bytes ? *call.raw().workspace_bytes : 0;
-    call.report_workspace(direct_bytes + panels_.bytes() + points_.bytes() + products_.bytes());
+    call.report_workspace(panels_.bytes() + points_.bytes() + products_.bytes());
   }
 
   void run(const Call& call) {
-    if (!has_even_tiles(call, rows_, columns_, pixel_sizes_)) return direct_(call);
     const int64_t blocks = divide_up(tiles_, block_tiles);
     // Threads share a block, and each transform it, only if there are too few.
     const int64_t grain = blocks >= 2 * call.threads() ? panel_count_ : 1;
@@ -78,13 +68,8 @@ class Winograd {
     require(filter.height == 3 && filter.width == 3 && filter.groups == 1 && is_dense(rows_) &&
                 is_dense(columns_),
             "takes only 3x3 filters without stride, dilation or groups");
-    require(inputs_ >= fewest_channels && inputs_ % 4 == 0 && outputs_ % 4 == 0 &&
-                call.output().size() != 0,
-            "needs channels in whole vectors, and at least 16 in the input");
-    require(std::ranges::max(call.integers("pad")) <= 1 && rows_.input >= 3 && columns_.input >= 3,
-            "a window that is mostly padding has too few terms to cover the transforms' errors");
-    require(call.input(1).raw().constant != 0 && has_even_taps(filter, outputs_),
-            "the taps of a filter are not finite, or too unlike in size");
+    require(inputs_ % 4 == 0 && outputs_ % 4 == 0, "needs channels in whole vectors");
+    require(call.input(0).size() != 0 && call.output().size() != 0, "takes no empty tensors");
     return call;
   }
 
@@ -170,18 +155,18 @@ class Winograd {
   Layer layer_;
   Buffer panels_, points_, products_;
   Buffer unused_;  // takes the pixels of a tile that overhang the output
-  Buffer zeros_;
-  std::vector<float> pixel_sizes_;
-  Run direct_;
+  Buffer zeros_;   // a pixel of the padding, and the sums that a product starts from
 };
 
 }  // namespace
 
 void add_winograd_kernels(Plugin& plugin) {
-  add_kernel(
-      plugin,
-      {.name = "conv2d_winograd_f32", .op = "conv2d", .dtypes = dtypes(ASSAY_F32), .slack = slack},
-      prepare_class<Winograd>());
+  add_kernel(plugin,
+             {.name = "conv2d_winograd_f32",
+              .op = "conv2d",
+              .dtypes = dtypes(ASSAY_F32),
+              .contract = "algorithm=winograd4"},
+             prepare_class<Winograd>());
 }
 
 }  // namespace assay::neon

@@ -24,7 +24,7 @@ def test_every_path_is_right(assay, threads):
 
 
 @pytest.mark.parametrize("odd_value", [0, 1e-9, 1e9, 3e38, np.inf, np.nan])
-def test_winograd_keeps_uneven_pixels_apart(assay, odd_value):
+def test_winograd_keeps_its_contract_on_uneven_pixels(assay, odd_value):
     x = np.random.default_rng(1).uniform(-1, 1, (1, 9, 10, 16)).astype(np.float32)
     x[0, :3, :3] = odd_value
     np.save(assay.folder / "x.npy", x)
@@ -33,3 +33,4 @@ def test_winograd_keeps_uneven_pixels_apart(assay, odd_value):
         "validate", "--case", case, "--backend", "neon", "--kernel", "conv2d_winograd_f32"
     )
     assert [result["status"] for result in results] == ["pass"]
+    assert results[0]["allowances"] == ["algorithm=winograd4"]

@@ -52,6 +52,21 @@ inline bool is_one_of(std::string_view op, std::initializer_list<std::string_vie
   return std::find(ops.begin(), ops.end(), op) != ops.end();
 }
 
+// The contract of a library's kernel for one op and kind of dtype. docs/peers.md gives the reasons.
+struct Declaration {
+  std::string_view op;
+  uint32_t dtypes;
+  const char* contract;
+};
+
+inline std::string contract_among(std::span<const Declaration> declarations, std::string_view op,
+                                  uint32_t kind) {
+  for (const Declaration& declaration : declarations) {
+    if (declaration.op == op && (declaration.dtypes & kind) != 0) return declaration.contract;
+  }
+  return {};
+}
+
 // The dtypes that share a kernel, and the end of that kernel's name.
 inline constexpr std::pair<uint32_t, const char*> kinds[] = {
     {f32, "_f32"}, {f16, "_f16"}, {bf16, "_bf16"}, {q8, "_q8"}};

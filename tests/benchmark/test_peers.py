@@ -72,10 +72,13 @@ def test_smoke_fails_only_as_is_known(assay, peer):
 @pytest.mark.parametrize("fault", listed_faults(), ids=lambda fault: f"{fault.peer}: {fault.case}")
 def test_a_minimal_case_fails_as_the_page_says(assay, fault):
     need_peer(assay, fault.peer)
-    options = ["--backend", fault.peer, "--threads", 1, "--shrink", 0, *options_for(assay, fault)]
+    options = ["--backend", fault.peer, "--threads", 1, "--shrink", 0, "--suggest", 0]
+    options += options_for(assay, fault)
     results = assay.results("validate", "--case", fault.case, *options, status=1)
     seen = fault.gives.partition(" for ")[0]
     expected = seen if seen.startswith("SIG") else f"got {seen},"
+    if seen == "garbage":
+        expected = "got "
     messages = [result.get("message", "").replace("-nan", "nan") for result in results]
     assert any(expected in message for message in messages), messages
 
@@ -83,10 +86,18 @@ def test_a_minimal_case_fails_as_the_page_says(assay, fault):
 def test_each_known_failure_has_a_minimal_case():
     listed = {f"{fault.peer}/{fault.case.split()[0]}" for fault in listed_faults()}
     entries = [line for line in KNOWN.read_text().splitlines() if line and line[0] != "#"]
-    kernels = {entry.split()[0].rpartition("_")[0] for entry in entries}
+    kernels = {re.sub(r"(_indirect|_winograd)?_[^_]+$", "", entry.split()[0]) for entry in entries}
     unlisted = {kernel for kernel in kernels if not any(fnmatch(name, kernel) for name in listed)}
     assert kernels
     assert not unlisted
+
+
+def test_the_page_has_each_contract_and_no_peer_has_slack():
+    sources = "".join(path.read_text() for path in KNOWN.parent.glob("*/*.cpp"))
+    contracts = re.findall(r'"([a-z.]+=[^"]+)"', sources)
+    assert contracts
+    assert not [contract for contract in contracts if f"`{contract}`" not in PAGE]
+    assert "slack" not in sources
 
 
 def test_the_page_has_every_peer_that_the_script_builds():

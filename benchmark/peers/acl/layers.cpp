@@ -16,11 +16,6 @@ namespace {
 
 constexpr arm::DataLayout nhwc = arm::DataLayout::NHWC;
 
-// Along each axis the transforms of F(4, 3) turn 3 terms into up to 48 before they cancel, and the
-// sums are over a ninth of the direct form's terms: (48 / 3)^2 / 9 is 28, doubled for the
-// transforms' own roundings.
-constexpr double winograd_slack = 64;
-
 arm::Size2D size_of(const Call& call, const char* name) {
   return arm::Size2D(call.integers(name)[1], call.integers(name)[0]);
 }
@@ -70,7 +65,15 @@ Function indirect_convolution(const Call& call) {
   return f.configure<arm::NEGEMMConv2d>(f.input(0), f.input(1), f.input(2), f.output(), info);
 }
 
+// The library also transforms other filters, in ways that no word of a contract describes.
+void require_3x3(const Call& call) {
+  const Tensor w = call.input(1);
+  require(w.dim(1) == 3 && w.dim(2) == 3, "Winograd's method for a filter other than 3x3");
+}
+
 Function winograd_convolution(const Call& call) {
+  require_uniform(call, f32);
+  require_3x3(call);
   require(call.integer("groups") == 1, "groups");
   require_undilated(call);
   Function f(call, nhwc);
@@ -94,6 +97,28 @@ Function transposed_convolution(const Call& call) {
   Function f = layer(call, nhwc);
   return f.configure<arm::NEDeconvolutionLayer>(f.input(0), f.input(1), f.input(2), f.output(),
                                                 pad_and_stride(call));
+}
+
+// NEDeconvolutionLayer chooses its method by itself, and has no setting that rules this one out.
+bool transposes_by_winograd(const Call& call) {
+  constexpr int64_t fewest_channels = 16;
+  const Tensor x = call.input(0), w = call.input(1);
+  if (x.dtype() != ASSAY_F32 || x.dim(3) < fewest_channels) return false;
+  const int64_t shorter = std::min(w.dim(1), w.dim(2));
+  const int64_t longer = std::max(w.dim(1), w.dim(2));
+  if (longer == 3 || longer == 5) return shorter == 1 || shorter == longer;
+  return longer == 7 && shorter == 1;
+}
+
+Function gemm_transposed_convolution(const Call& call) {
+  require(!transposes_by_winograd(call), "the library would take Winograd's method");
+  return transposed_convolution(call);
+}
+
+Function winograd_transposed_convolution(const Call& call) {
+  require(transposes_by_winograd(call), "the library would not take Winograd's method");
+  require_3x3(call);
+  return transposed_convolution(call);
 }
 
 Function fully_connected(const Call& call) {
@@ -141,27 +166,21 @@ Function pooling(const Call& call, arm::PoolingType type) {
   return f.configure<arm::NEPoolingLayer>(f.input(0), f.output(), info);
 }
 
+// It takes F(2x2, 3x3) for the smallest images.
+plugin::Description winograd_needs(const std::string& /*op*/, uint32_t /*kind*/) {
+  return {.contract = "algorithm=winograd2,winograd4"};
+}
+
 }  // namespace
 
 void add_layers(Plugin& plugin) {
   add_kernel(plugin, "conv2d", f32 | q8, gemm_convolution);
   add_by_kind(plugin, "conv2d", f32 | q8, needs, indirect_convolution, "_indirect");
-  const auto add_winograd = [&](const char* name, const char* op, auto prepare) {
-    plugin.add({.name = name,
-                .op = op,
-                .dtypes = f32,
-                .traits = ASSAY_FINITE_ONLY,
-                .slack = winograd_slack},
-               [=](const Call& call) {
-                 require_uniform(call, f32);
-                 return prepare(call);
-               });
-  };
-  add_winograd("conv2d_winograd_f32", "conv2d", winograd_convolution);
-  // This layer chooses Winograd's method by itself.
-  add_winograd("conv2d_transpose_f32", "conv2d_transpose", transposed_convolution);
+  add_by_kind(plugin, "conv2d", f32, winograd_needs, winograd_convolution, "_winograd");
   add_kernel(plugin, "depthwise_conv2d", f32 | q8, depthwise_convolution);
-  add_kernel(plugin, "conv2d_transpose", q8, transposed_convolution);
+  add_kernel(plugin, "conv2d_transpose", f32 | q8, gemm_transposed_convolution);
+  add_by_kind(plugin, "conv2d_transpose", f32, winograd_needs, winograd_transposed_convolution,
+              "_winograd");
   add_kernel(plugin, "fully_connected", f32 | q8, fully_connected);
   add_kernel(plugin, "matmul", f32 | q8, matmul);
   add_kernel(plugin, "max_pool2d", f32 | q8,

@@ -46,8 +46,19 @@ Graph elu(const Call& call) {
   return unary(call, ggml_elu);
 }
 
-Graph gelu(const Call& call) {
-  return unary(call, call.word("approximate") == "tanh" ? ggml_gelu : ggml_gelu_erf);
+Graph gelu_by_erf(const Call& call) {
+  require(call.word("approximate") == "none", "the approximation by tanh");
+  return unary(call, ggml_gelu_erf);
+}
+
+Graph gelu_by_tanh(const Call& call) {
+  require(call.word("approximate") == "tanh", "the formula with erf");
+  return unary(call, ggml_gelu);
+}
+
+// ggml_gelu rounds x to f16, and looks its result up in a table of f16.
+plugin::Description table_needs(const std::string& /*op*/, uint32_t kind) {
+  return {.contract = kind == f32 ? "ulp=16384 abs=1.2e-4" : ""};
 }
 
 Graph cast(const Call& call) {
@@ -81,7 +92,8 @@ void add_elementwise(Plugin& plugin) {
   add_kernel(plugin, "elu", floats, elu);
   add_kernel(plugin, "cast", floats, cast);
   add_kernel(plugin, "silu", f32 | f16, [](const Call& call) { return unary(call, ggml_silu); });
-  add_kernel(plugin, "gelu", f32 | f16, gelu);
+  add_kernel(plugin, "gelu", f32 | f16, gelu_by_erf);
+  add_by_kind(plugin, "gelu", f32 | f16, table_needs, gelu_by_tanh, "_tanh");
   add_kernel(plugin, "clamp", f32 | f16, clamp);
   add_kernel(plugin, "leaky_relu", f32 | f16, leaky_relu);
 }

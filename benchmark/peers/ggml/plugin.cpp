@@ -2,6 +2,18 @@
 #include "graph.h"
 
 namespace assay::peers::ggml {
+namespace {
+
+std::string contract_for(const std::string& op, uint32_t kind) {
+  if (op == "gather") return "domain.indices=0,inf";
+  if (kind != f16) return {};
+  // Attention sums f16 values in f16 on any core, and the products do where the core can.
+  const bool is_product = is_one_of(op, {"matmul", "fully_connected", "conv2d"});
+  if (op == "attention" || (is_product && cpu_has("FP16_VA"))) return "accumulator=f16";
+  return {};
+}
+
+}  // namespace
 
 plugin::Description needs(const std::string& op, uint32_t kind) {
   uint32_t traits = 0;
@@ -10,12 +22,7 @@ plugin::Description needs(const std::string& op, uint32_t kind) {
                      "fully_connected", "conv2d", "depthwise_conv2d"})) {
     traits |= ASSAY_FINITE_ONLY;
   }
-  // Attention sums f16 values in f16 on any core, and the products do where the core can.
-  const bool is_product = is_one_of(op, {"matmul", "fully_connected", "conv2d"});
-  if (kind == f16 && (op == "attention" || (is_product && cpu_has("FP16_VA")))) {
-    traits |= ASSAY_NARROW_ACCUMULATOR;
-  }
-  return {.traits = traits};
+  return {.traits = traits, .contract = contract_for(op, kind)};
 }
 
 }  // namespace assay::peers::ggml

@@ -40,6 +40,7 @@ Primitive binary(const Call& call, Algorithm algorithm) {
 Primitive prelu(const Call& call) {
   require_uniform(call, f32);
   require(call.input(0).size() == call.output().size(), "only the slope may broadcast");
+  require(call.output().rank() <= 5, "more than five axes");
   const Layout x = layout_of(call.output());
   const Layout slope = layout_of(call.input(1), std::max(1, call.output().rank()));
   Primitive primitive = mapping(plan<dnnl::prelu_forward>({}, inference, x, slope, x), x, x);

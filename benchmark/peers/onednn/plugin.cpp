@@ -6,6 +6,13 @@ extern "C" void omp_set_num_threads(int threads);
 namespace assay::peers::onednn {
 namespace {
 
+constexpr Declaration contracts[] = {
+    {"log", f32, "domain=1.2e-38,inf abs=5e-6"},
+    {"log_softmax", f32, "abs=6e-6"},
+    {"softplus", f32, "abs=9e-6"},
+    {"gelu", f32, "ulp=12"},
+};
+
 Type stored_type(const Tensor& tensor) {
   switch (tensor.dtype()) {
     case ASSAY_F32:
@@ -39,7 +46,8 @@ plugin::Description needs(const std::string& op, uint32_t kind) {
       is_one_of(op, {"clamp", "relu", "leaky_relu", "prelu", "exp", "min", "greater", "max",
                      "max_pool2d", "reduce_min", "reduce_max", "softmax", "log_softmax",
                      "fully_connected", "conv2d", "depthwise_conv2d", "conv2d_transpose"});
-  return {.traits = finite_only ? uint32_t{ASSAY_FINITE_ONLY} : 0};
+  return {.traits = finite_only ? uint32_t{ASSAY_FINITE_ONLY} : 0,
+          .contract = contract_among(contracts, op, kind)};
 }
 
 Layout layout_of(const Tensor& tensor, int rank) {

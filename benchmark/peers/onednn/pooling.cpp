@@ -21,6 +21,11 @@ Primitive pool(const Call& call) {
     require(call.input(0).zero_point() == 0, "it pads with a stored 0");
     algorithm = Algorithm::pooling_avg_include_padding;
   }
+  if (algorithm == Algorithm::pooling_avg_exclude_padding) {
+    const auto dilation = call.integers("dilation");
+    require(dilation[0] <= call.input(0).dim(1) && dilation[1] <= call.input(0).dim(2),
+            "a dilation beyond the image's size");
+  }
   const Layout x = image_layout(call.input(0));
   const Layout y = image_layout(call.output());
   return mapping(

@@ -8,6 +8,15 @@ constexpr bool comparisons_keep_nan = true;
 constexpr bool comparisons_keep_nan = false;
 #endif
 
+constexpr Declaration contracts[] = {
+    {"log", f32, "domain=-inf,2.4e38 abs=1.6e-7"},
+    {"leaky_relu", q8, "ulp=0.5"},
+#ifndef __aarch64__
+    {"sqrt", f32, "domain=-inf,8.5e37"},
+    {"rsqrt", f32, "domain=1.2e-38,8.5e37"},
+#endif
+};
+
 plugin::Description needs(const std::string& op, uint32_t kind) {
   const bool is_layer = is_one_of(
       op, {"matmul", "fully_connected", "conv2d", "depthwise_conv2d", "conv2d_transpose"});
@@ -18,7 +27,9 @@ plugin::Description needs(const std::string& op, uint32_t kind) {
   if (compares_floats && !comparisons_keep_nan) traits |= ASSAY_FINITE_ONLY;
   // Its signed weights follow TensorFlow Lite's scheme, from -127 to 127.
   if (kind != f32 && is_layer) traits |= ASSAY_SYMMETRIC_WEIGHTS;
-  return {.traits = traits, .overread_bytes = XNN_EXTRA_BYTES};
+  return {.traits = traits,
+          .overread_bytes = XNN_EXTRA_BYTES,
+          .contract = contract_among(contracts, op, kind)};
 }
 
 void add_kernel(Plugin& plugin, const std::string& op, uint32_t mask, const Prepare& prepare) {

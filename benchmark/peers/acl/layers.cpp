@@ -93,6 +93,11 @@ Function transposed_convolution(const Call& call) {
   const arm::Size2D extra = size_of(call, "output_pad");
   require(call.integer("groups") == 1 && extra.width + extra.height == 0, "groups or output_pad");
   require(!fused_clamp(call).enabled(), "clamp");
+  // The library says that it does not support this, but its own check misses an uneven padding.
+  const auto pad = call.integers("pad");
+  const Tensor w = call.input(1);
+  require(std::max(pad[0], pad[2]) < w.dim(1) && std::max(pad[1], pad[3]) < w.dim(2),
+          "a padding as large as the filter");
   require_undilated(call);
   Function f = layer(call, nhwc);
   return f.configure<arm::NEDeconvolutionLayer>(f.input(0), f.input(1), f.input(2), f.output(),

@@ -108,6 +108,15 @@ void append_pairs(std::vector<Candidate>& candidates, const std::vector<Candidat
   }
 }
 
+// Many libraries do not count a negative index from the end.
+void append_index_domains(std::vector<Candidate>& candidates, const Case& failing) {
+  const Op& op = *failing.op;
+  for (size_t input = 1; input < op.inputs.size(); ++input) {
+    if (op.inputs[input].name != "indices") continue;
+    candidates.push_back({.words = {.domains = {{domain_key(op, input), {.low = 0}}}}});
+  }
+}
+
 // Relative and absolute errors alternate, so that neither is taken where the other is much less.
 void append_result_errors(std::vector<Candidate>& candidates, const std::string& ulp,
                           const std::string& absolute, DType dtype) {
@@ -121,7 +130,9 @@ void append_result_errors(std::vector<Candidate>& candidates, const std::string&
 
 }  // namespace
 
-std::vector<Candidate> candidates_for(const Op& op, DType dtype, bool names_dtype) {
+std::vector<Candidate> candidates_for(const Case& failing, bool names_dtype) {
+  const Op& op = *failing.op;
+  const DType dtype = case_dtype(failing);
   const Offer offer(op, dtype);
   const std::string ulp = names_dtype ? key_for_dtype("ulp", dtype) : "ulp";
   const std::string absolute = names_dtype ? key_for_dtype("abs", dtype) : "abs";
@@ -129,6 +140,7 @@ std::vector<Candidate> candidates_for(const Op& op, DType dtype, bool names_dtyp
       op.contract_words.result_errors && (float_dtypes.contains(dtype) || is_quantized(dtype));
 
   std::vector<Candidate> candidates{Candidate{}};
+  append_index_domains(candidates, failing);
   append(candidates, offer.roundings);
   if (offer.roundings.size() > 1)
     candidates.push_back(both(offer.roundings[0], offer.roundings[1]));

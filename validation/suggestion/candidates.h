@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/case/case.h"
 #include "framework/contract/contract.h"
 
 namespace assay {
@@ -22,8 +23,8 @@ struct Candidate {
   bool needs_ordinary_failure = false;
 };
 
-// With `names_dtype`, `ulp` and `abs` are for that dtype alone.
-std::vector<Candidate> candidates_for(const Op& op, DType dtype, bool names_dtype);
+// With `names_dtype`, `ulp` and `abs` are for the case's dtype alone.
+std::vector<Candidate> candidates_for(const Case& failing, bool names_dtype);
 
 // "ulp=65536 or abs=0.003". A larger error is taken for a fault.
 std::string largest_errors_text(DType dtype);

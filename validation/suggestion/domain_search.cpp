@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "framework/contract/vocabulary.h"
 #include "framework/support/text.h"
@@ -107,7 +108,8 @@ bool DomainSearch::widen(Contract& words, const std::string& key, int direction)
 }
 
 std::optional<Contract> DomainSearch::widened(Contract words) {
-  for (const auto& [key, domain] : narrowest_.domains) {
+  // From the last input, so that the first is limited where either would do.
+  for (const auto& [key, domain] : std::views::reverse(narrowest_.domains)) {
     Contract unlimited = words;
     unlimited.domains.erase(key);
     if (trials_.no_witness_fails(unlimited)) {
@@ -117,6 +119,16 @@ std::optional<Contract> DomainSearch::widened(Contract words) {
     }
   }
   return words;
+}
+
+bool DomainSearch::is_roomy(const Contract& words) const {
+  constexpr double room = 8;
+  return std::ranges::all_of(words.domains, [&](const auto& entry) {
+    if (!narrowest_.domains.contains(entry.first)) return true;
+    const ValueRange& usual = narrowest_.domains.at(entry.first);
+    const double low = usual.low < 0 ? usual.low * room : usual.low / room;
+    return entry.second.contains(low) && entry.second.contains(usual.high * room);
+  });
 }
 
 }  // namespace assay

@@ -16,6 +16,8 @@ class DomainSearch {
   // `words` has those domains, and no witness fails under it. Nothing, if the kernel is right again
   // past a limit: that is a hole in its range, and no end.
   std::optional<Contract> widened(Contract words);
+  // Whether its domains reach well past the usual values.
+  bool is_roomy(const Contract& words) const;
 
  private:
   bool widen(Contract& words, const std::string& key, int direction);

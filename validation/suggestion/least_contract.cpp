@@ -31,7 +31,7 @@ Contract with_headroom(Contract words, const Candidate& candidate) {
 
 LeastContract::LeastContract(ContractTrials& trials, bool names_dtype) : trials_(trials) {
   const Case& fitted = *trials.failures().front().fitted;
-  candidates_ = candidates_for(*fitted.op, case_dtype(fitted), names_dtype);
+  candidates_ = candidates_for(fitted, names_dtype);
   if (std::ranges::none_of(trials.failures(), is_ordinary)) {
     std::erase_if(candidates_, std::mem_fn(&Candidate::needs_ordinary_failure));
   }
@@ -64,14 +64,18 @@ std::optional<Contract> LeastContract::in_all_values() {
   return std::nullopt;
 }
 
+// A looser word is better than a domain that holds little more than the usual values.
 std::optional<Contract> LeastContract::in_a_domain() {
+  std::optional<Contract> cramped;
   for (const Candidate& candidate : candidates_) {
     const auto usual = at_least_dials(at_top(candidate, domains_->narrowest()), candidate);
     if (!usual) continue;
     const std::optional<Contract> widest = domains_->widened(with_headroom(*usual, candidate));
-    if (widest) return at_least_dials(*widest, candidate);
+    if (!widest) continue;
+    if (domains_->is_roomy(*widest)) return at_least_dials(*widest, candidate);
+    if (!cramped) cramped = at_least_dials(*widest, candidate);
   }
-  return std::nullopt;
+  return cramped;
 }
 
 std::optional<Contract> LeastContract::for_witnesses() {

@@ -20,16 +20,17 @@ class Inquiry {
   Inquiry(const std::vector<FailedTask>& failures, double seconds)
       : task_(failures.front().task),
         own_(contract_of(task_.kernel_info())),
-        count_(failures.size()),
         seconds_(seconds) {
     for (const FailedTask& failure : failures) {
+      if (!failure.error_ratio) continue;
       by_dtype_[case_dtype(*failure.fitted)].push_back(failure);
-      has_other_faults_ = has_other_faults_ || !failure.error_ratio;
+      ++count_;
     }
+    other_faults_ = failures.size() - count_;
   }
 
   Suggestion conclude() {
-    if (has_other_faults_) return real_fault("some are no matter of values");
+    if (count_ == 0) return real_fault("they are no matter of values");
     Contract whole = own_;
     for (const auto& [dtype, failures] : by_dtype_) {
       try {
@@ -87,6 +88,9 @@ class Inquiry {
       which = fmt::format("There was time to try {} of its {} failures, and they pass", confirmed_,
                           count_);
     }
+    if (other_faults_ > 0) {
+      which = fmt::format("{} of its failures look like a real fault, and are no matter of values. Apart from those: {}", other_faults_, lower_case(which));
+    }
     const std::string option = shell_quoted(kernel_glob(task_.kernel_info().name) + ": " + line);
     return saying(fmt::format("Suggested contract for {}: {}\n{} under that. If it is meant to "
                               "approximate so, declare it, or give --contract {}",
@@ -96,10 +100,10 @@ class Inquiry {
 
   const Task& task_;
   const Contract own_;
-  size_t count_;
+  size_t count_ = 0;  // of failures by wrong values
   double seconds_;
   std::map<DType, std::vector<FailedTask>> by_dtype_;
-  bool has_other_faults_ = false;
+  size_t other_faults_ = 0;
   size_t dtypes_done_ = 0;
   size_t confirmed_ = 0;
   const Stopwatch stopwatch_;

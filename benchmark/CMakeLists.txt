@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-assay_library(benchmark)
+assay_library(benchmark FOLDERS accuracy)
 target_link_libraries(assay_benchmark
   PUBLIC assay_report assay_validation
   PRIVATE benchmark::benchmark)

@@ -32,6 +32,7 @@ void define_validate(CLI::App& command, Program& program);
 void define_bench(CLI::App& command, Program& program);
 void define_tune(CLI::App& command, Program& program);
 void define_fuzz(CLI::App& command, Program& program);
+void define_accuracy(CLI::App& command, Program& program);
 void define_list(CLI::App& command, Program& program);
 void define_import(CLI::App& command, Program& program);
 void define_pack_worker(CLI::App& command, Program& program);

@@ -26,6 +26,8 @@ constexpr Subcommand subcommands[] = {
     {"tune", define_tune, "Search kernels' tunables, and keep the winners for later runs"},
     {"fuzz", define_fuzz,
      "Check kernels on new cases, drawn near the boundaries of the selected ones"},
+    {"accuracy", define_accuracy,
+     "Measure the error of elementwise kernels over all inputs, and give their contracts"},
     {"list", define_list, "Show ops, kernels, devices, suites or cases"},
     {"import", define_import,
      "Write the distinct layers of an ONNX model as case lines, with their counts"},

@@ -12,7 +12,7 @@ namespace {
 
 // For arguments that may be wrong in any other way. Nothing if they are of no run.
 std::optional<RunFiles> files_named_by(std::span<const char* const> words) {
-  constexpr std::array<std::string_view, 4> runs{"validate", "bench", "tune", "fuzz"};
+  constexpr std::array<std::string_view, 5> runs{"validate", "bench", "tune", "fuzz", "accuracy"};
   if (words.size() < 2 || std::ranges::count(runs, std::string_view(words[1])) == 0) return {};
   RunFiles files;
   std::string googletest_output;

@@ -57,6 +57,17 @@ std::vector<std::string> gaps_beyond_a_rerun(RunContext earlier) {
   return gaps(earlier);
 }
 
+// A check of its case line would run other inputs than the sweep that failed, and might pass.
+std::vector<std::string> take_out_accuracy(std::vector<Result>& results) {
+  std::vector<std::string> gaps;
+  for (const Result& result : results) {
+    if (!result.accuracy || !is_unexpected(result)) continue;
+    gaps.push_back(fmt::format("{} failed in a sweep; run {}", kernel_label(result), result.repro));
+  }
+  std::erase_if(results, [](const Result& result) { return result.accuracy != nullptr; });
+  return gaps;
+}
+
 int rerun_failed(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
   const std::string& path = options.files.rerun_failed;
@@ -65,7 +76,8 @@ int rerun_failed(ValidateOptions& options, Program& program) {
   }
   selection.cases.shard = {};
   RunLog& log = begin_run(selection, options.files, program);
-  const Results earlier = read_results(path);
+  Results earlier = read_results(path);
+  const std::vector<std::string> failed_sweeps = take_out_accuracy(earlier.results);
   if (options.timeout->empty() && earlier.context.timeout_seconds > 0) {
     selection.settings.timeout_seconds = earlier.context.timeout_seconds;
     log.context().timeout_seconds = earlier.context.timeout_seconds;
@@ -75,13 +87,15 @@ int rerun_failed(ValidateOptions& options, Program& program) {
     if (std::ranges::count(contracts, option) == 0) contracts.push_back(option);
   }
   log.context().contracts = contracts;
-  for (const std::string& gap : gaps_beyond_a_rerun(earlier.context)) {
+  std::vector<std::string> left_open = gaps_beyond_a_rerun(earlier.context);
+  left_open.insert(left_open.end(), failed_sweeps.begin(), failed_sweeps.end());
+  for (const std::string& gap : left_open) {
     log.context().errors.push_back(fmt::format("a rerun cannot complete {}: {}", path, gap));
   }
 
   const std::vector<OpenWork> open = open_work_of(earlier);
   if (open.empty() && standing_of(earlier) != Standing::failed) {
-    fmt::print("Nothing failed in {}\n", path);
+    if (failed_sweeps.empty()) fmt::print("Nothing failed in {}\n", path);
     log.allow_empty();
   }
   std::optional<Rerun> rerun;

@@ -4,6 +4,7 @@
 
 #include "framework/backend/tuning.h"
 #include "framework/results/result_fields.h"
+#include "report/accuracy_text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 
@@ -40,6 +41,10 @@ std::string text_of(const std::vector<std::string>& items) {
 }
 
 std::string text_of(const std::map<std::string, int64_t>& tuning) { return tuning_text(tuning); }
+
+std::string text_of(const std::shared_ptr<const Accuracy>& accuracy) {
+  return accuracy ? accuracy_summary(*accuracy) : "";
+}
 
 }  // namespace
 

@@ -16,7 +16,7 @@ struct Report {
 };
 
 struct Headline {
-  std::string word;  // "Passed", "Failed", "Regressed", "Incomplete" or "Nothing ran"
+  std::string word;  // "Passed", "Failed", "Regressed", "Incomplete", "Nothing ran" or "Measured"
   std::string counts;
   std::vector<std::string> warnings;
 };

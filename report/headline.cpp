@@ -1,9 +1,26 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "framework/results/accuracy.h"
 #include "report/formats.h"
 #include "report/summary.h"
 
 namespace assay {
+namespace {
+
+// A measurement fails nothing, so these could otherwise be overlooked.
+std::vector<std::string> likely_faults(const Results& run) {
+  std::vector<std::string> sentences;
+  for (const Result& result : run.results) {
+    if (!result.accuracy || result.accuracy->faults.empty()) continue;
+    sentences.push_back(fmt::format("{} has a likely fault in {}: {}", kernel_heading(result),
+                                    result.accuracy->function, result.accuracy->faults.front()));
+  }
+  return sentences;
+}
+
+}  // namespace
 
 Headline headline_of(const Report& report) {
   const Results& run = report.merged.run;
@@ -18,6 +35,8 @@ Headline headline_of(const Report& report) {
     headline.word = "Incomplete";
   } else if (standing == Standing::nothing_ran) {
     headline.word = "Nothing ran";
+  } else if (const Tally counts = tally(run.results); counts.passed == 0 && counts.measured > 0) {
+    headline.word = "Measured";
   }
 
   const auto append = [&](const std::vector<std::string>& more) {
@@ -27,6 +46,7 @@ Headline headline_of(const Report& report) {
     }
   };
   append(gaps(run));
+  append(likely_faults(run));
   if (!not_judged.empty()) append({"against the baseline, " + not_judged});
   append(report.merged.notes);
   if (report.comparison) append(report.comparison->warnings);

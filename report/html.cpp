@@ -8,6 +8,7 @@
 #include "framework/results/reproducer_notes.h"
 #include "framework/results/result_fields.h"
 #include "framework/support/text.h"
+#include "report/accuracy_text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 #include "report/page.h"
@@ -105,7 +106,8 @@ std::string results_table(const std::vector<Result>& results) {
     if (!is_failure(result.status)) result.repro.clear();
     put_plain_fields(table, result);
     table.put("status", name_of(result.status));
-    table.put("checked", result.error_ratio ? 1 : 0);
+    table.put("checked", result.error_ratio && !result.accuracy ? 1 : 0);
+    table.put("of_accuracy", result.accuracy ? 1 : 0);
     table.put("error_ratio", result.error_ratio.value_or(0));
     table.put("allowances", fmt::to_string(fmt::join(result.allowances, ", ")));
     table.put("untried", is_untried(result) ? 1 : 0);
@@ -115,6 +117,44 @@ std::string results_table(const std::vector<Result>& results) {
     table.end_row();
   }
   return table.json();
+}
+
+std::string worst_json(const WorstError& worst) {
+  return fmt::format(R"({{"error":{},"text":{},"outcome":{}}})", number(worst.error.value),
+                     json_string(error_text(worst.error.value)), json_string(outcome_text(worst)));
+}
+
+// An infinite error is null.
+std::string curve_json(const ErrorCurve& curve) {
+  const auto x = [](Real each) { return std::isfinite(each.value) ? input_text(each.value) : "0"; };
+  const auto error = [](Real each) { return number(each.value); };
+  return fmt::format(R"({{"x":{},"ulp":{},"abs":{}}})", array_of(curve.x, x),
+                     array_of(curve.ulp, error), array_of(curve.abs, error));
+}
+
+std::string accuracy_json(const Result& result, size_t row) {
+  const Accuracy& accuracy = *result.accuracy;
+  const WorstErrors* const worst = worst_where_right(accuracy);
+  return fmt::format(
+      R"({{"index":{},"function":{},"in_steps":{},"inputs":{},"exhaustive":{},"domain":{},)"
+      R"("ulp":{},"abs":{},"elements":{},"cost":{},"standing":{},"contract":{},"faults":{},)"
+      R"("specials":{},"curve":{}}})",
+      row, json_string(accuracy.function), accuracy.in_steps, accuracy.inputs, accuracy.exhaustive,
+      json_string(accuracy.domain), worst != nullptr ? worst_json(worst->ulp) : "null",
+      worst != nullptr ? worst_json(worst->abs) : "null", accuracy.timed_elements,
+      json_string(cost_text(result)), json_string(standing_text(result)),
+      json_string(contract_text(result)), array_of(accuracy.faults, json_string),
+      array_of(accuracy.specials,
+               [](const SpecialValue& each) { return json_string(special_text(each)); }),
+      curve_json(accuracy.curve.value_or(ErrorCurve())));
+}
+
+std::string accuracies_json(const std::vector<Result>& results) {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < results.size(); ++row) {
+    if (is_measured_accuracy(results[row])) rows.push_back(row);
+  }
+  return array_of(rows, [&](size_t row) { return accuracy_json(results[row], row); });
 }
 
 std::string context_json(const RunContext& context) {
@@ -178,11 +218,13 @@ std::string history_json(const Merged& merged) {
 std::string html_report(const Report& report) {
   const Headline headline = headline_of(report);
   return fmt::format(
-      R"({}{{"verdict":{},"counts":{},"warnings":{},{},"comparison":{},"history":{},"results":{}}}{})",
+      R"({}{{"verdict":{},"counts":{},"warnings":{},{},"comparison":{},"history":{},)"
+      R"("accuracy":{},"results":{}}}{})",
       page_before_data, json_string(headline.word), json_string(headline.counts),
       array_of(headline.warnings, json_string), context_json(report.merged.run.context),
       report.comparison ? comparison_json(*report.comparison) : "null", history_json(report.merged),
-      results_table(report.merged.run.results), page_after_data);
+      accuracies_json(report.merged.run.results), results_table(report.merged.run.results),
+      page_after_data);
 }
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 
 #include "framework/results/reproducer_notes.h"
 #include "framework/support/text.h"
+#include "report/accuracy_text.h"
 #include "report/escape.h"
 #include "report/formats.h"
 #include "report/summary.h"
@@ -47,7 +48,10 @@ std::string first_few(const Items& items, Write write) {
 
 std::string backend_table(const Results& run) {
   std::map<std::string, Tally> backends;
-  for (const Result& result : run.results) backends[result.backend].add(result);
+  for (const Result& result : run.results) {
+    if (!is_measured_accuracy(result)) backends[result.backend].add(result);
+  }
+  if (backends.empty() && !run.results.empty()) return {};
   return "\n| Backend | Passed | Failed | Known | Unsupported | Vacuous |\n"
          "|---|--:|--:|--:|--:|--:|\n" +
          first_few(backends, [](const auto& entry) {
@@ -71,6 +75,12 @@ std::string reproducer_remarks(const Result& result) {
   return text;
 }
 
+std::string suggestion_on(const std::vector<const Result*>& failures) {
+  const auto has_one = [](const Result* result) { return !result->suggestion.empty(); };
+  const auto found = std::ranges::find_if(failures, has_one);
+  return found == failures.end() ? "" : "\n" + prose((*found)->suggestion) + "\n";
+}
+
 // One case for each kernel, since a fault fails many alike.
 std::string failure_section(const Results& run) {
   std::map<std::string, std::vector<const Result*>> kernels;
@@ -88,7 +98,7 @@ std::string failure_section(const Results& run) {
            if (entry.second.size() > 1)
              text += fmt::format(" and {} more", entry.second.size() - 1);
            if (!result.message.empty()) text += ": " + prose(result.message);
-           text += "\n" + reproducer_remarks(result);
+           text += "\n" + reproducer_remarks(result) + suggestion_on(entry.second);
            if (result.repro.empty() || result.repro.size() > longest_reproducer) return text;
            return text + "\n" + markdown_block(result.repro);
          });
@@ -109,9 +119,42 @@ std::string comparison_section(const Comparison& comparison) {
          });
 }
 
+std::string accuracy_row(const Result* result) {
+  const Accuracy& accuracy = *result->accuracy;
+  const WorstErrors* const worst = worst_where_right(accuracy);
+  const auto cell = [&](WorstError WorstErrors::* measure, std::string_view unit) {
+    if (worst == nullptr) return std::string();
+    const WorstError& each = worst->*measure;
+    const std::string error = error_text(each.error.value) + std::string(unit);
+    return each.error.value == 0 ? error : error + " at " + place_text(each);
+  };
+  const std::string contract = contract_text(*result);
+  return fmt::format("| {} | {} | {} | {} | {} | {} | {} |\n", kernel_of(*result),
+                     code(accuracy.function), accuracy.domain.empty() ? "" : code(accuracy.domain),
+                     cell(&WorstErrors::ulp, accuracy.in_steps ? " steps" : ""),
+                     cell(&WorstErrors::abs, ""), cost_text(*result),
+                     contract.empty() ? "**likely fault**" : code(contract));
+}
+
+std::string accuracy_section(const Results& run) {
+  std::vector<const Result*> measured;
+  for (const Result& result : run.results) {
+    if (is_measured_accuracy(result)) measured.push_back(&result);
+  }
+  if (measured.empty()) return {};
+  std::ranges::stable_partition(
+      measured, [](const Result* result) { return !result->accuracy->faults.empty(); });
+  return "\n### Accuracy\n\n"
+         "| Kernel | Function | Right within | Worst ulp | Worst absolute | An element | Contract "
+         "|\n"
+         "|---|---|---|--:|--:|--:|---|\n" +
+         first_few(measured, accuracy_row);
+}
+
 std::string timing_section(const Results& run) {
   std::vector<const Result*> measured;
   for (const Result& result : run.results) {
+    if (result.accuracy) continue;
     if (result.instructions > 0 || (result.median_ns > 0 && !result.emulated)) {
       measured.push_back(&result);
     }
@@ -148,7 +191,7 @@ std::string markdown_report(const Report& report) {
   });
   text += backend_table(run) + idle_line(run) + failure_section(run);
   if (report.comparison) text += comparison_section(*report.comparison);
-  text += timing_section(run);
+  text += accuracy_section(run) + timing_section(run);
 
   std::vector<std::string> facts;
   for (const std::string& fact :

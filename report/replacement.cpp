@@ -11,7 +11,9 @@ namespace {
 // A benchmark checks less than a validation does, so neither may replace the other's result.
 std::string kind_of(const RunContext& context) {
   for (const std::string_view word : split(context.command, ' ')) {
-    if (word == "validate" || word == "bench" || word == "fuzz") return std::string(word);
+    if (word == "validate" || word == "bench" || word == "fuzz" || word == "accuracy") {
+      return std::string(word);
+    }
   }
   return {};
 }

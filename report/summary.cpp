@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "framework/results/accuracy.h"
 #include "framework/results/evidence.h"
 #include "framework/support/text.h"
 
@@ -22,7 +23,9 @@ std::string sentence_on(const Missing& work) {
 }  // namespace
 
 void Tally::add(const Result& result) {
-  if (result.status == Status::pass) {
+  if (is_measured_accuracy(result)) {
+    ++measured;
+  } else if (result.status == Status::pass) {
     ++(result.vacuous ? vacuous : passed);
   } else if (result.status == Status::unsupported) {
     ++unsupported;
@@ -34,7 +37,8 @@ void Tally::add(const Result& result) {
 std::string Tally::text() const {
   std::vector<std::string> parts;
   if (failed > 0) parts.push_back(fmt::format("{} failed", failed));
-  parts.push_back(fmt::format("{} passed", passed));
+  if (passed > 0 || measured == 0) parts.push_back(fmt::format("{} passed", passed));
+  if (measured > 0) parts.push_back(fmt::format("{} measured for accuracy", measured));
   if (vacuous > 0) parts.push_back(fmt::format("{} vacuous", vacuous));
   if (known > 0) parts.push_back(fmt::format("{} known to fail", known));
   if (unsupported > 0) parts.push_back(fmt::format("{} unsupported", unsupported));

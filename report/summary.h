@@ -11,6 +11,7 @@ namespace assay {
 
 struct Tally {
   size_t passed = 0;
+  size_t measured = 0;  // by `assay accuracy`, which passes nothing
   size_t vacuous = 0;
   size_t failed = 0;  // crashes and timeouts too
   size_t known = 0;

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures assay itself: its start-up, and its speed and memory on small and on large cases."""
+"""Measures assay itself: its start-up, its speed and memory on small and large cases, and a sweep."""
 
 import json
 import os
@@ -76,10 +76,25 @@ def measure_default_suite(folder: Path) -> None:
     print(f"the default suite for an emulated product: {seconds:.1f} s")
 
 
+def measure_exhaustive_accuracy(folder: Path) -> None:
+    """All 2^32 inputs of a native exp, through the worker and the oracle."""
+    plugin = build_plugin("cc", ROOT / "tests" / "plugins" / "approximations.c", folder)
+    command = [ASSAY, "accuracy", "--plugin", plugin, "--kernel", "exp_libm", "--exhaustive"]
+    before = os.times()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    after = os.times()
+    user = after.children_user - before.children_user
+    system = after.children_system - before.children_system
+    print(
+        f"accuracy --exhaustive on a native exp: {after.elapsed - before.elapsed:.0f} s, "
+        f"and {user + system:.0f} s of processor time"
+    )
+
+
 def build_plugin(compiler: str, source: Path, folder: Path) -> Path:
     plugin = folder / f"{source.stem}.so"
     options = ["-O2", "-shared", "-fPIC", f"-I{ROOT}/framework/plugin"]
-    subprocess.run([compiler, *options, source, "-o", plugin], check=True)
+    subprocess.run([compiler, *options, source, "-o", plugin, "-lm"], check=True)
     return plugin
 
 
@@ -92,6 +107,7 @@ def main() -> None:
         os.sched_setaffinity(0, cores[:2])
         measure_default_suite(folder)
         measure_large_cases(folder, plugin)
+        measure_exhaustive_accuracy(folder)
 
         # assay and its worker share one core.
         os.sched_setaffinity(0, cores[:1])

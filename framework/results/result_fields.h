@@ -4,6 +4,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "framework/results/accuracy.h"
 #include "framework/results/results.h"
 
 namespace assay {
@@ -61,6 +62,52 @@ void for_each_field(MaybeConst<Result> auto& result, auto visit) {
   visit("contract", result.contract);
   visit("suggestion", result.suggestion);
   visit("suggested_contract", result.suggested_contract);
+  visit("accuracy", result.accuracy);
+}
+
+void for_each_field(MaybeConst<Accuracy> auto& accuracy, auto visit) {
+  visit("function", accuracy.function);
+  visit("in_steps", accuracy.in_steps);
+  visit("inputs", accuracy.inputs);
+  visit("exhaustive", accuracy.exhaustive);
+  visit("worst", accuracy.worst);
+  visit("domain", accuracy.domain);
+  visit("worst_in_domain", accuracy.worst_in_domain);
+  visit("beyond_bound", accuracy.beyond_bound);
+  visit("beyond_contract", accuracy.beyond_contract);
+  visit("flushed", accuracy.flushed);
+  visit("overflowed", accuracy.overflowed);
+  visit("faults", accuracy.faults);
+  visit("specials", accuracy.specials);
+  visit("curve", accuracy.curve);
+  visit("timed_elements", accuracy.timed_elements);
+}
+
+void for_each_field(MaybeConst<WorstErrors> auto& worst, auto visit) {
+  visit("ulp", worst.ulp);
+  visit("abs", worst.abs);
+}
+
+void for_each_field(MaybeConst<WorstError> auto& worst, auto visit) {
+  visit("error", worst.error);
+  visit("x", worst.x);
+  visit("b", worst.b);
+  visit("got", worst.got);
+  visit("expected", worst.expected);
+}
+
+void for_each_field(MaybeConst<SpecialValue> auto& special, auto visit) {
+  visit("x", special.x);
+  visit("b", special.b);
+  visit("got", special.got);
+  visit("expected", special.expected);
+  visit("verdict", special.verdict);
+}
+
+void for_each_field(MaybeConst<ErrorCurve> auto& curve, auto visit) {
+  visit("x", curve.x);
+  visit("ulp", curve.ulp);
+  visit("abs", curve.abs);
 }
 
 void for_each_field(MaybeConst<Ceiling> auto& ceiling, auto visit) {

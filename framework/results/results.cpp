@@ -55,6 +55,7 @@ std::string identity(const Result& result) {
   for (const std::string_view word : split(result.case_line, ' ')) {
     if (!word.starts_with("seed=")) text.append(word).append(" ");
   }
+  if (result.accuracy) text += "accuracy";  // a benchmark may have the same line
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", text, result.backend, result.kernel,
                      result.device, result.cpu, result.threads, result.cold);
 }

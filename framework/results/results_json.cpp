@@ -22,17 +22,29 @@ constexpr int format_version = 1;
 template <typename T>
 concept Record =
     std::same_as<T, Result> || std::same_as<T, RunContext> || std::same_as<T, DeviceInfo> ||
-    std::same_as<T, Ceiling> || std::same_as<T, Missing> || std::same_as<T, MissingCase>;
+    std::same_as<T, Ceiling> || std::same_as<T, Missing> || std::same_as<T, MissingCase> ||
+    std::same_as<T, Accuracy> || std::same_as<T, WorstErrors> || std::same_as<T, WorstError> ||
+    std::same_as<T, SpecialValue> || std::same_as<T, ErrorCurve>;
 template <typename T>
 concept Optional = requires(T value) { value.has_value(); };
 template <typename T>
 concept List = std::same_as<T, std::vector<typename T::value_type>>;
 using NamedTuning = decltype(Result::tuning);
+using SharedAccuracy = decltype(Result::accuracy);
 
 template <typename T>
 bool applies(const T& value) {
-  if constexpr (std::floating_point<T>) return std::isfinite(value) && value != 0;
-  return std::same_as<T, Status> || value != T{};
+  if constexpr (std::floating_point<T>) {
+    return std::isfinite(value) && value != 0;
+  } else if constexpr (Record<T> || std::same_as<T, Real> || std::same_as<T, Status>) {
+    return true;
+  } else if constexpr (List<T>) {
+    return !value.empty();
+  } else if constexpr (Optional<T>) {
+    return value.has_value();
+  } else {
+    return value != T{};
+  }
 }
 bool applies(const std::vector<DeviceInfo>& /*devices*/) { return true; }
 
@@ -57,8 +69,11 @@ Json encode(const T& value) {
     return array;
   } else if constexpr (std::same_as<T, std::optional<double>>) {
     return capped(*value);
-  } else if constexpr (Optional<T>) {
-    return *value;
+  } else if constexpr (Optional<T> || std::same_as<T, SharedAccuracy>) {
+    return encode(*value);
+  } else if constexpr (std::same_as<T, Real>) {
+    if (std::isfinite(value.value)) return value.value;
+    return std::isnan(value.value) ? "nan" : fmt::format("{}", value.value);
   } else if constexpr (std::same_as<T, Status>) {
     return name_of(value);
   } else {
@@ -99,6 +114,15 @@ Status decode_status(const Json& json) {
   refuse_unknown("status", word, names);
 }
 
+// JSON has no number for what is not finite.
+Real decode_real(const Json& json) {
+  if (json == "nan") return {NAN};
+  if (json == "inf") return {HUGE_VAL};
+  if (json == "-inf") return {-HUGE_VAL};
+  expect(json.is_number(), "a number", json);
+  return {json.get<double>()};
+}
+
 template <typename T>
 void decode(const Json& json, T& value) {
   if constexpr (Record<T>) {
@@ -118,6 +142,12 @@ void decode(const Json& json, T& value) {
     for (const Json& element : json) decode(element, value.emplace_back());
   } else if constexpr (Optional<T>) {
     decode(json, value.emplace());
+  } else if constexpr (std::same_as<T, SharedAccuracy>) {
+    Accuracy accuracy;
+    decode(json, accuracy);
+    value = std::make_shared<const Accuracy>(std::move(accuracy));
+  } else if constexpr (std::same_as<T, Real>) {
+    value = decode_real(json);
   } else if constexpr (std::same_as<T, NamedTuning>) {
     expect(json.is_object(), "an object", json);
     for (auto at = json.begin(); at != json.end(); ++at) decode(*at, value[at.key()]);

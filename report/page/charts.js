@@ -99,7 +99,7 @@ function errorSection() {
   };
 }
 
-const isOnRoofline = (row) => rateOf(row, "flops") > 0 && row.bytes > 0;
+const isOnRoofline = (row) => isMeasured(row) && rateOf(row, "flops") > 0 && row.bytes > 0;
 
 // Points that would cover each other are drawn once.
 function rooflinePoints(rows) {

@@ -51,14 +51,15 @@ const isFailure = (row) => row.status !== "pass" && row.status !== "unsupported"
 
 function outcomeOf(row) {
   if (isFailure(row)) return row.known ? "known" : "fail";
+  if (row.status === "pass" && row.of_accuracy) return "measured";
   return row.status === "pass" && row.vacuous ? "vacuous" : row.status;
 }
 
-// As the page shows it: a check that could not have failed is no pass.
-const statusOf = (row) => (outcomeOf(row) === "vacuous" ? "vacuous" : row.status);
+// As the page shows it: neither a check that could not have failed nor a measurement is a pass.
+const statusOf = (row) => (row.status === "pass" ? outcomeOf(row) : row.status);
 // An emulated time says nothing of speed.
 const isTimed = (row) => row.median_ns > 0 && !row.emulated;
-const isMeasured = (row) => row.median_ns > 0 || row.instructions > 0;
+const isMeasured = (row) => !row.of_accuracy && (row.median_ns > 0 || row.instructions > 0);
 const costOf = (row) => (isTimed(row) ? row.median_ns : row.instructions || 0);
 const kernelOf = (row) => (row.kernel ? `${row.backend}/${row.kernel}` : row.backend);
 const rateOf = (row, work) => (isTimed(row) && row[work] > 0 ? row[work] / row.median_ns : 0);

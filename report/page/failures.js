@@ -63,10 +63,12 @@ function failureCard(rows) {
   const [shrunk] = others.filter((row) => row.shrunk && !row.known).map((row) => row.shrunk)
     .sort((a, b) => inputElements(a) - inputElements(b));
   const isSmaller = shrunk && inputElements(shrunk) < inputElements(first.shrunk || first.case);
+  const suggestion = rows.find((row) => row.suggestion)?.suggestion;
   return element("article", { className: `failure ${outcomeOf(first)}` },
     element("h3", {}, kernelOf(first), span("aside", counts.join(", "))),
     isSmaller && element("p", {}, span("aside", "Smallest of all: "), element("code", {}, shrunk)),
     failureDetails(first),
+    suggestion && element("p", { className: "suggestion" }, suggestion),
     others.length > 0 && otherFailures(others));
 }
 

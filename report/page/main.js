@@ -16,9 +16,10 @@ function showHeadline() {
   const tiles =
     [["passed", counts.pass], ["failed", counts.fail], ["known", counts.known],
     ["vacuous", counts.vacuous], ["unsupported", counts.unsupported],
-    ["measured", results.filter(costOf).length]];
+    ["measured", results.filter((row) => costOf(row) || outcomeOf(row) === "measured").length]];
   for (const [name, count] of tiles) {
-    if (!count && name !== "passed" && name !== "failed") continue;
+    const isAlwaysShown = name === "failed" || (name === "passed" && report.verdict !== "Measured");
+    if (!count && !isAlwaysShown) continue;
     const tile = definition(name, countText(count));
     if (count) tile.className = name;
     find("#tiles").append(tile);
@@ -62,11 +63,15 @@ function start() {
     ["failures", results.some(isFailure), failureSection],
     ["baseline", findings.length > 0, baselineSection],
     ["errors", results.some((row) => row.checked), errorSection],
+    ["accuracy", accuracies.length > 0, accuracySection],
     ["timings", results.some(isMeasured), timingSection],
     ["roofline", results.some(isOnRoofline), rooflineSection],
     ["trends", report.history.length > 1, trendSection],
     ["results", results.length > 0, resultSection],
   ];
+  if (results.length > 0 && results.every((row) => outcomeOf(row) === "measured")) {
+    find("#coverage").remove();
+  }
   for (const [id, wanted] of sections) if (!wanted) find(`#${id}`).remove();
   const views = sections.filter(([, wanted]) => wanted).map(([id, , create]) => [id, create()]);
   for (const section of document.querySelectorAll("section")) {
@@ -91,11 +96,12 @@ function start() {
       (name) => name || `Any ${field}`);
   }
 
-  showMatrix(find("#matrix"), (choice) => {
+  const choose = (choice) => {
     for (const [field, value] of Object.entries(choice)) form.elements[field].value = value;
     refresh();
     find(find(".failure") ? "#failures" : "#results").scrollIntoView();
-  });
+  };
+  if (find("#matrix")) showMatrix(find("#matrix"), choose);
   refresh();
   // After the first frame, for measuring.
   requestAnimationFrame(() =>

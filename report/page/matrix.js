@@ -1,6 +1,6 @@
 // The op × dtype × backend matrix.
 function countOutcomes(rows) {
-  const counts = { pass: 0, fail: 0, known: 0, unsupported: 0, vacuous: 0 };
+  const counts = { pass: 0, fail: 0, known: 0, unsupported: 0, vacuous: 0, measured: 0 };
   for (const row of rows) ++counts[outcomeOf(row)];
   return counts;
 }
@@ -53,14 +53,16 @@ function matrixTable(ops, columns, choose) {
 }
 
 function showMatrix(parent, choose) {
-  const byBackend = groupBy(results, (row) => row.backend);
-  const columns = backends.map((backend) => {
+  // A measurement of accuracy covers nothing.
+  const checks = results.filter((row) => outcomeOf(row) !== "measured");
+  const byBackend = groupBy(checks, (row) => row.backend);
+  const columns = distinct(checks, "backend").map((backend) => {
     const rows = byBackend.get(backend);
     const cells = groupBy(rows, (row) => row.op);
     for (const [op, ofOp] of cells) cells.set(op, groupBy(ofOp, (row) => row.dtype));
     return { backend, dtypes: distinct(rows, "dtype"), cells };
   });
-  const ops = distinct(results, "op");
+  const ops = distinct(checks, "op");
   const width = columns.reduce((sum, column) => sum + column.dtypes.length, 0);
 
   // Few columns get room for their counts.

@@ -237,3 +237,33 @@ def test_a_card_shows_a_tried_reproducer_with_its_history(page, runs):
     page.open(runs.write("run.json", [untried, tried]))
     assert page.texts(".failure code") == [*cases(9), *tried["history"]]
     assert "It needs earlier cases in the same worker:" in page.texts(".failure .aside")
+
+
+def test_accuracy_is_plotted_beside_cost_and_stays_text(page, runs):
+    def measured(kernel, ulps, faults, **fields):
+        curve = {"x": [-10, 0, 10], "ulp": ulps, "abs": [1e-9, 1e-7, 1e-3]}
+        worst = {"error": 8, "x": 10, "got": 33, "expected": 22026}
+        accuracy = {"function": "exp f32", "inputs": 3, "curve": curve, "timed_elements": 100}
+        accuracy |= {"worst": {"ulp": worst, "abs": worst}, "faults": faults}
+        return runs.result(op="exp", kernel=kernel, accuracy=accuracy, **fields)
+
+    native = measured("<b>a</b>", [0.5, 1, 8], [], median_ns=250, suggested_contract="ulp=9")
+    emulated = measured(
+        "b", [1, 1, "inf"], ["<i>x</i>"], emulated=True, median_ns=9e6, instructions=700
+    )
+    page.open(runs.write("run.json", [native, emulated]))
+    assert page.texts("#verdict") == ["Measured"]
+    assert page.plotted("accuracy-chart") == [[0.5, 1, 8], [1, 1, 1e8]]
+    assert page.plotted("cost-chart") == [[2.5, None], [None, 7]]
+    assert page.texts("#accuracy td:nth-child(4)") == ["2.5 ns", "7 instructions"]
+    assert page.texts("#accuracy .fault") == ["Likely fault: <i>x</i>"]
+    assert page.texts("#accuracy b") == []
+    Select(page.find("#accuracy-measure")).select_by_value("abs")
+    page.wait_until("Chart.getChart('accuracy-chart').data.datasets[0].data[0].y === 1e-9")
+
+
+def test_a_kernel_has_its_suggestion_once(page, runs, assay):
+    failures = [runs.result(size, status="fail", suggestion="Try <ulp=8>") for size in (1, 2)]
+    page.open(runs.write("run.json", failures), "-o", "summary.md")
+    assert page.texts(".failure .suggestion") == ["Try <ulp=8>"]
+    assert (assay.folder / "summary.md").read_text().count("Try ") == 1

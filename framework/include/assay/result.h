@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,8 @@ constexpr bool is_failure(Status status) {
 
 // Why a result is `unsupported`.
 enum class Omission : uint8_t { declined, too_slow_to_emulate, unmapped };
+
+struct Accuracy;
 
 // docs/results.md describes the fields. Those that are empty, zero or false do not apply.
 struct Result {
@@ -77,6 +80,7 @@ struct Result {
   std::string limit;          // the ceiling that it is a share of
   std::string note;
   std::map<std::string, int64_t> tuning;
+  std::shared_ptr<const Accuracy> accuracy;  // set in every result of `assay accuracy`
 
   Omission omission = Omission::declined;  // the file has it only in the words of `message`
 };

@@ -1,0 +1,67 @@
+#include "benchmark/accuracy/error_words.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/support/text.h"
+
+namespace assay {
+namespace {
+
+// Through text, so that it is the double that the two digits spell.
+double rounded_up(double value) {
+  if (value == 0) return 0;
+  const int exponent = static_cast<int>(std::floor(std::log10(value))) - 1;
+  return parse_real(fmt::format("{}e{}", std::ceil(value / std::pow(10.0, exponent)), exponent));
+}
+
+// `ulp` for the large values, and `abs` for the small ones on which it would take far more.
+ErrorSize both_words(std::span<const ErrorSize> needs, const ErrorScale& scale) {
+  double of_large_values = 0;
+  for (const ErrorSize& need : needs) {
+    const bool is_large = need.abs >= need.ulp * scale.ulp_size;
+    if (is_large) of_large_values = std::max(of_large_values, need.ulp);
+  }
+  ErrorSize words;
+  for (const ErrorSize& need : needs) {
+    if (need.ulp <= 1.5 * of_large_values) {
+      words.ulp = std::max(words.ulp, need.ulp);
+    } else {
+      words.abs = std::max(words.abs, need.abs);
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+ErrorSize least_error_words(std::span<const Cell> cells, const ErrorScale& scale) {
+  std::vector<ErrorSize> needs;
+  ErrorSize alone;
+  double level = 0;
+  for (const Cell& cell : cells) {
+    if (cell.beyond_bound == 0 || cell.is_in_hole) continue;
+    needs.push_back(cell.need);
+    alone = {std::max(alone.ulp, cell.need.ulp), std::max(alone.abs, cell.need.abs)};
+    level = std::max(level, scale.level(cell.need));
+  }
+  // How many times the kernel's level one word may allow.
+  constexpr double most_looseness = 8;
+  const double few_ulps = std::max(4.0, 0x1p-17 / scale.ulp_size);
+  const double relative = alone.ulp * scale.ulp_size;
+  const bool ulp_suffices = relative <= std::min(most_looseness * level, gross_level);
+  if (ulp_suffices || alone.ulp <= few_ulps) return {.ulp = alone.ulp};
+  if (alone.abs <= most_looseness * level) return {.abs = alone.abs};
+  return both_words(needs, scale);
+}
+
+ErrorSize with_headroom(const ErrorSize& words, bool is_exhaustive) {
+  const double factor = is_exhaustive ? 1.001 : 1.05;
+  // A few ulps are mostly rounding, whose worst case is rare.
+  const double rounding = is_exhaustive || words.ulp == 0 ? 0 : 0.5;
+  return {rounded_up(words.ulp * factor + rounding), rounded_up(words.abs * factor)};
+}
+
+}  // namespace assay

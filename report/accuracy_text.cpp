@@ -25,15 +25,10 @@ void print_row(std::string_view label, const std::string& text) {
   fmt::print("  {:<16}{}\n", label, one_line(text));
 }
 
-void print_worst(std::string_view indent, const WorstErrors& worst, const Accuracy& accuracy) {
-  const auto print = [&](std::string_view unit, const WorstError& each) {
-    const std::string error = error_text(each.error.value);
-    const std::string label = fmt::format("{}worst {}", indent, unit);
-    print_row(label, each.error.value == 0 ? error
-                                           : fmt::format("{:<9} at {}", error, outcome_text(each)));
-  };
-  print(unit_of(accuracy), worst.ulp);
-  print("abs", worst.abs);
+void print_worst(std::string_view label, const WorstError& worst) {
+  const std::string error = error_text(worst.error.value);
+  const bool has_place = worst.error.value > 0;
+  print_row(label, has_place ? fmt::format("{:<9} at {}", error, outcome_text(worst)) : error);
 }
 
 void print_specials(std::span<const SpecialValue> specials) {
@@ -56,14 +51,16 @@ void print_measured(const Result& result) {
   fmt::print("{}   {}   {} {}{}\n", one_line(kernel_heading(result)), one_line(accuracy.function),
              accuracy.exhaustive ? "all" : "a sweep of", inputs_text(accuracy.inputs),
              has_domain ? " of its domain" : "");
-  if (accuracy.worst) print_worst("", *accuracy.worst, accuracy);
-  if (accuracy.worst_in_domain) {
-    print_row("right within", accuracy.domain + ", and there:");
-    print_worst("  ", *accuracy.worst_in_domain, accuracy);
+  if (!accuracy.domain.empty()) print_row("right within", accuracy.domain);
+  if (const WorstErrors* const worst = worst_where_right(accuracy)) {
+    print_worst(fmt::format("worst {}", unit_of(accuracy)), worst->ulp);
+    print_worst("worst abs", worst->abs);
+    const bool is_worse_outside = accuracy.worst && accuracy.worst->ulp.error.value > worst->ulp.error.value;
+    if (is_worse_outside) print_worst(fmt::format("{} outside", unit_of(accuracy)), accuracy.worst->ulp);
   }
   std::vector<std::string> apart;
   if (accuracy.flushed > 0)
-    apart.push_back(inputs_text(accuracy.flushed) + " with a flushed subnormal");
+    apart.push_back(inputs_text(accuracy.flushed) + " that flushed subnormals may explain");
   if (accuracy.overflowed > 0) {
     apart.push_back(inputs_text(accuracy.overflowed) + " with an accepted overflow");
   }
@@ -79,7 +76,11 @@ void print_measured(const Result& result) {
 }  // namespace
 
 std::string input_text(double x) {
-  return std::isnan(x) ? "nan" : fmt::format("{}", static_cast<float>(x));
+  if (std::isnan(x)) return "nan";
+  const auto value = static_cast<float>(x);
+  // The shortest digits of such a whole number would be padded with zeros.
+  const bool is_long = 0x1p24 <= std::abs(value) && std::abs(value) < 1e16;
+  return is_long ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
 }
 
 std::string place_text(const WorstError& worst) {

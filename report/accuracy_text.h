@@ -8,7 +8,7 @@
 
 namespace assay {
 
-// The shortest text that gives this f32.
+// A short text that gives this f32.
 std::string input_text(double x);
 // "x = 10", or "a = 2, b = 0.5"
 std::string place_text(const WorstError& worst);

@@ -1,6 +1,7 @@
 // A sweep keeps no single results, but the worst of each stretch of inputs.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -24,6 +25,10 @@ struct ErrorSize {
   double abs = 0;
 };
 
+inline ErrorSize larger(const ErrorSize& one, const ErrorSize& other) {
+  return {std::max(one.ulp, other.ulp), std::max(one.abs, other.abs)};
+}
+
 struct Cell {
   RankRange ranks;  // for a binary op, the numbers of its pairs
   // These leave out what flushing and accepted overflow explain.
@@ -31,6 +36,8 @@ struct Cell {
   Witness worst_abs = {};
   // What `ulp`, or else `abs`, must be for the inputs that the derived bound does not cover.
   ErrorSize need = {};
+  // The worst errors before a tail's were added. A tail gets few inputs, which would look like holes.
+  ErrorSize of_bulk = {};
   double error_ratio = 0;  // under the declared contract
 
   // Counts of inputs.
@@ -46,6 +53,7 @@ struct Cell {
   bool has_telling_truth = false;
   bool is_in_hole = false;
 
+  ErrorSize errors() const { return {std::max(worst_ulp.error, 0.0), std::max(worst_abs.error, 0.0)}; }
   bool is_single() const { return ranks.size() == 1; }
 };
 

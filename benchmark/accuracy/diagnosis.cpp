@@ -55,7 +55,8 @@ CellRange with_fewest_words(const Sweep& sweep, CellRange usual, CellRange right
   const ErrorSize words = least_error_words(cells_in(cells, right), sweep.scale());
   const ErrorSize instead = least_error_words(cells_in(cells, *narrower), sweep.scale());
   const bool is_shorter = word_count(cells, *narrower, instead) < word_count(cells, right, words);
-  return is_shorter && instead.ulp <= 2 * words.ulp ? *narrower : right;
+  const bool loses_only_tiny_values = words.abs < relative.ulp_size / 8;
+  return is_shorter && loses_only_tiny_values && instead.ulp <= 2 * words.ulp ? *narrower : right;
 }
 
 Landscape survey(Sweep& sweep, const ValueRange& usual) {

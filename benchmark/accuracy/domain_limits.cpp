@@ -81,6 +81,15 @@ size_t place_of(const Cells& cells, Rank rank) {
   return std::min<size_t>(place, cells.size() - 1);
 }
 
+// A kernel that takes floats apart goes wrong from the first subnormal on, if only a little.
+CellRange without_wrong_subnormals(CellRange right, const Cells& cells, const InputOrder& order) {
+  if (!is_float(order.dtype()) || right.first == 0) return right;
+  const size_t normal = place_of(cells, order.rank(float_format(order.dtype()).min_normal));
+  const bool starts_among_them = cells[right.first].ranks.first > order.rank(0.0) + 1;
+  if (starts_among_them && right.first < normal && normal <= right.last) right.first = normal;
+  return right;
+}
+
 // A domain that holds one zero holds both.
 CellRange without_lone_zero(CellRange right, const Cells& cells, const InputOrder& order) {
   if (!is_float(order.dtype())) return right;
@@ -112,7 +121,7 @@ std::optional<CellRange> right_cells(const Cells& cells, CellRange usual, const 
   const Side above(cells, usual.last, +1, scale, order.binade());
   const CellRange right{usual.first - below.right_count(usual_level),
                         usual.last + above.right_count(usual_level)};
-  return without_lone_zero(right, cells, order);
+  return without_lone_zero(without_wrong_subnormals(right, cells, order), cells, order);
 }
 
 }  // namespace assay

@@ -121,11 +121,11 @@ bool ErrorMeter::is_flushed_output(const Element& element, double error) const {
   const double ulp = ulp_at(size);
   if (got < output_.format.min_normal && got < size) {
     const bool has_underflowed = size < 2 * output_.format.min_normal;
-    if (has_underflowed) return error > ulp;
+    if (has_underflowed) return got == 0 || error > ulp;
   }
   // A flushed term of f32 arithmetic, which a factor such as x may have magnified.
   constexpr double largest_term = 256.0 * FLT_MIN;
-  constexpr double most_rounding_ulps = 256;
+  constexpr double most_rounding_ulps = 4;
   return error < largest_term && error > most_rounding_ulps * ulp;
 }
 
@@ -186,7 +186,7 @@ void ErrorMeter::add_element(const Element& element, double ratio, Cell& cell) c
       ++cell.overflowed;
       return;
     }
-    const bool is_surprising = ratio > 1 || error > ulp;
+    const bool is_surprising = ratio > 1 || error > 16 * ulp;
     if ((ratio <= 1 && is_flushed_output(element, error)) ||
         (is_surprising && is_flushed_input(element))) {
       ++cell.flushed;

@@ -40,20 +40,29 @@ ErrorSize both_words(std::span<const ErrorSize> needs, const ErrorScale& scale) 
 ErrorSize least_error_words(std::span<const Cell> cells, const ErrorScale& scale) {
   std::vector<ErrorSize> needs;
   ErrorSize alone;
+  ErrorSize of_all;
   double level = 0;
   for (const Cell& cell : cells) {
-    if (cell.beyond_bound == 0 || cell.is_in_hole) continue;
-    needs.push_back(cell.need);
-    alone = {std::max(alone.ulp, cell.need.ulp), std::max(alone.abs, cell.need.abs)};
-    level = std::max(level, scale.level(cell.need));
+    if (cell.is_in_hole) continue;
+    of_all = larger(of_all, cell.errors());
+    if (cell.beyond_bound == 0) continue;
+    // An input that was not run may err as much as one that the derived bound only just covers.
+    const ErrorSize need = larger(cell.need, cell.errors());
+    needs.push_back(need);
+    alone = larger(alone, need);
+    level = std::max(level, scale.level(need));
   }
   // How many times the kernel's level one word may allow.
   constexpr double most_looseness = 8;
   const double few_ulps = std::max(4.0, 0x1p-17 / scale.ulp_size);
   const double relative = alone.ulp * scale.ulp_size;
   const bool ulp_suffices = relative <= std::min(most_looseness * level, gross_level);
-  if (ulp_suffices || alone.ulp <= few_ulps) return {.ulp = alone.ulp};
-  if (alone.abs <= most_looseness * level) return {.abs = alone.abs};
+  // A word reads as a promise about every input, so it is one where that costs little.
+  const auto word = [](double needed, double worst) {
+    return worst <= most_looseness * needed ? std::max(needed, worst) : needed;
+  };
+  if (ulp_suffices || alone.ulp <= few_ulps) return {.ulp = word(alone.ulp, of_all.ulp)};
+  if (alone.abs <= most_looseness * level) return {.abs = word(alone.abs, of_all.abs)};
   return both_words(needs, scale);
 }
 

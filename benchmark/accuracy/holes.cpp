@@ -8,14 +8,6 @@
 namespace assay {
 namespace {
 
-ErrorSize errors_of(const Cell& cell) {
-  return {std::max(cell.worst_ulp.error, 0.0), std::max(cell.worst_abs.error, 0.0)};
-}
-
-ErrorSize larger(const ErrorSize& one, const ErrorSize& other) {
-  return {std::max(one.ulp, other.ulp), std::max(one.abs, other.abs)};
-}
-
 // The cells on one side of a suspect.
 struct Flank {
   ErrorSize errors = {};
@@ -34,8 +26,8 @@ class HoleFinder {
 
   std::optional<CellRange> hole_from(size_t first) const {
     if (cells_[first].beyond_bound == 0) return {};
-    const ErrorSize opening = errors_of(cells_[first]);
-    if (!stands_out(opening, errors_of(cells_[first - 1]))) return {};
+    const ErrorSize opening = cells_[first].of_bulk;
+    if (!stands_out(opening, cells_[first - 1].of_bulk)) return {};
     const ErrorSize background = flank(first, -1, shortest_flank_).errors;
     if (!stands_out(opening, background)) return {};
 
@@ -43,7 +35,7 @@ class HoleFinder {
     ErrorSize peak = opening;
     for (size_t next = first + 1; next < cells_.size(); ++next) {
       if (cells_[next].ranks.first - cells_[hole.last].ranks.last > shortest_flank_) break;
-      const ErrorSize errors = errors_of(cells_[next]);
+      const ErrorSize errors = cells_[next].of_bulk;
       if (cells_[next].beyond_bound == 0 || !stands_out(errors, background)) continue;
       hole.last = next;
       peak = larger(peak, errors);
@@ -71,7 +63,7 @@ class HoleFinder {
       if (place >= cells_.size()) return {flank.errors, /*is_ordinary=*/false};
       const Cell& cell = cells_[place];
       covered += cell.ranks.size();
-      flank.errors = larger(flank.errors, errors_of(cell));
+      flank.errors = larger(flank.errors, cell.of_bulk);
       flank.is_ordinary = flank.is_ordinary && cell.has_ordinary_truth;
       flank.is_telling = flank.is_telling || cell.has_telling_truth;
     }

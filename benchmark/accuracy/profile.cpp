@@ -8,6 +8,7 @@
 
 #include "framework/contract/vocabulary.h"
 #include "framework/support/text.h"
+#include "report/accuracy_text.h"
 
 namespace assay {
 namespace {
@@ -31,7 +32,7 @@ double point_number(double x, const InputOrder& order) {
 Real with_three_digits(double value) { return {parse_real(fmt::format("{:.3g}", value))}; }
 
 // The double that is spelt as the nearest f32 is.
-double as_short_f32(double value) { return parse_real(fmt::to_string(static_cast<float>(value))); }
+double as_short_f32(double value) { return parse_real(input_text(value)); }
 
 bool has_finite_inputs(const Witness& witness) {
   return witness.error >= 0 && std::isfinite(witness.x) && std::isfinite(witness.b.value_or(0));

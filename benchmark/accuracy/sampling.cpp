@@ -98,26 +98,36 @@ int64_t Sampler::sample_size(RankRange cell) const {
   return std::min<int64_t>(cell.size(), (is_moderate ? 1024 : 32) / thinning_);
 }
 
+// One at random in each stretch, since even steps would keep the low bits the same.
+void Sampler::add_spread(RankRange cell, int64_t count, std::vector<Rank>& ranks) const {
+  Random random(Random(seed_).bits() + cell.first);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t stretch = cell.size() / count;
+    ranks.push_back(cell.first + i * stretch + random.integer(0, stretch - 1));
+  }
+}
+
 void Sampler::add_sample(RankRange cell, std::vector<Rank>& ranks) const {
   const size_t start = ranks.size();
   ranks.insert(ranks.end(), {cell.first, cell.last});
   ranks.insert(ranks.end(), std::ranges::lower_bound(landmarks_, cell.first),
                std::ranges::upper_bound(landmarks_, cell.last));
-  // One at random in each stretch, since even steps would keep the low bits the same.
-  const int64_t count = sample_size(cell);
-  const int64_t stretch = cell.size() / count;
-  Random random(Random(seed_).bits() + cell.first);
-  for (int64_t i = 0; i < count; ++i) {
-    ranks.push_back(cell.first + i * stretch + random.integer(0, stretch - 1));
-  }
+  add_spread(cell, sample_size(cell), ranks);
   sort_distinct(ranks, start);
 }
 
-std::vector<Rank> Sampler::tail_sample(RankRange range) const {
+void Sampler::add_tail_sample(RankRange cell, std::vector<Rank>& ranks) const {
+  const size_t start = ranks.size();
+  ranks.insert(ranks.end(), {cell.first, cell.last});
+  add_spread(cell, sample_size(cell) / 64, ranks);
+  sort_distinct(ranks, start);
+}
+
+std::vector<Rank> Sampler::tail_probe(RankRange range) const {
   std::vector<Rank> ranks = specials_;
   ranks.insert(ranks.end(), {range.first, range.last});
   Random random(seed_);
-  for (int i = 0; i < 1024 / thinning_; ++i) {
+  for (int i = 0; i < 512 / thinning_; ++i) {
     ranks.push_back(random.integer(range.first, range.last));
     ranks.push_back(order_.rank(random.real(-8, 8)));
     ranks.push_back(order_.rank(random.real(-128, 128)));

@@ -23,10 +23,14 @@ class Sampler {
   void add_sample(RankRange cell, std::vector<Rank>& ranks) const;
   // About how many that gives.
   int64_t sample_size(RankRange cell) const;
-  // The few that short tensors get.
-  std::vector<Rank> tail_sample(RankRange range) const;
+  // Enough to tell whether short tensors get other results.
+  std::vector<Rank> tail_probe(RankRange range) const;
+  // Appends the few of a cell that they get if so.
+  void add_tail_sample(RankRange cell, std::vector<Rank>& ranks) const;
 
  private:
+  void add_spread(RankRange cell, int64_t count, std::vector<Rank>& ranks) const;
+
   const InputOrder& order_;
   uint64_t seed_;
   int thinning_;

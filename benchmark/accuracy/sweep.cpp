@@ -30,7 +30,6 @@ Sweep::Sweep(Subject subject, std::span<Workers> workers)
       range_(declared_ranks(subject_.bulk, 0, contract_of(subject_.task.kernel_info()))),
       meter_(subject_.bulk, contract_of(subject_.task.kernel_info())),
       sampler_(order_, subject_.task.settings->seed, subject_.thinning()),
-      tail_ranks_(sampler_.tail_sample(range_)),
       cells_(first_cells(order_, range_)) {}
 
 void Sweep::run(const Case& fitted, std::span<const Rank> ranks, std::span<Cell> cells,
@@ -56,14 +55,26 @@ void Sweep::measure_cells(std::span<Cell> cells, bool exhaustive, size_t thread)
     cell.inputs = std::ssize(ranks) - before;
   }
   run(subject_.bulk, ranks, cells, thread);
+  for (Cell& cell : cells) cell.of_bulk = cell.errors();
+}
+
+bool Sweep::tail_differs() {
+  if (!subject_.tail) return false;
+  const std::vector<Rank> ranks = sampler_.tail_probe(range_);
+  const Tensor of_bulk = evaluate(subject_.task, subject_.bulk, {ranks}, worker(0)).outputs;
+  const Tensor of_tail = evaluate(subject_.task, *subject_.tail, {ranks}, worker(0)).outputs;
+  for (int64_t i = 0; i < of_bulk.size(); ++i) {
+    const bool are_nan = std::isnan(of_bulk.stored(i)) && std::isnan(of_tail.stored(i));
+    if (of_bulk.stored(i) != of_tail.stored(i) && !are_nan) return true;
+  }
+  return false;
 }
 
 // These inputs may have been counted already, so only their errors are kept.
 void Sweep::measure_tails(std::span<Cell> cells) {
-  if (!subject_.tail) return;
-  const std::span<const Rank> ranks(
-      std::ranges::lower_bound(tail_ranks_, cells.front().ranks.first),
-      std::ranges::upper_bound(tail_ranks_, cells.back().ranks.last));
+  if (!has_own_tail_) return;
+  std::vector<Rank> ranks;
+  for (const Cell& cell : cells) sampler_.add_tail_sample(cell.ranks, ranks);
   const Cells before(cells.begin(), cells.end());
   run(*subject_.tail, ranks, cells, 0);
   for (size_t i = 0; i < cells.size(); ++i) {
@@ -94,6 +105,7 @@ void Sweep::measure(bool exhaustive, const std::function<void(double)>& advance)
     const auto share = static_cast<double>(++done) / static_cast<double>(turns.size());
     if (thread == 0) advance(share);
   });
+  has_own_tail_ = tail_differs();
   measure_tails(cells_);
 }
 

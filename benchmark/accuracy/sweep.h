@@ -39,6 +39,7 @@ class Sweep {
   WorkerClient& worker(size_t thread) { return workers_[thread].of(*subject_.task.backend); }
   void run(const Case& fitted, std::span<const Rank> ranks, std::span<Cell> cells, size_t thread);
   void measure_cells(std::span<Cell> cells, bool exhaustive, size_t thread);
+  bool tail_differs();
   void measure_tails(std::span<Cell> cells);
 
   Subject subject_;
@@ -47,7 +48,7 @@ class Sweep {
   RankRange range_;
   ErrorMeter meter_;
   Sampler sampler_;
-  std::vector<Rank> tail_ranks_;
+  bool has_own_tail_ = false;
   Cells cells_;
 };
 

@@ -54,6 +54,7 @@ static float tanh_pade(float x) {
 }
 
 static float sigmoid_by_tanh(float x) { return 0.5F + 0.5F * tanhf(x / 2); }
+static float silu_by_tanh(float x) { return x * sigmoid_by_tanh(x); }
 static float sigmoid_fast(float x) { return 1 / (1 + exp_fast(-x)); }
 static float gelu_quick(float x) { return x / (1 + expf(-1.702F * x)); }
 static float relu_dropping_nan(float x) { return x > 0 ? x : 0; }
@@ -164,6 +165,7 @@ static const AssayKernel* const kernels[] = {
     KERNEL("tanh_pade", "tanh", f32 | bf16, NULL, tanh_pade),
     KERNEL("tanh_q8", "tanh", q8, NULL, tanhf),
     KERNEL("sigmoid_by_tanh", "sigmoid", f32, NULL, sigmoid_by_tanh),
+    KERNEL("silu_by_tanh", "silu", f32, NULL, silu_by_tanh),
     KERNEL("sigmoid_fast", "sigmoid", f32, NULL, sigmoid_fast),
     KERNEL("gelu_quick", "gelu", f32, NULL, gelu_quick),
     KERNEL("relu_dropping_nan", "relu", f32, NULL, relu_dropping_nan),

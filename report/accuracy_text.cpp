@@ -55,8 +55,10 @@ void print_measured(const Result& result) {
   if (const WorstErrors* const worst = worst_where_right(accuracy)) {
     print_worst(fmt::format("worst {}", unit_of(accuracy)), worst->ulp);
     print_worst("worst abs", worst->abs);
-    const bool is_worse_outside = accuracy.worst && accuracy.worst->ulp.error.value > worst->ulp.error.value;
-    if (is_worse_outside) print_worst(fmt::format("{} outside", unit_of(accuracy)), accuracy.worst->ulp);
+    const bool is_worse_outside =
+        accuracy.worst && accuracy.worst->ulp.error.value > worst->ulp.error.value;
+    if (is_worse_outside)
+      print_worst(fmt::format("{} outside", unit_of(accuracy)), accuracy.worst->ulp);
   }
   std::vector<std::string> apart;
   if (accuracy.flushed > 0)

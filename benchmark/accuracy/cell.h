@@ -36,7 +36,8 @@ struct Cell {
   Witness worst_abs = {};
   // What `ulp`, or else `abs`, must be for the inputs that the derived bound does not cover.
   ErrorSize need = {};
-  // The worst errors before a tail's were added. A tail gets few inputs, which would look like holes.
+  // The worst errors before a tail's were added. A tail gets few inputs, which would look like
+  // holes.
   ErrorSize of_bulk = {};
   double error_ratio = 0;  // under the declared contract
 
@@ -53,7 +54,9 @@ struct Cell {
   bool has_telling_truth = false;
   bool is_in_hole = false;
 
-  ErrorSize errors() const { return {std::max(worst_ulp.error, 0.0), std::max(worst_abs.error, 0.0)}; }
+  ErrorSize errors() const {
+    return {std::max(worst_ulp.error, 0.0), std::max(worst_abs.error, 0.0)};
+  }
   bool is_single() const { return ranks.size() == 1; }
 };
 

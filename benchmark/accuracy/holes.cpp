@@ -1,6 +1,7 @@
 #include "benchmark/accuracy/holes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "benchmark/accuracy/sampling.h"
@@ -70,6 +71,13 @@ class HoleFinder {
     return flank;
   }
 
+  // Of an exp inside: from a gelu's, which wraps round at 10, to one in double, at 709.
+  bool may_be_wrapped_exponent(const CellRange& hole) const {
+    const double start =
+        std::min(std::abs(cells_[hole.first].worst_ulp.x), std::abs(cells_[hole.last].worst_ulp.x));
+    return 8 <= start && start <= 750;
+  }
+
   // Past the end of its domain, a kernel may be right again by chance: where the true value
   // overflows, or all along a stretch in which it is 0 or 1.
   bool is_hole(const CellRange& hole, const ErrorSize& peak) const {
@@ -79,7 +87,8 @@ class HoleFinder {
     const Flank above = flank(hole.last, +1, length);
     if (!below.is_ordinary || !above.is_ordinary) return false;
     const bool is_narrow = width <= binade_ / 4;
-    if (!is_narrow && !(below.is_telling && above.is_telling)) return false;
+    const bool is_telling = below.is_telling && above.is_telling;
+    if (!is_narrow && !is_telling && may_be_wrapped_exponent(hole)) return false;
     const ErrorSize around = larger(below.errors, above.errors);
     return scale_.level(around) < gross_level && stands_out(peak, around);
   }

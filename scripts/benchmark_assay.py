@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures assay itself: its start-up, its speed and memory on small and large cases, and a sweep."""
+"""Measures assay itself: its start-up, small and large cases, and an exhaustive sweep."""
 
 import json
 import os
@@ -79,9 +79,9 @@ def measure_default_suite(folder: Path) -> None:
 def measure_exhaustive_accuracy(folder: Path) -> None:
     """All 2^32 inputs of a native exp, through the worker and the oracle."""
     plugin = build_plugin("cc", ROOT / "tests" / "plugins" / "approximations.c", folder)
-    command = [ASSAY, "accuracy", "--plugin", plugin, "--kernel", "exp_libm", "--exhaustive"]
+    options = ["--plugin", str(plugin), "--kernel", "exp_libm", "--exhaustive"]
     before = os.times()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([ASSAY, "accuracy", *options], stdout=subprocess.DEVNULL, check=True)
     after = os.times()
     user = after.children_user - before.children_user
     system = after.children_system - before.children_system

@@ -65,7 +65,11 @@ void AccuracyRun::measure_task(const Task& task, Findings& findings) {
   }
   Case fitted = *task.test_case;
   try {
-    const auto subject = find_subject(task, workers_[0].of(*task.backend), findings.refusal);
+    WorkerClient& worker = workers_[0].of(*task.backend);
+    std::optional<Subject> subject = find_subject(task, worker, findings.refusal);
+    if (!subject && !task.tuning.empty()) {
+      subject = find_subject(task.with_tuning({}), worker, findings.refusal);
+    }
     if (!subject) return;
     fitted = subject->bulk;
     findings.profiles.push_back(profile_of(*subject));

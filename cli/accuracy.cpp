@@ -28,6 +28,8 @@ int accuracy(AccuracyCommand& options, Program& program) {
   size_t task_count = 0;
   for (const std::vector<Task>& tasks : kernels) task_count += tasks.size();
 
+  // The files start here. They list no cases as missing, since no rerun could measure them.
+  log.expect({});
   AccuracyRun run(options.accuracy, task_count, log);
   for (const std::vector<Task>& tasks : kernels) {
     std::vector<Result> results = run.measure_kernel(tasks);

@@ -146,9 +146,8 @@ def test_a_crash_a_hang_and_an_unwritten_output_fail(assay, select):
 def test_ctrl_c_ends_an_exhaustive_sweep(assay, select):
     command = [assay.program, "accuracy", *select("exp_libm"), "--exhaustive", "--json", "a.json"]
     with subprocess.Popen(command, cwd=assay.folder, stdout=subprocess.DEVNULL) as process:
-        while not (assay.folder / "a.json").exists():
+        while not (assay.folder / "a.json").exists() and process.poll() is None:
             time.sleep(0.05)
-        time.sleep(1)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=30) == 130
     assert assay.read("a.json")["context"]["interrupted"]

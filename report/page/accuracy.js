@@ -1,9 +1,11 @@
 // The errors that `assay accuracy` measured, for the kernels of one function at a time.
-const accuracies = report.accuracy.map((accuracy) => ({ ...accuracy, row: results[accuracy.index] }));
+const accuracies =
+  report.accuracy.map((accuracy) => ({ ...accuracy, row: results[accuracy.index] }));
 
 const kernelLabel = ({ row }) => kernelOf(row) + (row.cpu ? ` (${row.cpu})` : "");
 const elementCost = ({ row, elements }) => (elements ? costOf(row) / elements : 0);
-const powerText = (exponent) => (Math.abs(exponent) > 3 ? `1e${exponent}` : String(Number(`1e${exponent}`)));
+const powerText = (exponent) =>
+  (Math.abs(exponent) > 3 ? `1e${exponent}` : String(Number(`1e${exponent}`)));
 
 // Logarithmic in both directions, with the sizes under 10^least drawn together at 0.
 function signedLogAxis(least, most) {
@@ -28,8 +30,8 @@ function errorAxis(title, errors, isUlp) {
   const [floor, ceiling] = isUlp ? [0.1, 1e8] : [1e-12, 1e3];
   const axis = decadeAxis(title, Math.min(Math.max(low, floor), ceiling / 100, high || floor),
     Math.min(Math.max(high, floor), ceiling));
-  axis.ticks.callback = (value) =>
-    (value <= axis.min ? "≤ " : value >= axis.max ? "≥ " : "") + powerText(Math.round(Math.log10(value)));
+  axis.ticks.callback = (value) => (value <= axis.min ? "≤ " : value >= axis.max ? "≥ " : "") +
+    powerText(Math.round(Math.log10(value)));
   return axis;
 }
 
@@ -54,7 +56,8 @@ function plotErrorCurves(kernels, measure, reach) {
       isPeak: point.error > 16 * Math.max(all[i - 1]?.error, all[i + 1]?.error),
     })),
   }));
-  const label = ({ dataset, raw }) => `${dataset.label}: ${numberText(raw.error)} near x = ${raw.input}`;
+  const label = ({ dataset, raw }) =>
+    `${dataset.label}: ${numberText(raw.error)} near x = ${raw.input}`;
   plot("accuracy-chart", "scatter", { datasets }, {
     scales: { x: x.scale, y }, interaction: { mode: "nearest", intersect: false },
     plugins: { tooltip: { callbacks: { label } } },

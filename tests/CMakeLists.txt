@@ -81,6 +81,13 @@ foreach(target score score_opencl)
   target_compile_options(${target} PRIVATE -O1 -ffp-contract=off)
 endforeach()
 
+# Those of score/test_contracts.py.
+file(GLOB score_contracts_sources CONFIGURE_DEPENDS score/contracts/*.cpp)
+assay_plugin(score_contracts ${CMAKE_CURRENT_BINARY_DIR}/plugins/score_contracts
+  score/score.cpp ${score_contracts_sources})
+assay_expose_folder(score_contracts PRIVATE)
+target_compile_options(score_contracts PRIVATE -O2 -ffp-contract=off)
+
 # Those of fast_paths/, which are timed too.
 file(GLOB_RECURSE fast_path_sources CONFIGURE_DEPENDS fast_paths/*.cpp)
 assay_plugin(fast_paths ${CMAKE_CURRENT_BINARY_DIR}/plugins/fast_paths

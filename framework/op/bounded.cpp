@@ -57,14 +57,16 @@ Bounded Sum::error_of_partials() const {
   const double parts = std::min(count, std::max(16.0, static_cast<double>(terms_.count) / 32));
   const double largest = largest_partial(terms_);
   const double spread = std::sqrt(terms_.squares + terms_.finite_total * terms_.finite_total);
-  // Half of what an accumulator gets for as many roundings, which is still above their true RMS.
-  const double of_running_total = std::sqrt(parts) / 2;
+  // A third of what an accumulator gets for as many roundings. Each has a variance of at most u²/3
+  // of its square, and the totals have a mean square of at most spread²/3, so that is still their
+  // largest RMS. With more, a narrow accumulator would pass the RMS test on all but large outputs.
+  const double of_running_total = std::sqrt(parts) / 3;
   return {.bound = format.unit * (terms_.magnitude + parts * largest) +
                    (count + parts) * format.min_normal,
           .rms = format.unit * spread * std::hypot(1, of_running_total) +
                  std::sqrt(count) * format.min_normal,
           .may_overflow = largest * (1 + parts * format.unit) > format.max,
-          .rms_multiple = 2 * of_random_walk};
+          .rms_multiple = 3 * of_random_walk};
 }
 
 Bounded Sum::result() const {

@@ -33,6 +33,10 @@ bool suits_winograd(const Call& call, const ConvolutionGeometry& geometry) {
          std::ranges::all_of(geometry.sides, is_dense);
 }
 
+bool has_nan(std::span<const double> values) {
+  return std::ranges::any_of(values, [](double value) { return std::isnan(value); });
+}
+
 // The roundings of transformed values to fewer bits than the accumulator's, and the range that
 // they all leave.
 struct Narrowing {
@@ -93,6 +97,7 @@ void WinogradErrors::measure_tiles(int64_t pixel, int64_t group) {
   const Pixel out = geometry_.pixel(pixel);
   const int64_t reach = arithmetic_.shortcuts.winograd_side - 1;
   tile_sizes_ = {std::vector<double>(geometry_.depth)};
+  window_has_nan_ = false;
   std::vector<double> values(geometry_.depth);
   for (int64_t tap_y = -reach; tap_y < 3 + reach; ++tap_y) {
     for (int64_t tap_x = -reach; tap_x < 3 + reach; ++tap_x) {
@@ -100,6 +105,8 @@ void WinogradErrors::measure_tiles(int64_t pixel, int64_t group) {
       if (!source) continue;
       read_reals(*x_, *source + group * geometry_.depth, values);
       for (int64_t k = 0; k < geometry_.depth; ++k) tile_sizes_.add(k, values[k]);
+      const bool in_window = 0 <= tap_y && tap_y < 3 && 0 <= tap_x && tap_x < 3;
+      if (in_window && !tile_sizes_.all_are_finite && has_nan(values)) window_has_nan_ = true;
     }
   }
 }
@@ -133,10 +140,12 @@ Bounded WinogradErrors::of_transforms(int64_t pixel, int64_t filter) {
                              .rms = std::sqrt(narrowing.squared_units * terms.squares),
                              .rms_multiple = 8});
   error.bound += axis.sum * axis.sum * narrowing.min_normal * operand_sizes;
-  // A NaN or an infinity reaches its whole tile.
-  error.may_overflow =
+  // A NaN or an infinity reaches its whole tile. But no transform turns a NaN into anything else,
+  // so an output with one in its own window gets no such freedom.
+  const bool leaves_the_range =
       !tile_sizes_.all_are_finite || !of_filter.all_are_finite ||
       std::max(terms.magnitude, transform_growth * largest_operand) > narrowing.max;
+  error.may_overflow = leaves_the_range && !window_has_nan_;
   return error;
 }
 

@@ -38,6 +38,7 @@ class WinogradErrors {
   std::shared_ptr<std::vector<Sizes>> filter_sizes_;  // of each one's taps
   // Of one group's pixels in any tile that may hold one output pixel.
   Sizes tile_sizes_;
+  bool window_has_nan_ = false;
   std::pair<int64_t, int64_t> measured_ = {-1, -1};
 };
 

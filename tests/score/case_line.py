@@ -43,7 +43,7 @@ class Case:
         x = self.shapes[0]
         if self.op == "matmul":
             return x[-2] if self.flag("transpose_a") else x[-1]
-        if self.op == "conv2d":
+        if self.op in ("conv2d", "fully_connected"):
             return self.shapes[1][-1]
         if self.op == "layer_norm":
             return math.prod(self.shapes[1])

@@ -67,6 +67,10 @@ def has_corner_tile(case):
     return all(size > 32 and size % 32 != 0 for size in (rows, columns))
 
 
+def has_bias_with_tail(case):
+    return len(case.shapes) > 2 and case.shapes[2][0] > 4 and case.shapes[2][0] % 4 != 0
+
+
 def has_rows(case):
     return len(case.shapes[0]) > 1
 
@@ -182,6 +186,7 @@ BY_KERNEL = {
     ),
     "parameters.first_scale": dict(cases=is_per_channel),
     "parameters.fixed_epsilon": dict(cases=lambda case: case.number("epsilon") != 1e-5),
+    "parameters.flips_the_filter": dict(cases=lambda case: math.prod(case.shapes[1][1:3]) > 1),
     "parameters.ignores_beta": dict(cases=lambda case: case.number("beta") != 1),
     "parameters.ignores_last": dict(cases=lambda case: case.flag("last")),
     "parameters.keeps_at_score_threshold": dict(cases=has_equal_scores),
@@ -267,6 +272,7 @@ BY_KERNEL = {
     "vector_tail.43_of_64": dict(cases=leaves(43, 64)),
     "vector_tail.channels": dict(cases=has_tail(4, longer_than=16)),
     "vector_tail.long_row": dict(cases=has_tail(4, longer_than=1024)),
+    "vector_tail.no_bias": dict(cases=has_bias_with_tail),
     "vector_tail.past_a_block": dict(cases=has_tail(4096, longer_than=4096)),
     "vector_tail.past_a_depth_block": dict(cases=has_tail(256, longer_than=256)),
 }

@@ -6,9 +6,10 @@ const AssayPlugin* assay_plugin() {
 #ifdef SCORE_OPENCL
   score::add_opencl(kernels);
 #else
-  for (const auto add : {score::add_elementwise, score::add_memory, score::add_movement,
-                         score::add_normalization, score::add_products, score::add_quantized,
-                         score::add_reductions, score::add_suppression, score::add_windows}) {
+  for (const auto add :
+       {score::add_convolutions, score::add_elementwise, score::add_memory, score::add_movement,
+        score::add_normalization, score::add_products, score::add_quantized, score::add_reductions,
+        score::add_suppression, score::add_windows}) {
     add(kernels);
   }
 #endif

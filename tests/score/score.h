@@ -80,6 +80,7 @@ int64_t broadcast_index(const Tensor& operand, const Tensor& result, int64_t ind
 // The strides of a dense `shape` under broadcasting to `rank` axes.
 Sizes broadcast_strides(std::span<const int64_t> shape, int rank);
 
+void add_convolutions(Kernels& kernels);
 void add_elementwise(Kernels& kernels);
 void add_memory(Kernels& kernels);
 void add_movement(Kernels& kernels);

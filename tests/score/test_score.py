@@ -40,7 +40,7 @@ def objections(results):
 def rejected(assay, plugin, names, *arguments):
     """The kernels that fail a listed case. Each must fail for its planted fault alone."""
     selection = ("--plugin", assay.plugin(plugin), "--kernel", ",".join(names))
-    listed = ("--generate", 0, "--shrink", 0)
+    listed = ("--generate", 0, "--shrink", 0, "--suggest", 0)
     results = assay.results("validate", *selection, *listed, *arguments, status=1)
     mismatches = objections(results)
     assert not mismatches, "\n".join(mismatches)
@@ -106,7 +106,8 @@ def test_an_instruction_that_the_core_lacks_is_caught(assay, tmp_path):
     subprocess.run([*compiler, include, "-", "-o", plugin], input=unguarded, text=True, check=True)
 
     selection = ("--plugin", plugin, "--case", "relu f32:4 fill=uniform")
-    results = assay.results("validate", *selection, "--cpu", "cortex-a53,neoverse-n1", status=1)
+    cores = ("--cpu", "cortex-a53,neoverse-n1")
+    results = assay.results("validate", *selection, *cores, "--suggest", 0, status=1)
     assert {result["cpu"]: result["status"] for result in results} == {
         "cortex-a53": "crash",
         "neoverse-n1": "pass",

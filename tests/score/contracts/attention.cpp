@@ -110,7 +110,7 @@ void add_attention(DeclaredKernels& kernels) {
 
   correct("quartic", f32, "exp.ulp=700", {.exp = quartic_exp});
   // As for softmax, the word allows the rescaling of an online sum too.
-  faulty("too_coarse.by_exp", f32, "exp.ulp=200", {.exp = estimated_exp(2400)});
+  faulty("too_coarse.by_exp", f32, "exp.ulp=200", {.exp = estimated_exp(3200)});
 
   const Summation in_f16 = {.accumulator = to_f16};
   correct("f16_sum", f16, "accumulator=f16", {.sum = in_f16});

@@ -24,8 +24,13 @@ float briefly_reduced_sin(float x) {
   return static_cast<float>(std::sin(x - turns * (2 * std::numbers::pi)));
 }
 
-// As CUDA's __fdividef, whose reciprocal is flushed past 2^126.
-float fast_divide(float a, float b) { return std::abs(b) > 0x1p126F ? a * (0 / b) : a / b; }
+// Newton's steps from an estimate of 1/b, whose exponent wraps around for the largest b.
+float fast_divide(float a, float b) {
+  if (std::abs(b) < 0x1p-126F) return a / b;
+  double reciprocal = std::bit_cast<float>(0x7ef311c7U - std::bit_cast<uint32_t>(b));
+  for (int step = 0; step < 4; ++step) reciprocal *= 2 - b * reciprocal;
+  return static_cast<float>(a * reciprocal);
+}
 
 // 1% too large from `low` to `high`.
 Run exp_wrong_in(float low, float high) {
@@ -48,11 +53,11 @@ void add_domains(DeclaredKernels& kernels) {
   kernels.correct({"brief_reduction", "sin", f32, "domain=-1000,1000"},
                   mapping(briefly_reduced_sin));
 
-  const std::string of_divisor = "domain.b=-8e37,8e37";
-  kernels.correct({"flushed_reciprocal", "div", f32, of_divisor}, mapping_pairs(fast_divide));
+  const std::string of_divisor = "domain.b=-1e37,1e37";
+  kernels.correct({"newton", "div", f32, of_divisor}, mapping_pairs(fast_divide));
   kernels.faulty(
       {"in_domain.at_the_divisors_end", "div", f32, of_divisor},
-      mapping_pairs([](float a, float b) { return b == -8e37F ? 0 : fast_divide(a, b); }));
+      mapping_pairs([](float a, float b) { return b == -1e37F ? 0 : fast_divide(a, b); }));
   kernels.faulty({"in_domain.in_the_other_input", "div", f32, of_divisor},
                  mapping_pairs([](float a, float b) {
                    return std::isfinite(a) && std::abs(a) > 0x1p126F ? 0 : fast_divide(a, b);

@@ -19,10 +19,9 @@ OTHER_WORDS = {
     # These have as many bits, and only values near f16's limits tell them apart.
     "f16_operands.attention": ["operands=tf32"],
     "f16_operands.matmul": ["operands=tf32"],
-    # A narrow sum that is short, or in eight lanes, errs no more than a running total may.
+    # A narrow sum in eight lanes errs no more than a running total may.
     "bf16_lanes.reduce_sum": ["rounds=partials"],
     "f16_lanes.reduce_mean": ["rounds=partials"],
-    "f16_sum.conv2d": ["rounds=partials,sum"],
     # A word that allows as much is tried earlier.
     "f16_sum.attention": ["rounds=scores", "exp.ulp"],
     "quartic.attention": ["operands=tf32"],

@@ -132,7 +132,7 @@ void add_convolutions(Kernels& kernels) {
   };
   for (const char* op : {"conv2d", "depthwise_conv2d", "conv2d_transpose"}) {
     add("correct.tap_by_tap", op, f32, Convolution::right);
-    add("narrow_operands.tf32", op, f32, Convolution::tf32);
+    add("narrow_operands.tf32_operands", op, f32, Convolution::tf32);
     add("vector_tail.no_bias", op, f32, Convolution::no_bias_in_the_tail);
   }
   add("narrow_operands.f16_accumulator", "conv2d", f16, Convolution::f16_accumulator);

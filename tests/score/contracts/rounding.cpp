@@ -14,7 +14,7 @@ float to_tf32(float value) { return keep_bits(value, 11); }
 float to_tf32_ties_away(float value) {
   if (!std::isfinite(value)) return value;
   constexpr uint32_t half_a_step = 1U << 12;
-  return to_tf32_truncated(std::bit_cast<float>(std::bit_cast<uint32_t>(value) + half_a_step));
+  return std::bit_cast<float>((std::bit_cast<uint32_t>(value) + half_a_step) >> 13 << 13);
 }
 
 float to_tf32_truncated(float value) { return keep_bits(value, 11, /*nearest=*/false); }

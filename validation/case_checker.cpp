@@ -217,7 +217,7 @@ Verdict CaseChecker::check_turns(WorkerClient& worker, const Task& task, const C
     Verdict varied = check_variants(worker, task, contract, batch[0], outcome.outputs[0], {});
     if (varied.status != Status::pass) return in_turn(std::move(varied), 0, turns);
   }
-  if (turns.is_thorough() && turns.coverage() < 1) {
+  if (turns.is_thorough() && !case_.generated && turns.coverage() < 1) {
     passed.note = fmt::format("a lost term would show at only {:.2g}% of the positions",
                               100 * turns.coverage());
   }

@@ -65,17 +65,23 @@ Turns::Turns(const Case& fitted, const Contract& contract, uint64_t seed, Pace p
   stretches_ = parts_of(sums_.terms, terms_.at_once);
 
   // Turns do not depend on the fill, so only the cases of two fills spend much time on them.
-  is_thorough_ =
-      pace != Pace::sanitized && (fill == fitted.op->fills.front() || fill == Fill::exact);
+  const std::vector<Fill>& fills = fitted.op->fills;
+  const Fill of_long_rows = std::ranges::count(fills, Fill::exact) > 0 ? Fill::exact : Fill::positive;
+  is_thorough_ = pace != Pace::sanitized && (fill == fills.front() || fill == of_long_rows);
   const auto within = [&](double seconds) {
     return static_cast<int64_t>(seconds / seconds_of_a_turn(fitted, sums_, pace));
   };
   const int64_t for_every_position = parts_of(stretches_, sums_.rows);
-  const int64_t needed = std::min(for_every_position, within(is_thorough_ ? 30 : 0.003));
+  // A part of the positions is not worth as long as all of them, and generated cases are many.
+  double seconds = for_every_position <= within(30) ? 30 : 2;
+  if (!is_thorough_) seconds = 0.1;
+  if (fitted.generated) seconds = 0.003;
+  const int64_t needed = std::min(for_every_position, within(seconds));
   // A sum may cancel by chance, and if there are few others then zeros would pass that turn.
   const int64_t against_chance = fitted.signature.outputs[0].size() < 4 ? 4 : 1;
   const int64_t wanted = std::max(stretches_, against_chance);
-  const int64_t for_every_row = std::min(wanted, within(is_thorough_ ? 0.02 : 0));
+  const int64_t for_every_row =
+      std::min(wanted, within(is_thorough_ ? std::min(seconds, 0.02) : 0));
   const bool gets_one = pace == Pace::sanitized || !terms_.can_show;
   count_ = gets_one ? 1 : std::max({needed, for_every_row, int64_t{1}});
 

@@ -22,12 +22,6 @@ OTHER_WORDS = {
     # A narrow sum in eight lanes errs no more than a running total may.
     "bf16_lanes.reduce_sum": ["rounds=partials"],
     "f16_lanes.reduce_mean": ["rounds=partials"],
-    # A word that allows as much is tried earlier.
-    "f16_sum.attention": ["rounds=scores", "exp.ulp"],
-    "quartic.attention": ["operands=tf32"],
-    "stored_transforms.conv2d": ["algorithm=winograd2", "rounds=partials"],
-    # The domain of a softmax must hold its usual values, up to 1,000.
-    "unshifted.softmax": [],
 }
 
 

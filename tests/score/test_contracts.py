@@ -146,7 +146,7 @@ def test_no_contract_is_offered_for_a_gross_fault(assay):
     gross = kernels(
         assay,
         *("lost_term.split_k.*", "lost_term.tf32.matmul", "lost_term.two_passes.*"),
-        *("in_domain.at_zero.*", "in_domain.in_a_band.*"),
+        *("edge_tile.*", "in_domain.at_zero.*", "in_domain.in_a_band.*"),
     )
     for name, results in on_listed_cases(assay, gross, "--suggest", 300, status=1).items():
         failure = failures(results)[0]

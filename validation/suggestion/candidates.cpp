@@ -147,19 +147,31 @@ std::vector<Candidate> candidates_for(const Case& failing, bool names_dtype) {
   if (has_result_errors && !is_elementwise(op)) {
     candidates.push_back({.dials = {ulp_dial(ulp, dtype, 1)}});
   }
+  // The functions go first, since a cut that is not replayed allows much more.
   for (const auto* alone :
-       {&offer.repeated_roundings, &offer.cuts, &offer.algorithms, &offer.functions}) {
+       {&offer.repeated_roundings, &offer.functions, &offer.cuts, &offer.algorithms}) {
     append(candidates, *alone);
   }
   append_pairs(candidates, offer.roundings, offer.repeated_roundings);
-  append_pairs(candidates, offer.algorithms, offer.repeated_roundings);
-  for (const auto* firsts : {&offer.roundings, &offer.cuts}) {
-    append_pairs(candidates, *firsts, offer.algorithms);
-    append_pairs(candidates, *firsts, offer.functions);
-  }
+  append_pairs(candidates, offer.algorithms,
+               {offer.repeated_roundings.rbegin(), offer.repeated_roundings.rend()});
+  append_pairs(candidates, offer.roundings, offer.algorithms);
+  append_pairs(candidates, offer.cuts, offer.algorithms);
   append(candidates, offer.accumulators);
+  append_pairs(candidates, offer.roundings, offer.functions);
+  append_pairs(candidates, offer.cuts, offer.functions);
   if (has_result_errors) append_result_errors(candidates, ulp, absolute, dtype);
   return candidates;
+}
+
+// The transforms magnify so coarse a rounding to the size of a term.
+bool hides_faults(const Contract& contract, DType dtype) {
+  if (!contract.choices.contains("algorithm")) return false;
+  const bool rounds_often =
+      contract.chooses("rounds", "partials") || contract.chooses("rounds", "transforms");
+  const bool has_8_bits =
+      contract.chooses("operands", "bf16") || (dtype == DType::bf16 && rounds_often);
+  return has_8_bits || contract.choices.contains("accumulator");
 }
 
 std::string largest_errors_text(DType dtype) {

@@ -26,6 +26,9 @@ struct Candidate {
 // With `names_dtype`, `ulp` and `abs` are for the case's dtype alone.
 std::vector<Candidate> candidates_for(const Case& failing, bool names_dtype);
 
+// Whether it lets so much pass that it should never be suggested.
+bool hides_faults(const Contract& contract, DType dtype);
+
 // "ulp=65536 or abs=0.003". A larger error is taken for a fault.
 std::string largest_errors_text(DType dtype);
 

@@ -54,7 +54,7 @@ FailedTask long_sweep_like(const FailedTask& failure) {
 DomainSearch::DomainSearch(ContractTrials& trials) : trials_(trials) {
   const FailedTask& failure = trials.failures().front();
   const Op& op = *failure.fitted->op;
-  ValueRange usual{-1000, 1000};
+  ValueRange usual{-16, 16};
   if (is_elementwise(op)) {
     usual = {op.fills.front() == Fill::positive ? 0.25 : -1, 1};
     trials.add_witness(sweep_.emplace(long_sweep_like(failure)));
@@ -122,6 +122,7 @@ std::optional<Contract> DomainSearch::widened(Contract words) {
 }
 
 bool DomainSearch::is_roomy(const Contract& words) const {
+  if (!sweep_) return true;
   constexpr double room = 8;
   return std::ranges::all_of(words.domains, [&](const auto& entry) {
     if (!narrowest_.domains.contains(entry.first)) return true;

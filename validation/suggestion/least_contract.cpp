@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "validation/contract.h"
+
 namespace assay {
 namespace {
 
@@ -32,6 +34,10 @@ Contract with_headroom(Contract words, const Candidate& candidate) {
 LeastContract::LeastContract(ContractTrials& trials, bool names_dtype) : trials_(trials) {
   const Case& fitted = *trials.failures().front().fitted;
   candidates_ = candidates_for(fitted, names_dtype);
+  const Contract own{.choices = contract_of(trials.failures().front().task.kernel_info()).choices};
+  std::erase_if(candidates_, [&](const Candidate& candidate) {
+    return hides_faults(with_words(own, candidate.words), case_dtype(fitted));
+  });
   if (std::ranges::none_of(trials.failures(), is_ordinary)) {
     std::erase_if(candidates_, std::mem_fn(&Candidate::needs_ordinary_failure));
   }

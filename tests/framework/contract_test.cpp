@@ -1,14 +1,13 @@
-#include <gmock/gmock.h>
+#include <gtest/gtest.h>
 
 #include "framework/contract/contract_parser.h"
 
 namespace assay {
 namespace {
 
-using testing::ElementsAre;
-using testing::IsEmpty;
+using Words = std::vector<std::string>;
 
-std::vector<std::string> loosened(std::string_view before, std::string_view after) {
+Words loosened(std::string_view before, std::string_view after) {
   return loosened_words(parse_stored_contract(before), parse_stored_contract(after));
 }
 
@@ -27,20 +26,19 @@ TEST(Contract, AddedWordsAllowWhatEitherDoes) {
 }
 
 TEST(Contract, ACoarserChoiceIsLooser) {
-  EXPECT_THAT(loosened("operands=tf32", "operands=bf16"),
-              ElementsAre("operands=tf32 -> operands=bf16"));
-  EXPECT_THAT(loosened("operands=bf16", "operands=tf32"), IsEmpty());
-  EXPECT_THAT(loosened("algorithm=winograd2", "algorithm=winograd4"), testing::SizeIs(1));
-  EXPECT_THAT(loosened("algorithm=winograd4", "algorithm=winograd2"), IsEmpty());
-  EXPECT_THAT(loosened("rounds=sum", "rounds=sum,partials"), testing::SizeIs(1));
-  EXPECT_THAT(loosened("rounds=sum,partials", "rounds=sum"), IsEmpty());
-  EXPECT_THAT(loosened("", "domain=-inf,inf"), ElementsAre("domain=-inf,inf"));
+  EXPECT_EQ(loosened("operands=tf32", "operands=bf16"), Words{"operands=tf32 -> operands=bf16"});
+  EXPECT_EQ(loosened("operands=bf16", "operands=tf32"), Words{});
+  EXPECT_EQ(loosened("algorithm=winograd2", "algorithm=winograd4").size(), 1U);
+  EXPECT_EQ(loosened("algorithm=winograd4", "algorithm=winograd2"), Words{});
+  EXPECT_EQ(loosened("rounds=sum", "rounds=sum,partials").size(), 1U);
+  EXPECT_EQ(loosened("rounds=sum,partials", "rounds=sum"), Words{});
+  EXPECT_EQ(loosened("", "domain=-inf,inf"), Words{"domain=-inf,inf"});
 }
 
 TEST(Contract, TheWordForANarrowAccumulatorIsNoLooserThanTheTrait) {
   const Contract word = parse_stored_contract("accumulator=f16");
-  EXPECT_THAT(loosened_words({.narrow_accumulator = true}, word), IsEmpty());
-  EXPECT_THAT(loosened_words({}, word), ElementsAre("accumulator=f16"));
+  EXPECT_EQ(loosened_words({.narrow_accumulator = true}, word), Words{});
+  EXPECT_EQ(loosened_words({}, word), Words{"accumulator=f16"});
 }
 
 }  // namespace

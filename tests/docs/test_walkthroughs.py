@@ -1,4 +1,4 @@
-"""docs/life-of-a-case.md shows what its commands really print."""
+"""The pages that walk through a kernel show what their commands really print."""
 
 import json
 import os
@@ -14,11 +14,9 @@ def without_duration(text):
     return re.sub(r" in [\d.]+ s$", "", text, flags=re.MULTILINE)
 
 
-def test_the_page_shows_real_output(assay):
-    page = (assay.source / "docs/life-of-a-case.md").read_text()
-    (kernel,) = blocks(page, "c")
-    (assay.folder / "row_sum.c").write_text(kernel)
-    (assay.folder / "framework").symlink_to(assay.source / "framework")
+def assert_real_output(assay, page):
+    for folder in ("framework", "examples"):
+        (assay.folder / folder).symlink_to(assay.source / folder)
     env = {**os.environ, "PATH": f"{assay.program.parent}:{os.environ['PATH']}"}
 
     transcript = "".join(blocks(page, "console"))
@@ -29,5 +27,15 @@ def test_the_page_shows_real_output(assay):
         )
         assert without_duration(done.stdout) == without_duration(shown), done.stderr
 
+
+def test_an_approximate_kernel_goes_from_red_to_green(assay):
+    assert_real_output(assay, (assay.source / "docs/contracts.md").read_text())
+
+
+def test_the_life_of_a_case(assay):
+    page = (assay.source / "docs/life-of-a-case.md").read_text()
+    (kernel,) = blocks(page, "c")
+    (assay.folder / "row_sum.c").write_text(kernel)
+    assert_real_output(assay, page)
     results = json.loads((assay.folder / "results.json").read_text())["results"]
     assert results == [json.loads(block) for block in blocks(page, "json")]

@@ -11,7 +11,7 @@ target_precompile_headers(assay_cli PRIVATE <CLI/CLI.hpp>)
 # an inline function the linker keeps the first, so the least optimized folders come last.
 add_library(assay_shared SHARED)
 add_library(assay::assay ALIAS assay_shared)
-foreach(folder framework reference validation report benchmark datasets cli)
+foreach(folder framework reference validation benchmark datasets report cli)
   target_sources(assay_shared PRIVATE $<TARGET_OBJECTS:assay_${folder}>)
 endforeach()
 target_compile_features(assay_shared PUBLIC cxx_std_20)
@@ -19,7 +19,7 @@ target_include_directories(assay_shared PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/framework/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(assay_shared PRIVATE assay_cli)
 target_link_options(assay_shared PRIVATE
-  LINKER:-Bsymbolic-functions,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/program/exports.map)
+  LINKER:--gc-sections,-Bsymbolic-functions,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/program/exports.map)
 set_target_properties(assay_shared PROPERTIES
   OUTPUT_NAME assay EXPORT_NAME assay SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${ASSAY_TREE}/lib)
 

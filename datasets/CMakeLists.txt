@@ -8,6 +8,6 @@ endif()
 assay_library(datasets FOLDERS generation patterns suites onnx)
 target_link_libraries(assay_datasets PUBLIC assay_reference PRIVATE ONNX::onnx re2 ${CMAKE_DL_LIBS})
 
-# Reading a model and listing a suite take little time, and optimizing them takes long.
+# Reading a model and listing a suite take little time, and a bundle should be small.
 file(GLOB unhurried onnx/*.cpp suites/*.cpp)
-set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS -Os)

@@ -20,7 +20,7 @@ check_linker_flag(C -static ASSAY_LINKS_STATICALLY)
 if(ASSAY_LINKS_STATICALLY AND ASSAY_ARCHITECTURE MATCHES "^(x86_64|aarch64)$")
   add_executable(assay_worker_starter worker/starter/starter.c)
   target_compile_definitions(assay_worker_starter PRIVATE _GNU_SOURCE)
-  target_link_options(assay_worker_starter PRIVATE -static -s)
+  target_link_options(assay_worker_starter PRIVATE -static -s LINKER:--gc-sections)
   set_target_properties(assay_worker_starter PROPERTIES
     OUTPUT_NAME worker-starter RUNTIME_OUTPUT_DIRECTORY ${ASSAY_WORKER_FOLDER})
   add_dependencies(assay_worker assay_worker_starter)

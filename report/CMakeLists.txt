@@ -14,5 +14,6 @@ add_custom_command(OUTPUT ${page}
 find_package(nlohmann_json REQUIRED)
 
 assay_library(report)
+target_compile_options(assay_report PRIVATE -Os)  # it runs once, and a bundle should be small
 target_sources(assay_report PRIVATE ${page})
 target_link_libraries(assay_report PUBLIC assay_framework PRIVATE nlohmann_json::nlohmann_json)

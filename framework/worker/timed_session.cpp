@@ -41,12 +41,16 @@ bool TimedSession::has_own_layout() const {
   return context_.kernel.load != nullptr || context_.kernel.store != nullptr;
 }
 
+// Once the case's own inputs have been run, their result may be remembered, and the screen would no
+// longer show a kernel that looks it up.
+bool TimedSession::may_start_series() const { return has_screened_ || checks_made_ == 0; }
+
 bool TimedSession::may_lead_in() const {
   // Tensors that about fill the last level of cache lose most by staging, and take longer.
   constexpr size_t large_bytes = 8 << 20;
   const double longest_led_in_ns = tensors_.bytes() > large_bytes ? 4e6 : 1e6;
   const bool is_short = last_run_ns_ > 0 && last_run_ns_ < longest_led_in_ns;
-  const bool may_repeat = request_.cold_bytes == 0 && !has_own_layout();
+  const bool may_repeat = request_.cold_bytes == 0 && !has_own_layout() && may_start_series();
   // It hides the latency of a launch, and brings back what staging drove out of the caches.
   const bool has_a_use = context_.target_traits.uses_device || has_outputs();
   return is_short && may_repeat && has_a_use;
@@ -71,11 +75,16 @@ void TimedSession::screen() {
 protocol::Samples TimedSession::take(protocol::TakeSamples request) {
   constexpr int samples_for_a_check = 6;
   const bool is_exact_count = request.count_events && has_instruction_counter();
+  // By then it is known whether the kernel is short enough for a series.
+  constexpr int samples_before_a_check = 3;
+  if (!may_start_series()) request.runs = 1;
   if ((request.runs > 1 || may_lead_in()) && !has_screened_ && has_outputs()) screen();
   if (kept_.has_unwritten()) request.runs = 1;
   protocol::Samples reply;
   for (uint32_t i = 0; i < request.count; ++i) {
-    const bool may_check = has_outputs() && last_run_ns_ > 0;
+    const bool may_check = has_outputs() && last_run_ns_ > 0 &&
+                           (has_screened_ || samples_taken_ >= samples_before_a_check);
+    ++samples_taken_;
     // Checks grow rarer as they add up, so that a long timing is not mostly checks.
     if (may_check && chance_.one_in(samples_for_a_check + checks_made_)) check();
     reply.samples.push_back(is_exact_count ? count_exactly(request) : sample(request));

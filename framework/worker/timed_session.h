@@ -28,6 +28,7 @@ class TimedSession {
  private:
   bool has_outputs() const { return !request_.call.outputs.empty(); }
   bool has_own_layout() const;
+  bool may_start_series() const;
   bool may_lead_in() const;
   CacheSweep* cache_sweep();
   protocol::Sample measure(const protocol::TakeSamples& request);
@@ -53,6 +54,7 @@ class TimedSession {
   ClockRecord clock_record_;
   double last_run_ns_ = 0;
   uint32_t most_calls_ = 1;  // of run in one sample, with its lead-in
+  int samples_taken_ = 0;
   int checks_made_ = 0;
   bool has_screened_ = false;
   bool has_counted_ = false;

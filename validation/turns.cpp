@@ -66,7 +66,8 @@ Turns::Turns(const Case& fitted, const Contract& contract, uint64_t seed, Pace p
 
   // Turns do not depend on the fill, so only the cases of two fills spend much time on them.
   const std::vector<Fill>& fills = fitted.op->fills;
-  const Fill of_long_rows = std::ranges::count(fills, Fill::exact) > 0 ? Fill::exact : Fill::positive;
+  const Fill of_long_rows =
+      std::ranges::count(fills, Fill::exact) > 0 ? Fill::exact : Fill::positive;
   is_thorough_ = pace != Pace::sanitized && (fill == fills.front() || fill == of_long_rows);
   const auto within = [&](double seconds) {
     return static_cast<int64_t>(seconds / seconds_of_a_turn(fitted, sums_, pace));

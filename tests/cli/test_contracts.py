@@ -88,7 +88,9 @@ def test_a_bare_file_has_a_contract(assay):
 def test_a_kernel_never_meets_a_value_outside_its_domain(assay, select):
     assay("validate", *select("fussy"), "--generate", 100)
     assay("fuzz", *select("fussy"), "--count", 100)
-    assay("bench", *select("fussy"), "--case", "relu f32:9", "--repetitions", 3, "--ceilings", "none")
+    assay(
+        "bench", *select("fussy"), "--case", "relu f32:9", "--repetitions", 3, "--ceilings", "none"
+    )
     cases = ("--case", "relu f32:2=-2.5,300", "--case", "relu f32:2=1,301")
     inside, outside = assay.results("validate", *select("fussy"), *cases)
     assert (inside["status"], outside["status"]) == ("pass", "unsupported")
@@ -147,7 +149,10 @@ def test_a_real_fault_gets_no_contract(assay, select, kernel):
 def test_known_failures_and_suggest_0_get_no_suggestion(assay, select):
     (assay.folder / "known.txt").write_text("approximate/rough # it is rough\n")
     for options, status in ((("--known", "known.txt"), 0), (("--suggest", 0), 1)):
-        assert "ontract" not in assay("validate", *select("rough"), *EXP, *options, status=status).stdout
+        assert (
+            "ontract"
+            not in assay("validate", *select("rough"), *EXP, *options, status=status).stdout
+        )
 
 
 @pytest.mark.parametrize(
@@ -175,7 +180,9 @@ def test_compare_fails_a_loosened_contract(assay, select, old, new, shown):
 def test_a_build_with_a_looser_contract_fails_against_the_old(assay):
     source = (assay.source / "examples/approximate/fast_exp.c").read_text()
     for name, words in (("old", "ulp=400"), ("new", "ulp=500")):
-        (assay.folder / "exp.c").write_text(source.replace('contract = ""', f'contract = "{words}"'))
+        (assay.folder / "exp.c").write_text(
+            source.replace('contract = ""', f'contract = "{words}"')
+        )
         assay.compile(f"{name}.so", assay.folder / "exp.c", "-lm")
     timing = (*EXP, "--repetitions", 3, "--ceilings", "none")
     done = assay("bench", "--plugin", "new.so", "--against", "old.so", *timing, status=1)

@@ -81,6 +81,6 @@ def test_an_honest_narrow_accumulator_has_a_real_pass(assay):
     assay.need_aarch64()
     case = "fully_connected f16:1x4096 f16:256x4096 fill=uniform"
     [result] = assay.results("validate", "--backend", "neon", "--kernel", "*fp16", "--case", case)
-    assert result["allowances"] == ["narrow_accumulator"]
+    assert result["allowances"] == ["accumulator=f16"]
     assert result["status"] == "pass"
     assert not result.get("vacuous")

@@ -18,9 +18,7 @@ namespace {
 class Inquiry {
  public:
   Inquiry(const std::vector<FailedTask>& failures, double seconds)
-      : task_(failures.front().task),
-        own_(contract_of(task_.kernel_info())),
-        seconds_(seconds) {
+      : task_(failures.front().task), own_(contract_of(task_.kernel_info())), seconds_(seconds) {
     for (const FailedTask& failure : failures) {
       if (!failure.error_ratio) continue;
       by_dtype_[case_dtype(*failure.fitted)].push_back(failure);
@@ -89,7 +87,10 @@ class Inquiry {
                           count_);
     }
     if (other_faults_ > 0) {
-      which = fmt::format("{} of its failures look like a real fault, and are no matter of values. Apart from those: {}", other_faults_, lower_case(which));
+      which = fmt::format(
+          "{} of its failures look like a real fault, and are no matter of values. Apart from "
+          "those: {}",
+          other_faults_, lower_case(which));
     }
     const std::string option = shell_quoted(kernel_glob(task_.kernel_info().name) + ": " + line);
     return saying(fmt::format("Suggested contract for {}: {}\n{} under that. If it is meant to "

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "framework/support/parts.h"
 #include "framework/tensor/stretch.h"
 #include "reference/panel_product.h"
 
@@ -13,8 +14,6 @@ namespace {
 constexpr int64_t slab_depth = 128;
 // Covers the roundings of a slab that is summed in f32.
 constexpr double f32_allowance = 1 + 0x1p-16;
-
-int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
 bool is_integer_value(double value) {
   return std::abs(value) < 0x1p52 && value == std::rint(value);

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 
+#include "framework/support/parts.h"
 #include "framework/tensor/float_rounding.h"
 
 namespace assay {
@@ -47,8 +48,6 @@ uint64_t hash_of(double value, double stored) {
   const uint64_t of_value = Random(std::bit_cast<uint64_t>(value + 0.0)).bits();
   return Random(of_value ^ std::bit_cast<uint64_t>(stored + 0.0)).bits();
 }
-
-int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
 }  // namespace
 

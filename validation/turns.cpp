@@ -5,12 +5,11 @@
 
 #include "datasets/confinement.h"
 #include "datasets/patterns.h"
+#include "framework/support/parts.h"
 #include "framework/tensor/stretch.h"
 
 namespace assay {
 namespace {
-
-int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
 bool gets_turns(const Case& fitted, const Contract& contract) {
   const DType dtype = case_dtype(fitted);

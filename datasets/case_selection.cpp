@@ -94,11 +94,14 @@ class Collector {
 
   bool has_wanted_dtype(const Case& test_case) const {
     if (dtypes_.contains(case_dtype(test_case))) return true;
+    const std::vector<TensorType>& inputs = test_case.signature.inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const DTypeSet others = input_schema(*test_case.op, i).other_dtypes;
+      if ((others & dtypes_).contains(inputs[i].dtype)) return true;
+    }
     // The first constant is the weight, and a second its bias.
-    for (size_t i = 0; i < test_case.signature.inputs.size(); ++i) {
-      if (input_schema(*test_case.op, i).constant) {
-        return dtypes_.contains(test_case.signature.inputs[i].dtype);
-      }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (input_schema(*test_case.op, i).constant) return dtypes_.contains(inputs[i].dtype);
     }
     return false;
   }

@@ -1,4 +1,4 @@
-assay_library(reference FOLDERS draws)
+assay_library(reference FOLDERS draws quantized)
 target_link_libraries(assay_reference PUBLIC assay_framework)
 # These loops want vectors. Fusing their products changes no total, since a double holds the product
 # of two floats exactly, and no `out=` is fitted from them.

@@ -1,6 +1,7 @@
 #include "reference/catalogue.h"
 
 #include "reference/families.h"
+#include "reference/quantized/ops.h"
 
 namespace assay {
 
@@ -17,6 +18,9 @@ Catalogue built_in_ops() {
   add_binary_ops(catalogue);
   add_unary_ops(catalogue);
   add_matmul_ops(catalogue);
+  add_matmul_nbits_op(catalogue);
+  add_expert_matmul_op(catalogue);
+  add_dynamic_quantize_op(catalogue);
   add_convolution_ops(catalogue);
   add_pooling_ops(catalogue);
   add_softmax_ops(catalogue);

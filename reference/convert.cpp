@@ -8,6 +8,7 @@
 #include "framework/op/elementwise_blocks.h"
 #include "reference/draws/draws.h"
 #include "reference/families.h"
+#include "reference/quantized/decoding.h"
 
 namespace assay {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 // f32 holds a float exactly. It rounds a wide integer once, and a quantized value twice, if that
 // is taken as stored * scale - zero_point * scale.
 Bounded as_f32(const Tensor& x, int64_t index) {
+  if (is_block(x.dtype())) return decoded(x, index);
   const double value = x.real(index);
   if (is_float(x.dtype())) return {value};
   if (std::abs(value) > 0x1p53) return {value, f32_unit * std::abs(value)};
@@ -89,10 +91,11 @@ void add_convert_ops(Catalogue& catalogue) {
   catalogue.add({
       .name = "cast",
       .summary = "Converts x to the type in out=. Reals truncate and saturate to integers, with "
-                 "NaN as 0; integers wrap; quantized outputs round to nearest and saturate.",
+                 "NaN as 0; integers wrap; quantized outputs round to nearest and saturate. f8e4m3 "
+                 "has no infinities, and saturates.",
       .inputs = {{"x"}},
       .outputs = {{.name = "y", .stated = true}},
-      .dtypes = number_dtypes,
+      .dtypes = number_dtypes + storage_float_dtypes + packed_dtypes,
       .example = "cast f32:3x4 out=f16",
       .fills = {Fill::wide, Fill::uniform, Fill::sweep, Fill::extremes, Fill::special, Fill::halves,
                 Fill::outliers, Fill::sparse},
@@ -140,19 +143,21 @@ void add_convert_ops(Catalogue& catalogue) {
   });
   catalogue.add({
       .name = "dequantize",
-      .summary = "scale * (x - zero_point), as f32 unless out= says otherwise.",
+      .summary = "scale * (x - zero_point), or the values of a block format, as f32 unless out= "
+                 "says otherwise.",
       .inputs = {{.name = "x", .channel_axis = channel_axis}},
       .params = {axis},
       .outputs = {{.name = "y", .dtypes = float_dtypes}},
-      .dtypes = quantized_dtypes,
+      .dtypes = quantized_dtypes + block_dtypes,
       .example = "dequantize qasymm8@0.01,128:3x4",
-      .fills = {Fill::uniform, Fill::extremes, Fill::sparse},
-      .resolve = resolve_scaled(quantized_dtypes, DType::f32),
+      .fills = {Fill::uniform, Fill::extremes, Fill::sparse, Fill::sweep},
+      .resolve = resolve_scaled(quantized_dtypes + block_dtypes, DType::f32),
       .oracle = convert_oracle,
       .family = "convert",
       .bound = "2u·scale·(|q| + |zero point|) for the stored value q, since a kernel may take "
-               "q·scale − zero point·scale. Exact if the scale is a power of two.",
-      .benchmarks = {"dequantize {dtype}:512x1024"},
+               "q·scale − zero point·scale. Exact if the scale is a power of two. " +
+               std::string(decoding_bound),
+      .benchmarks = {"dequantize {dtype}:512x1024", "dequantize q4_k:512x1024"},
       .block_oracle = convert_blocks,
       .draw = draw_scaled_conversion,
   });

@@ -106,11 +106,17 @@ void resolve_layer(Signature& signature, Shape output) {
   const TensorType& x = signature.inputs[0];
   require_dtype(x, "x", real_dtypes);
   require_same_kind(signature.inputs[1], "w", x);
+  resolve_layer_end(signature, std::move(output));
+}
+
+void resolve_layer_end(Signature& signature, Shape output) {
+  const TensorType& x = signature.inputs[0];
   if (signature.inputs.size() > 2) {
     const TensorType& bias = signature.inputs[2];
     require_shape(bias, "bias", {output.back()});
-    require_dtype(bias, "bias",
-                  is_float(x.dtype) ? DTypeSet{x.dtype, DType::f32} : DTypeSet{DType::s32});
+    DTypeSet dtypes = is_float(x.dtype) ? DTypeSet{x.dtype, DType::f32} : DTypeSet{DType::s32};
+    if (storage_float_dtypes.contains(x.dtype)) dtypes = dtypes + float_dtypes;
+    require_dtype(bias, "bias", dtypes);
   }
   const std::vector<double>& clamp = signature.params.reals("clamp");
   const bool leaves_a_value = clamp[0] <= clamp[1] && clamp[0] < INFINITY && clamp[1] > -INFINITY;
@@ -128,10 +134,14 @@ Cost layer_cost(const Signature& signature, double positions) {
 
 Epilogue::Epilogue(const Call& call)
     : inputs_(call.inputs),
+      bias_(call.inputs.size() > 2 ? &call.inputs[2] : nullptr),
       arithmetic_(call.arithmetic),
       low_(call.params.reals("clamp")[0]),
       high_(call.params.reals("clamp")[1]),
       least_bounds_(transform_bounds(call)) {}
+
+Epilogue::Epilogue(const Call& call, const Tensor* bias)
+    : inputs_(call.inputs), bias_(bias), arithmetic_(call.arithmetic) {}
 
 Bounded Epilogue::operator()(Sum sum, int64_t channel, const Bounded& error) const {
   const Tensor& x = inputs_[0];
@@ -140,13 +150,13 @@ Bounded Epilogue::operator()(Sum sum, int64_t channel, const Bounded& error) con
     const Bounded before_bias = with_error(sum.result(), error);
     errors = with_error(errors, rounding_error(RoundingPoint::sum, before_bias, arithmetic_));
   }
-  if (inputs_.size() > 2) {
+  if (bias_ != nullptr) {
     double scale = 1;
     if (is_quantized(x.dtype())) {
       const Quantization& weights = inputs_[1].type().quantization;
       scale = x.type().scale_at(0) * weights.scales[weights.per_channel() ? channel : 0];
     }
-    sum.add(scale * inputs_[2].real(channel));
+    sum.add(scale * bias_->real(channel));
   }
   Bounded result = sum_of_products(sum, x);
   if (errors.bound > 0 || errors.may_overflow) result = with_error(result, errors);

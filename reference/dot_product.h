@@ -24,6 +24,8 @@ std::vector<Input> layer_inputs(int channel_axis);
 Param clamp_param();
 // Checks the dtypes, the bias and the clamp, and appends the output, whose channels come last.
 void resolve_layer(Signature& signature, Shape output);
+// The same, where the dtypes of x and w have been checked.
+void resolve_layer_end(Signature& signature, Shape output);
 // A multiplication and an addition for each weight, at each of so many positions.
 Cost layer_cost(const Signature& signature, double positions);
 
@@ -31,15 +33,18 @@ Cost layer_cost(const Signature& signature, double positions);
 class Epilogue {
  public:
   explicit Epilogue(const Call& call);
+  // For a product without a clamp. `bias` may be null.
+  Epilogue(const Call& call, const Tensor* bias);
 
   // `error` is what the algorithm adds to that of the sum.
   Bounded operator()(Sum sum, int64_t channel, const Bounded& error = {}) const;
 
  private:
   std::span<const Tensor> inputs_;
+  const Tensor* bias_;
   Arithmetic arithmetic_;
-  double low_;
-  double high_;
+  double low_ = -HUGE_VAL;
+  double high_ = HUGE_VAL;
   // For each channel, the least bound of a convolution with slack. Otherwise empty.
   std::vector<double> least_bounds_;
 };

@@ -6,9 +6,11 @@
 #include <cmath>
 
 #include "framework/op/indexing.h"
+#include "framework/support/text.h"
 #include "reference/draws/draws.h"
 #include "reference/families.h"
 #include "reference/movement.h"
+#include "reference/quantized/decoding.h"
 
 namespace assay {
 namespace {
@@ -40,7 +42,13 @@ void resolve_gather(Signature& signature) {
   const int axis = resolve_axis(signature);
   Shape shape = x.shape;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
-  signature.outputs = {inherited(x, shape)};
+  if (!is_block(x.dtype)) {
+    signature.outputs = {inherited(x, shape)};
+    return;
+  }
+  if (axis == x.rank() - 1)
+    refuse("the last axis of {} holds its blocks, and cannot be indexed", name_of(x.dtype));
+  signature.outputs = {{DType::f32, shape}};
 }
 
 Oracle gather_oracle(const Call& call) {
@@ -55,7 +63,8 @@ Oracle gather_oracle(const Call& call) {
       return is_float(y.dtype) ? Bounded{0} : exactly(0);
     }
     const int64_t wrapped = position < 0 ? position + from.length : position;
-    return copy_of(x, from.index(to.row_of(index), wrapped), y);
+    const int64_t source = from.index(to.row_of(index), wrapped);
+    return is_block(x.dtype()) ? decoded(x, source) : copy_of(x, source, y);
   };
 }
 
@@ -76,17 +85,18 @@ void add_gather_op(Catalogue& catalogue) {
   catalogue.add({
       .name = "gather",
       .summary = "Takes the slices of x at the indices. An index in [-n, 0) counts from the end, "
-                 "and one outside [-n, n) gives zero bytes.",
+                 "and one outside [-n, n) gives zero bytes. The rows of a block format are "
+                 "decoded, to f32 unless out= says otherwise.",
       .inputs = {{"x"}, {.name = "indices", .adjust = draw_indices}},
       .params = {integer_param("axis", "0", "the axis of x that is indexed")},
-      .dtypes = core_dtypes,
+      .dtypes = core_dtypes + block_dtypes,
       .example = "gather f32:3x4 s32:2 axis=0",
       .fills = {Fill::uniform, Fill::sweep, Fill::special, Fill::extremes, Fill::sparse},
       .resolve = resolve_gather,
       .oracle = gather_oracle,
       .cost = gather_cost,
       .family = "movement",
-      .bound = movement_bound,
+      .bound = fmt::format("{} {}", movement_bound, decoding_bound),
       .benchmarks = {"gather {dtype}:4096x256 s32:2048 axis=0"},
       .draw = draw_gather,
   });

@@ -10,6 +10,8 @@
 #include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/product_sums.h"
+#include "reference/quantized/coded_inputs.h"
+#include "reference/quantized/coded_product.h"
 #include "reference/sums.h"
 
 namespace assay {
@@ -39,8 +41,8 @@ struct Matrices {
 void resolve_matmul(Signature& signature) {
   const TensorType& a = signature.inputs[0];
   const TensorType& b = signature.inputs[1];
-  require_dtype(a, "a", real_dtypes);
-  require_same_kind(b, "b", a);
+  require_dtype(a, "a", real_dtypes + storage_float_dtypes);
+  require_dtype(b, "b", is_float(a.dtype) ? any_float_dtypes : quantized_dtypes);
   require_min_rank(a, "a", 2);
   require_min_rank(b, "b", 2);
   const Matrices left(a.shape, signature.params.flag("transpose_a"));
@@ -116,6 +118,8 @@ Cost matmul_cost(const Signature& signature) {
           .suits_matrix_units = true};
 }
 
+constexpr DTypeSet weights_under_floats = any_float_dtypes + byte_weight_dtypes + block_dtypes;
+
 void resolve_fully_connected(Signature& signature) {
   const TensorType& x = signature.inputs[0];
   const TensorType& w = signature.inputs[1];
@@ -124,10 +128,41 @@ void resolve_fully_connected(Signature& signature) {
   if (x.shape[1] != w.shape[1]) {
     refuse("x has rows of {} but w has rows of {}; w is [outputs, inputs]", x.shape[1], w.shape[1]);
   }
-  resolve_layer(signature, {x.shape[0], w.shape[0]});
+  require_dtype(x, "x", real_dtypes + storage_float_dtypes);
+  DTypeSet weights = is_float(x.dtype) ? any_float_dtypes : quantized_dtypes;
+  if (float_dtypes.contains(x.dtype)) weights = weights_under_floats;
+  require_dtype(w, "w", weights);
+  resolve_layer_end(signature, {x.shape[0], w.shape[0]});
+}
+
+std::vector<Input> fully_connected_inputs() {
+  std::vector<Input> inputs = layer_inputs(0);
+  const auto then = [](Input& input, const auto& second) {
+    input.adjust = [first = input.adjust, second](Tensor& tensor, const Signature& signature,
+                                                  Fill fill, Random& random) {
+      first(tensor, signature, fill, random);
+      second(tensor, signature, fill, random);
+    };
+  };
+  then(inputs[0], adjust_activations);
+  inputs[1].other_dtypes = weights_under_floats;
+  then(inputs[2], adjust_coded_bias);
+  return inputs;
+}
+
+// Nothing where the kernel multiplies the operands just as they are.
+std::optional<CodedLayer> coded_layer(const Call& call) {
+  const Shortcuts& shortcuts = call.arithmetic.shortcuts;
+  const DType x = call.inputs[0].dtype();
+  const DType w = call.inputs[1].dtype();
+  const bool rounds_weights = shortcuts.rounds(RoundingPoint::weights) && w != x;
+  const bool is_plain = is_float(w) && !shortcuts.activations && !rounds_weights;
+  if (!is_float(x) || is_plain) return std::nullopt;
+  return CodedLayer{call, weights_of(call.inputs[1]), Epilogue(call)};
 }
 
 Oracle fully_connected(const Call& call) {
+  if (const std::optional<CodedLayer> coded = coded_layer(call)) return coded->oracle();
   const int64_t channels = call.inputs[1].shape()[0];
   const int64_t depth = call.inputs[1].shape()[1];
   return [=, x = Reals(call.inputs[0]), w = Reals(call.inputs[1]), finish = Epilogue(call)](
@@ -141,6 +176,7 @@ Oracle fully_connected(const Call& call) {
 }
 
 BlockOracle fully_connected_blocks(const Call& call) {
+  if (const std::optional<CodedLayer> coded = coded_layer(call)) return coded->blocks();
   const int64_t channels = call.inputs[1].shape()[0];
   const int64_t depth = call.inputs[1].shape()[1];
   const Tiles tiles(1, call.inputs[0].shape()[0], channels);
@@ -164,8 +200,10 @@ BlockOracle fully_connected_blocks(const Call& call) {
 void add_matmul_ops(Catalogue& catalogue) {
   catalogue.add({
       .name = "matmul",
-      .summary = "Multiplies a[..., M, K] by b[..., K, N]. The batch dimensions broadcast.",
-      .inputs = {{.name = "a", .adjust = thin_operand}, {.name = "b", .adjust = thin_operand}},
+      .summary = "Multiplies a[..., M, K] by b[..., K, N]. The batch dimensions broadcast. Float "
+                 "operands may differ in dtype.",
+      .inputs = {{.name = "a", .adjust = thin_operand},
+                 {.name = "b", .adjust = thin_operand, .other_dtypes = any_float_dtypes}},
       .params = {flag_param("transpose_a", false, "a is stored as [..., K, M]"),
                  flag_param("transpose_b", false, "b is stored as [..., N, K]")},
       .dtypes = float_dtypes + q8_dtypes,
@@ -184,8 +222,9 @@ void add_matmul_ops(Catalogue& catalogue) {
   });
   catalogue.add({
       .name = "fully_connected",
-      .summary = "Multiplies x[M, K] by the transpose of w[N, K], adds bias[N] and clamps.",
-      .inputs = layer_inputs(0),
+      .summary = "Multiplies x[M, K] by the transpose of w[N, K], adds bias[N] and clamps. Under "
+                 "float activations w may be any float, 8-bit quantized, or in a block format.",
+      .inputs = fully_connected_inputs(),
       .params = {clamp_param()},
       .dtypes = float_dtypes + q8_dtypes,
       .example = "fully_connected f32:5x33 f32:9x33 f32:9 clamp=0,6",
@@ -197,14 +236,16 @@ void add_matmul_ops(Catalogue& catalogue) {
             return layer_cost(signature, static_cast<double>(signature.inputs[0].shape[0]));
           },
       .family = "matmul",
-      .bound = layer_bound(),
-      .benchmarks = {"fully_connected {dtype}:64x512 {dtype}:512x512 {bias}:512"},
+      .bound = layer_bound() + " " + coded_product_bound(),
+      .benchmarks = {"fully_connected {dtype}:64x512 {dtype}:512x512 {bias}:512",
+                     "fully_connected f32:1x2048 q4_0:2048x2048",
+                     "fully_connected f32:32x2048 q4_k:512x2048"},
       .block_oracle = fully_connected_blocks,
       .draw = draw_fully_connected,
-      .contract_words = product_words(),
+      .contract_words = coded_product_words(),
       .sums =
           [](const Signature& signature) {
-            return within_clamp(dot_product_sums({signature.inputs[0].shape, 1}), signature.params);
+            return within_clamp(coded_sums(signature), signature.params);
           },
   });
 }

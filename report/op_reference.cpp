@@ -11,9 +11,16 @@ namespace assay {
 namespace {
 
 std::string dtype_names(DTypeSet dtypes) {
-  if (dtypes == core_dtypes || dtypes == all_dtypes) return "all";
   std::vector<std::string_view> names;
-  for (const DType dtype : dtypes) names.push_back(name_of(dtype));
+  DTypeSet named;
+  for (const auto& [name, group] : {std::pair{"core", core_dtypes}, {"blocks", block_dtypes}}) {
+    if ((dtypes & group) != group) continue;
+    names.emplace_back(name);
+    named = named + group;
+  }
+  for (const DType dtype : dtypes) {
+    if (!named.contains(dtype)) names.push_back(name_of(dtype));
+  }
   return fmt::to_string(fmt::join(names, " "));
 }
 
@@ -52,7 +59,7 @@ std::string fills_text(const Op& op) {
 }
 
 std::string coverage_text(const Op& op, const Backend& backend) {
-  uint32_t mask = 0;
+  uint64_t mask = 0;
   for (const KernelInfo& kernel : backend.kernels) {
     if (kernel.op != op.name) continue;
     if (kernel.dtypes == 0) return dtypes_text(0);
@@ -67,7 +74,9 @@ constexpr std::string_view page_opening = R"(# Ops
 
 Where this page and [the edge rules](edge-rules.md) are silent, an op means what ONNX's op of
 that name means. Its dtypes are those that a complete backend covers; its oracle takes any that
-makes sense. Its [fills](cases.md) are the patterns of values that it runs under.
+makes sense. "blocks" stands for [the 13 block formats](dtypes.md), and "core" for all others but
+the 8-bit floats and the packed integers. Its [fills](cases.md) are the patterns of values that it
+runs under.
 
 An op's bound is how far a correct kernel may be from the true result. To it the checker adds the
 output's own rounding and [the freedoms that all ops have](checking.md#values). Arithmetic on
@@ -106,7 +115,7 @@ std::string op_section(const Op& op) {
 
 }  // namespace
 
-std::string dtypes_text(uint32_t mask) {
+std::string dtypes_text(uint64_t mask) {
   return mask == 0 ? "decided case by case" : dtype_names(DTypeSet::from_mask(mask));
 }
 

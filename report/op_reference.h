@@ -14,6 +14,6 @@ std::string op_description(const Op& op, const std::vector<Backend>& backends);
 std::string op_reference_page(const std::vector<const Op*>& ops);
 
 // "f32 f16", for a mask like AssayKernel::dtypes.
-std::string dtypes_text(uint32_t mask);
+std::string dtypes_text(uint64_t mask);
 
 }  // namespace assay

@@ -91,3 +91,18 @@ def assay(tmp_path, monkeypatch):
     # A user's tunings and ceilings must not sway a test, nor a test's be left to the user.
     monkeypatch.setenv("ASSAY_CACHE", str(tmp_path / "assay-cache"))
     return Assay(tmp_path)
+
+
+@pytest.fixture
+def extras_python():
+    """Gives the interpreter that has these optional packages, or skips the test."""
+
+    def having(*modules):
+        python = BUILD / "extras" / "python" / "bin" / "python"
+        for module in modules:
+            find = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))"
+            if not python.exists() or subprocess.run([python, "-c", find], check=False).returncode:
+                pytest.skip(f"needs the Python package {module}: run scripts/extras")
+        return python
+
+    return having

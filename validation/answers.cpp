@@ -81,8 +81,15 @@ Answers::Answers(const Case& test_case, const Call& call,
   if (sampled_ || elements <= most_kept_elements) kept_.resize(block_count());
 }
 
-Answers Answers::on_inputs(std::span<const Tensor> inputs) const {
-  const Call call = call_on(inputs);
+Call Answers::call_on(std::span<const Tensor> inputs, std::optional<ActivationRule> rule) const {
+  Call call{inputs, call_.params, call_.outputs, call_.arithmetic, call_.actual};
+  call.arithmetic.shortcuts.activations = rule;
+  return call;
+}
+
+Answers Answers::on_inputs(std::span<const Tensor> inputs,
+                           std::optional<ActivationRule> rule) const {
+  const Call call = call_on(inputs, rule);
   Answers other(case_, call, [this] { return stretches_; });
   // A block form may leave values that are not finite to the plain oracle.
   if (blocks_.count > 0 && other.blocks_.count == 0) {

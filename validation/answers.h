@@ -19,8 +19,8 @@ class Answers {
   Answers(const Case& test_case, const Call& call,
           const std::function<std::vector<Stretch>()>& sample);
 
-  // The same blocks, for inputs that differ only in their values.
-  Answers on_inputs(std::span<const Tensor> inputs) const;
+  // The same blocks, for inputs that differ only in their values, or that a kernel quantizes.
+  Answers on_inputs(std::span<const Tensor> inputs, std::optional<ActivationRule> rule = {}) const;
 
   bool sampled() const { return sampled_; }
   int64_t block_count() const;
@@ -28,8 +28,8 @@ class Answers {
   size_t threads() const;
   // For single elements.
   Oracle oracle() const { return case_.op->oracle(call_); }
-  Oracle oracle_on(std::span<const Tensor> inputs) const {
-    return case_.op->oracle(call_on(inputs));
+  Oracle oracle_on(std::span<const Tensor> inputs, std::optional<ActivationRule> rule) const {
+    return case_.op->oracle(call_on(inputs, rule));
   }
 
   // One pass over the blocks, in which each thread asks for rising numbers.
@@ -51,9 +51,7 @@ class Answers {
   };
 
  private:
-  Call call_on(std::span<const Tensor> inputs) const {
-    return {inputs, call_.params, call_.outputs, call_.arithmetic, call_.actual};
-  }
+  Call call_on(std::span<const Tensor> inputs, std::optional<ActivationRule> rule) const;
 
   const Case& case_;
   Call call_;

@@ -6,10 +6,11 @@
 #include <cmath>
 
 #include "datasets/fills.h"
+#include "framework/contract/activation_rules.h"
 #include "framework/op/block.h"
 #include "framework/support/text.h"
 #include "validation/comparison.h"
-#include "validation/cut_operands.h"
+#include "validation/operand_readings.h"
 #include "validation/vacuity.h"
 #include "validation/withholding.h"
 
@@ -63,6 +64,18 @@ Tolerance tolerance_under(const Contract& contract, const Case& fitted,
           .absolute = contract.limit("abs", dtype)};
 }
 
+// A dtype that holds the values of both operands, near enough to tell which cuts change them.
+DType widest_operand(const Case& fitted) {
+  const std::vector<TensorType>& inputs = fitted.signature.inputs;
+  const bool is_mixed = is_float(inputs[0].dtype) && inputs[1].dtype != inputs[0].dtype;
+  return is_mixed ? DType::f32 : case_dtype(fitted);
+}
+
+std::vector<ActivationRule> rules_for(const Case& fitted, const Contract& contract) {
+  if (!fitted.op->contract_words.activations || !is_float(case_dtype(fitted))) return {};
+  return activation_rules(contract);
+}
+
 }  // namespace
 
 Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw)
@@ -73,8 +86,9 @@ Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t 
   tolerance_ = tolerance_under(contract, fitted, arithmetic_);
   tolerance_.statistical = has_zero_mean_inputs(fitted);
   if (fitted.op->contract_words.operands == OperandCuts::replayed) {
-    operand_formats_ = operand_formats(contract, case_dtype(fitted));
+    operand_formats_ = operand_formats(contract, widest_operand(fitted));
   }
+  activation_rules_ = rules_for(fitted, contract);
   withhold_values(fitted, contract, seed, draw, inputs_);
 }
 
@@ -89,8 +103,9 @@ Expectation::Expectation(const Case& fitted, const Contract& contract,
   // The weights have random signs, and Winograd's worst case is far off even for a few terms.
   tolerance_.statistical = arithmetic_.shortcuts.winograd_side > 0;
   if (fitted.op->contract_words.operands == OperandCuts::replayed && !contract.domains.empty()) {
-    operand_formats_ = operand_formats(contract, case_dtype(fitted));  // its limits may be cut
+    operand_formats_ = operand_formats(contract, widest_operand(fitted));  // its limits may be cut
   }
+  activation_rules_ = rules_for(fitted, contract);
 }
 
 Call Expectation::call_beside(std::span<const Tensor> actual) const {
@@ -124,11 +139,12 @@ Verdict Expectation::judge_uncut(const Comparison& plain, std::span<const Tensor
 Verdict Expectation::judge_anew(std::span<const Tensor> actual) {
   const std::shared_ptr<Answers> answers = answers_beside(actual);
   const Comparison plain{case_, inputs_, tolerance_, *answers};
-  if (operand_formats_.empty()) return judge_uncut(plain, actual);
+  if (operand_formats_.empty() && activation_rules_.empty()) return judge_uncut(plain, actual);
 
-  if (!cut_operands_) cut_operands_ = std::make_shared<CutOperands>(inputs_, operand_formats_);
-  if (cut_operands_->change_nothing()) return judge_uncut(plain, actual);
-  Verdict verdict = cut_operands_->judge(plain, actual);
+  if (!readings_)
+    readings_ = std::make_shared<OperandReadings>(inputs_, operand_formats_, activation_rules_);
+  if (readings_->change_nothing()) return judge_uncut(plain, actual);
+  Verdict verdict = readings_->judge(plain, actual);
   if (verdict.status == Status::pass) return verdict;
   // A contract does not oblige, and a kernel that cuts nothing may flush in part.
   Verdict uncut = judge_uncut(plain, actual);

@@ -13,7 +13,7 @@
 namespace assay {
 
 class Answers;
-class CutOperands;
+class OperandReadings;
 struct Comparison;
 
 class Expectation {
@@ -45,8 +45,9 @@ class Expectation {
   Tolerance tolerance_;
   Arithmetic arithmetic_;
   std::vector<Tensor> inputs_;
-  std::vector<FloatFormat> operand_formats_;   // whose cuts are replayed
-  std::shared_ptr<CutOperands> cut_operands_;  // once made
+  std::vector<FloatFormat> operand_formats_;  // whose cuts are replayed
+  std::vector<ActivationRule> activation_rules_;
+  std::shared_ptr<OperandReadings> readings_;  // once made
   std::shared_ptr<Answers> answers_;           // once made, if they serve for any outputs
   std::map<uint64_t, Verdict> passed_;         // by the hash of the outputs
 };

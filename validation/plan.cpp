@@ -5,8 +5,8 @@
 
 #include "framework/backend/kernel_contracts.h"
 #include "framework/support/text.h"
-#include "validation/contract.h"
 #include "validation/kernel_files.h"
+#include "validation/offers.h"
 #include "validation/size_class.h"
 
 namespace assay {
@@ -77,10 +77,9 @@ class Planner {
 
   TaskGroup group_on(const Backend& backend, const Case& test_case) {
     TaskGroup group{&test_case, &backend, &request_.settings};
-    const DType dtype = case_dtype(test_case);
     for (const size_t index : kernels_for(backend, *test_case.op)) {
       const KernelInfo& kernel = backend.kernels[index];
-      if (!possible_dtypes(kernel).contains(dtype) || !is_for(test_case, backend, kernel)) continue;
+      if (!is_offered(test_case, kernel) || !is_for(test_case, backend, kernel)) continue;
       group.tasks.push_back({.test_case = &test_case,
                              .backend = &backend,
                              .kernel = index,

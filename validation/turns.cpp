@@ -19,7 +19,10 @@ bool gets_turns(const Case& fitted, const Contract& contract) {
     return false;
   }
   const bool narrows = contract.narrow_accumulator && dtype != DType::f32;
-  return narrows || !contract.limits.empty() || !contract.choices.empty();
+  // Quantized activations are replayed, and widen no bound.
+  const bool widens = std::ranges::any_of(
+      contract.choices, [](const auto& word) { return !word.first.starts_with("activation"); });
+  return narrows || !contract.limits.empty() || widens;
 }
 
 void move_into(Tensor& tensor, const ValueRange& domain) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "datasets/confinement.h"
+#include "framework/tensor/block_formats.h"
 
 namespace assay {
 namespace {
@@ -30,6 +31,27 @@ void for_each_withheld(const Case& test_case, size_t input, const Tensor& tensor
   }
 }
 
+// ggml's quantizer never makes the code -128, and so a kernel may count on that.
+bool lacks_lowest_code(const Tensor& tensor, const Contract& contract) {
+  return contract.symmetric_weights && tensor.dtype() == DType::q8_0;
+}
+
+// Makes each -128 a -127. Whether there was one.
+bool raise_lowest_codes(Tensor& q8_0) {
+  constexpr unsigned lowest = 0x80;
+  const std::vector<BitField>& codes = block_format(DType::q8_0).codes;
+  const std::span<std::byte> bytes = q8_0.bytes();
+  bool found = false;
+  for (size_t start = 0; start < bytes.size(); start += info_of(DType::q8_0).block_bytes) {
+    for (const BitField& code : codes) {
+      if (code.read(&bytes[start]) != lowest) continue;
+      code.write(&bytes[start], lowest + 1);
+      found = true;
+    }
+  }
+  return found;
+}
+
 // Some values of the contract's domain are still ruled out by a trait.
 ValueRange given_domain(ValueRange domain, const Contract& contract, DType dtype) {
   if (!contract.finite_only || !is_float(dtype)) return domain;
@@ -39,10 +61,12 @@ ValueRange given_domain(ValueRange domain, const Contract& contract, DType dtype
 
 // "", or what the input holds outside the domain.
 std::string outside_domain(const ValueRange& domain, const TensorType& type, const Tensor* given) {
+  if (is_block(type.dtype) && given == nullptr)
+    return "is filled with blocks, which may hold values";
   const bool differs_by_element = given != nullptr || type.quantization.per_channel();
   const int64_t elements = differs_by_element ? type.size() : std::min<int64_t>(type.size(), 1);
   for (int64_t i = 0; i < elements; ++i) {
-    const ValueRange storable = storable_domain(domain, type, i);
+    const ValueRange storable = is_block(type.dtype) ? domain : storable_domain(domain, type, i);
     if (storable.is_empty()) return "can hold only values";
     if (given != nullptr && !storable.contains(given->real(i))) {
       return fmt::format("holds {}, which is", static_cast<float>(given->real(i)));
@@ -67,6 +91,11 @@ std::string reason_to_withhold(const Case& test_case, const Contract& contract) 
       }
     }
     if (given == nullptr) continue;
+    if (lacks_lowest_code(*given, contract)) {
+      Tensor copy = *given;
+      if (raise_lowest_codes(copy))
+        reason = "a weight has the code -128, which the kernel declares it is never given";
+    }
     for_each_withheld(test_case, input, *given, contract, [&](int64_t index, double) {
       reason = fmt::format("input {} holds {}, which the kernel declares it is never given",
                            input_name(*test_case.op, input), given->stored(index));
@@ -99,6 +128,8 @@ void withhold_values(const Case& test_case, const Contract& contract, uint64_t s
   const Op& op = *test_case.op;
   for (size_t input = 0; input < inputs.size(); ++input) {
     Tensor& tensor = inputs[input];
+    if (lacks_lowest_code(tensor, contract)) raise_lowest_codes(tensor);
+    if (is_block(tensor.dtype())) continue;
     if (const ValueRange* domain = contract.domain_of(op, input)) {
       const int own_draw = input_schema(op, input).constant ? 0 : draw;
       const uint64_t of_input = Random(test_case.seed.value_or(seed)).bits() + input;

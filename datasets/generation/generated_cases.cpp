@@ -15,7 +15,7 @@ int64_t count_in_a_suite(const Op& op, const Generator& generator, const Generat
   constexpr double least = 12;
   const double variety = generator.variety();
   // An op that takes any dtype has little code for each.
-  const double share = op.dtypes == core_dtypes ? 0.25 : 1;
+  const double share = (op.dtypes & core_dtypes) == core_dtypes ? 0.25 : 1;
   const auto count =
       static_cast<int64_t>(std::max(least, most * share * variety * variety * variety));
   return std::min(count, generation.count.value_or(count));
@@ -65,8 +65,8 @@ std::vector<Case> generated_cases(std::span<const Op* const> ops, DTypeSet wante
   parallel_for(std::ssize(ops), most_threads(), [&](int64_t index, size_t) {
     const Op& op = *ops[index];
     for (const DType dtype : op.dtypes) {
-      if (!wanted.contains(dtype) && !has_constants(op)) continue;
-      const Generator generator(op, dtype, catalogue);
+      if (!wanted.contains(dtype) && !has_operand_dtypes(op)) continue;
+      const Generator generator(op, dtype, catalogue, wanted);
       if (!generator.has_cases_of(wanted)) continue;
       const int64_t count = count_in_a_suite(op, generator, generation);
       for (int64_t number = 0; number < count; ++number) {

@@ -51,6 +51,11 @@ Fill draw_fill(const Case& drawn, Random& random) {
 
 }  // namespace
 
+bool has_operand_dtypes(const Op& op) {
+  return std::ranges::any_of(
+      op.inputs, [](const Input& input) { return input.constant || !input.other_dtypes.empty(); });
+}
+
 // One case on its way from choices to a line.
 class Drafting {
  public:
@@ -60,6 +65,7 @@ class Drafting {
   // Draws the case anew from the choices so far. Gives its work, or nothing if the op refuses it.
   std::optional<double> redraft() {
     chooser_.start_again();
+    choose_formats();
     generator_.outline_(chooser_);
     line_ = op_.name;
     QuantizationDraw quantizations(chooser_);
@@ -87,6 +93,23 @@ class Drafting {
   }
 
  private:
+  // The dtypes that sizes depend on. Half of the cases keep the usual ones.
+  void choose_formats() {
+    const DType dtype = chooser_.case_dtype = generator_.dtype_;
+    if (is_block(dtype)) chooser_.outline.dtypes[0] = dtype;
+    if (!is_float(dtype)) return;
+    for (size_t i = 0; i < op_.inputs.size(); ++i) {
+      const DTypeSet others = op_.inputs[i].other_dtypes;
+      if (others.empty()) continue;
+      const DType usual = generator_.dtypes_->inputs[i].front();
+      const DTypeSet wanted = others & generator_.wanted_;
+      const bool must_be_wanted = !generator_.wanted_.contains(dtype) && !wanted.empty();
+      std::vector<DType> offered(must_be_wanted ? 0 : others.size(), usual);
+      std::ranges::copy(must_be_wanted ? wanted : others, std::back_inserter(offered));
+      chooser_.outline.dtypes[i] = draw_dtype(chooser_, op_.inputs[i].name, offered, 0);
+    }
+  }
+
   bool parse(const std::string& line) {
     try {
       case_ = *parse_case(line, {generator_.catalogue_});
@@ -129,7 +152,10 @@ class Drafting {
     for (size_t i = 0; i < outline.inputs.size(); ++i) {
       const std::string name = input_name(op_, i);
       const std::vector<DType>& offered = dtypes[std::min(i, dtypes.size() - 1)];
-      const DType dtype = draw_dtype(chooser_, name, offered, /*more_of_the_usual=*/1);
+      const auto chosen = outline.dtypes.find(i);
+      const DType dtype = chosen != outline.dtypes.end()
+                              ? chosen->second
+                              : draw_dtype(chooser_, name, offered, /*more_of_the_usual=*/1);
       line_ += fmt::format(" {}", name_of(dtype));
       if (is_quantized(dtype)) {
         const bool may_be_per_channel =
@@ -140,7 +166,7 @@ class Drafting {
                             : quantizations.own(name, dtype, may_be_per_channel));
       }
       line_ += ":" + shape_text(outline.inputs[i]);
-      if (!is_lone_operand(i)) continue;
+      if (!is_lone_operand(i) || is_packed(dtype)) continue;
       if (const auto constant = draw_constant(chooser_, name, dtype)) line_ += "=" + *constant;
     }
   }
@@ -196,9 +222,10 @@ class Drafting {
   Case case_;
 };
 
-Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue)
+Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTypeSet wanted)
     : op_(op),
       dtype_(dtype),
+      wanted_(wanted),
       catalogue_(catalogue),
       outline_(op, catalogue),
       dtypes_(find_operand_dtypes(op, dtype, catalogue)) {}
@@ -206,6 +233,10 @@ Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue)
 bool Generator::has_cases_of(DTypeSet wanted) const {
   if (!dtypes_) return false;
   if (wanted.contains(dtype_)) return true;
+  const auto may_be_wanted = [&](const Input& input) {
+    return !(input.other_dtypes & wanted).empty();
+  };
+  if (is_float(dtype_) && std::ranges::any_of(op_.inputs, may_be_wanted)) return true;
   const auto weight = std::ranges::find(op_.inputs, true, &Input::constant) - op_.inputs.begin();
   return weight < std::ssize(dtypes_->inputs) &&
          std::ranges::any_of(
@@ -219,6 +250,7 @@ double Generator::variety() const {
   double choices = 0;
   for (int sample = 0; sample < samples; ++sample) {
     Chooser chooser({}, {}, random, nullptr);
+    chooser.case_dtype = dtype_;
     outline_(chooser);
     choices += static_cast<double>(chooser.choices().size()) / samples;
   }

@@ -19,11 +19,15 @@ struct DrawnCase {
   double work = 0;
 };
 
+// Whether a dtype other than the case's own can select one of the op's cases.
+bool has_operand_dtypes(const Op& op);
+
 // Of one op and dtype. What it draws is the same on every platform. Threads may share it.
 class Generator {
  public:
   // The op and the catalogue must outlive this. Throws InputError.
-  Generator(const Op& op, DType dtype, const Catalogue& catalogue);
+  // Unless the dtype is among `wanted`, its cases have weights of those, where the op allows.
+  Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTypeSet wanted = all_dtypes);
 
   // Whether the op has cases of the dtype, and either that or their weights' may be among these.
   // Nothing else may be asked of a generator that has none at all.
@@ -44,6 +48,7 @@ class Generator {
 
   const Op& op_;
   DType dtype_;
+  DTypeSet wanted_;
   const Catalogue& catalogue_;
   OpDraw outline_;
   std::optional<OperandDTypes> dtypes_;

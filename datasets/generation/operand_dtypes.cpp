@@ -15,7 +15,7 @@ bool is_likely_in_place_of(DType other, DType usual, DType case_dtype) {
   if (is_float(usual) && usual != case_dtype) return float_dtypes.contains(other);
   if (is_float(usual)) return other == DType::f32;
   if (is_quantized(usual)) return is_quantized(other) && element_size(other) <= element_size(usual);
-  return is_integer(usual) && is_integer(other) && element_size(other) >= element_size(usual);
+  return is_integer(usual) && is_integer(other) && element_bits(other) >= element_bits(usual);
 }
 
 // The example under other dtypes: the inputs', then those of the outputs that it names.
@@ -68,6 +68,8 @@ class Retyped {
       // Coordinates can have no other scale, and any will do for the rest.
       if (is_quantized(type.dtype)) type.quantization = {{0.125F}, {0}};
       if (slot < input_count) type.shape = signature.inputs[slot].shape;
+      if (is_block(type.dtype) && !type.shape.empty())
+        type.shape.back() = info_of(type.dtype).block_elements;
       line += slot < input_count ? " " + type_text(type) : " out=" + element_text(type);
     }
     for (size_t i = 0; i < op.params.size(); ++i) {
@@ -97,7 +99,7 @@ std::optional<OperandDTypes> find_operand_dtypes(const Op& op, DType dtype,
     const bool is_input = slot < example.input_count;
     const DType usual = example.dtypes[slot];
     std::vector<DType>& dtypes = (is_input ? found.inputs : found.outputs).emplace_back(1, usual);
-    for (const DType other : core_dtypes) {
+    for (const DType other : core_dtypes + op.dtypes) {
       const bool is_likely = !is_input || is_likely_in_place_of(other, usual, dtype);
       if (other != usual && is_likely && example.is_valid_with(slot, other))
         dtypes.push_back(other);

@@ -16,6 +16,7 @@ std::vector<Family> families_of(const Catalogue& catalogue) {
       binary_family(catalogue),
       unary_family(catalogue),
       matmul_family(),
+      quantized_products_family(),
       convolution_family(),
       pooling_family(),
       softmax_family(),

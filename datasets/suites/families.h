@@ -35,6 +35,7 @@ Family reduction_family(const Catalogue& catalogue);
 Family movement_family();
 Family convert_family();
 Family matmul_family();
+Family quantized_products_family();
 Family convolution_family();
 Family pooling_family();
 Family softmax_family();

@@ -22,9 +22,13 @@ std::string quoted_if_needed(std::string_view text) {
   return quoted + '"';
 }
 
+int64_t count_to_spell(const Tensor& tensor) {
+  return is_block(tensor.dtype()) ? std::ssize(tensor.bytes()) : tensor.size();
+}
+
 std::string spell_values(const Values& values, Spelling spelling) {
   if (spelling == Spelling::complete && !values.file.empty()) return quoted_if_needed(values.file);
-  if (spelling == Spelling::complete || values.tensor->size() <= max_values_spelt_out) {
+  if (spelling == Spelling::complete || count_to_spell(*values.tensor) <= max_values_spelt_out) {
     return values_text(*values.tensor);
   }
   const std::span<const std::byte> bytes = values.tensor->bytes();

@@ -7,9 +7,8 @@
 #include <map>
 
 #include "framework/case/case_line.h"
-#include "framework/support/files.h"
+#include "framework/case/given_values.h"
 #include "framework/support/text.h"
-#include "framework/tensor/npy.h"
 #include "framework/tensor/tensor_text.h"
 
 namespace assay {
@@ -207,39 +206,15 @@ void apply_out(const Parts& parts, Case& parsed) {
     } else if (parts.out[i].dtype != type.dtype || !parts.out[i].scales.empty()) {
       type.dtype = parts.out[i].dtype;
       require_dtype(type, "out=", op.outputs[i].dtypes);
+      if (is_block(type.dtype) || (is_packed(type.dtype) && !op.dtypes.contains(type.dtype))) {
+        refuse("{} cannot give {}", op.name, name_of(type.dtype));
+      }
       with_context("out", [&] {
         lay_out_scales(type, parts.out[i], signature, op.outputs[i].channel_axis);
       });
     }
     parsed.stated.push_back(op.outputs[i].stated || type != natural);
   }
-}
-
-Values read_values(std::string_view text, TensorType type, bool may_be_short,
-                   const LineContext& context) {
-  Values values;
-  const bool in_file = text.size() >= 4 && lower_case(text.substr(text.size() - 4)) == ".npy";
-  if (in_file) {
-    const bool as_typed = text.starts_with('/') || context.folder.empty();
-    values.file = (as_typed ? "" : context.folder + "/") + std::string(text);
-  }
-  const std::string contents = in_file ? read_file(values.file) : "";
-  const Tensor given =
-      in_file ? with_context(values.file, [&] { return parse_npy(contents, type.dtype); })
-              : parse_values(text, type.dtype);
-  if (may_be_short ? given.size() > type.size() : given.size() != type.size()) {
-    refuse("the shape {} needs {} values, but {} has {}", shape_text(type.shape), type.size(),
-           in_file ? values.file : "the line", given.size());
-  }
-  if (!may_be_short && given.type().rank() > 1 && given.shape() != type.shape) {
-    refuse("{} has the shape {}, not {}", values.file, shape_text(given.shape()),
-           shape_text(type.shape));
-  }
-  if (may_be_short) type.shape = {given.size()};
-  auto tensor = std::make_shared<Tensor>(std::move(type));
-  std::ranges::copy(given.bytes(), tensor->bytes().begin());
-  values.tensor = std::move(tensor);
-  return values;
 }
 
 void read_goldens(const Parts& parts, const LineContext& context, Case& parsed) {
@@ -254,8 +229,9 @@ void read_goldens(const Parts& parts, const LineContext& context, Case& parsed) 
       refuse("a quantized line with expect= must state its output's scale, as out={}@0.5,0",
              name_of(type.dtype));
     }
-    parsed.expect.push_back(with_context(
-        "expect", [&] { return read_values(parts.expect[i], type, outputs[i].counted, context); }));
+    parsed.expect.push_back(with_context("expect", [&] {
+      return read_values(parts.expect[i], type, outputs[i].counted, context.folder);
+    }));
   }
 }
 
@@ -282,6 +258,22 @@ void apply_setting(std::string_view key, std::string_view text, Case& parsed) {
   }
 }
 
+// An op's own checks need not know of the dtypes whose elements share bytes.
+void check_shared_bytes(const Op& op, size_t input, const TensorType& type) {
+  const DTypeInfo& info = info_of(type.dtype);
+  if (info.block_elements == 1) return;
+  if (!(op.dtypes + input_schema(op, input).other_dtypes).contains(type.dtype)) {
+    refuse("{}: {} cannot be {}", op.name, input_name(op, input), info.name);
+  }
+  if (is_block(type.dtype) &&
+      (type.shape.empty() || type.shape.back() % info.block_elements != 0)) {
+    refuse(
+        "{} has blocks of {} along the last axis, whose length must be a multiple of that, but "
+        "the shape is {}",
+        info.name, info.block_elements, shape_text(type.shape));
+  }
+}
+
 void resolve_signature(const Parts& parts, const LineContext& context, Case& parsed) {
   const Op& op = *parsed.op;
   Signature& signature = parsed.signature;
@@ -298,6 +290,7 @@ void resolve_signature(const Parts& parts, const LineContext& context, Case& par
       provisional.zero_points.resize(2, element.zero_points[0]);
     }
     signature.inputs.push_back({element.dtype, word.shape, std::move(provisional)});
+    check_shared_bytes(op, signature.inputs.size() - 1, signature.inputs.back());
   }
   check_limits(signature, context.max_memory);
   with_context(op.name, [&] { op.resolve(signature); });
@@ -330,7 +323,8 @@ std::optional<Case> parse_case(std::string_view line, const LineContext& context
   for (size_t i = 0; i < parts.tensors.size(); ++i) {
     if (!parts.tensors[i].values) continue;
     parsed.values[i] = with_context("input " + input_name(op, i), [&] {
-      return read_values(*parts.tensors[i].values, parsed.signature.inputs[i], false, context);
+      return read_values(*parts.tensors[i].values, parsed.signature.inputs[i],
+                         /*may_be_short=*/false, context.folder);
     });
   }
   read_goldens(parts, context, parsed);

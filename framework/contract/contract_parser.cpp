@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "framework/contract/activation_rules.h"
 #include "framework/contract/vocabulary.h"
 #include "framework/support/text.h"
 
@@ -17,9 +18,9 @@ struct TypedWord {
 
 bool is_blank(unsigned char letter) { return std::isspace(letter) != 0; }
 
-// In lower case, with single spaces, and none beside "=" or ",".
+// In lower case, with single spaces, and none beside "=", "," or "/".
 std::string tightened(std::string_view line) {
-  const auto joins = [](char letter) { return letter == '=' || letter == ','; };
+  const auto joins = [](char letter) { return letter == '=' || letter == ',' || letter == '/'; };
   std::string tight;
   bool after_blank = false;
   for (const char letter : lower_case(line)) {
@@ -67,10 +68,16 @@ double parse_limit(const TypedWord& typed) {
 
 std::set<std::string> parse_choice(const TypedWord& typed, const Word& word) {
   if (typed.values.empty()) refuse("it takes a value, as in {}={}", word.key, word.values.front());
+  std::set<std::string> values;
   for (const std::string& value : typed.values) {
+    if (word.kind == WordKind::activations) {
+      values.insert(rule_text(parse_activation_rule(value)));
+      continue;
+    }
     if (std::ranges::count(word.values, value) == 0) refuse_unknown("value", value, word.values);
+    values.insert(value);
   }
-  return {typed.values.begin(), typed.values.end()};
+  return values;
 }
 
 template <typename Value>

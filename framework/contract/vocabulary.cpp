@@ -14,7 +14,8 @@ namespace {
 constexpr std::array<std::string_view, function_count> function_names = {
     "divide", "sqrt", "rsqrt", "exp", "log", "pow", "sin", "cos", "tanh", "erf", "sigmoid"};
 constexpr std::array<std::string_view, rounding_point_count> rounding_point_names = {
-    "sum", "partials", "transforms", "normalized", "weighted", "exponentials", "scores", "gate"};
+    "sum",    "partials", "transforms", "normalized", "weighted", "exponentials",
+    "scores", "gate",     "weights",    "products",   "residual", "state"};
 
 void add_words(const ContractWords& offered, std::vector<Word>& words) {
   if (offered.result_errors) {
@@ -40,11 +41,16 @@ void add_words(const ContractWords& offered, std::vector<Word>& words) {
   if (offered.accumulator) words.push_back({"accumulator", WordKind::choice, {"f16", "bf16"}});
   if (offered.winograd)
     words.push_back({"algorithm", WordKind::choice, {"winograd2", "winograd4"}});
+  if (offered.activations) {
+    words.push_back({"activations", WordKind::activations, {"int8/32", "uint8/row"}});
+    words.push_back({"activation_scale", WordKind::choice, {"f16"}});
+  }
 }
 
 std::string word_pattern(const Word& word) {
   if (word.kind == WordKind::domain) return word.key + "=LO,HI";
   if (word.kind == WordKind::limit) return word.key + (word.key == "abs" ? "=E" : "=N");
+  if (word.kind == WordKind::activations) return word.key + "=int8/SPAN,uint8/SPAN";
   return fmt::format("{}={}", word.key, fmt::join(word.values, ","));
 }
 
@@ -61,7 +67,10 @@ std::vector<Word> vocabulary_of(const Op& op) {
 }
 
 std::vector<Word> whole_vocabulary() {
-  ContractWords all{.operands = OperandCuts::replayed, .accumulator = true, .winograd = true};
+  ContractWords all{.operands = OperandCuts::replayed,
+                    .accumulator = true,
+                    .winograd = true,
+                    .activations = true};
   for (size_t i = 0; i < function_count; ++i) all.functions.push_back(static_cast<Function>(i));
   for (size_t i = 0; i < rounding_point_count; ++i) {
     all.rounding_points.push_back(static_cast<RoundingPoint>(i));

@@ -9,12 +9,13 @@
 
 namespace assay {
 
-enum class WordKind : uint8_t { domain, limit, choice };
+// `activations` is a choice among more values than can be listed.
+enum class WordKind : uint8_t { domain, limit, choice, activations };
 
 struct Word {
   std::string key;
   WordKind kind;
-  std::vector<std::string> values = {};  // of a choice
+  std::vector<std::string> values = {};  // of a choice, or examples of them
   // It is another word, for one dtype or under its full name, so lists leave it out.
   bool is_variant = false;
 };

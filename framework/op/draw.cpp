@@ -46,6 +46,12 @@ bool Draw::one_in(const std::string& name, int chances) {
   return one_of(name, values) == 1;
 }
 
+int64_t Draw::block_of(size_t input) const {
+  const auto chosen = outline.dtypes.find(input);
+  if (chosen == outline.dtypes.end() || !is_block(chosen->second)) return 1;
+  return info_of(chosen->second).block_elements;
+}
+
 Shape Draw::shape(int least_rank) {
   std::vector<int64_t> ranks{2, 2, 2, 2, 2, 2, 2, 2, 1, 1, 1, 3, 3, 3, 3, 3,
                              3, 4, 4, 4, 4, 4, 4, 4, 5, 5, 6, 2, 3, 4, 1, 0};

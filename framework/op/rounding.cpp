@@ -83,7 +83,7 @@ Bounded copy_of(const Tensor& x, int64_t index, const TensorType& output) {
 }
 
 int64_t wrap_to(DType dtype, uint64_t value) {
-  const size_t unused = 64 - 8 * element_size(dtype);
+  const size_t unused = 64 - element_bits(dtype);
   const uint64_t high = value << unused;
   return integer_range(dtype).min < 0 ? static_cast<int64_t>(high) >> unused
                                       : static_cast<int64_t>(high >> unused);

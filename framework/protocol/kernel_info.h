@@ -22,12 +22,13 @@ struct KernelInfo {
   TargetTraits target = {};
   uint32_t traits = 0;
   uint32_t overread_bytes = 0;
-  uint32_t dtypes = 0;
+  uint64_t dtypes = 0;
   uint32_t alignment = 0;
   double slack = 1;
   bool own_layout = false;  // has load or store
   std::vector<TunableInfo> tunables = {};
   std::string contract = {};  // in a Backend: with what --contract adds
+  uint32_t abi_version = ASSAY_ABI_VERSION;
 };
 
 }  // namespace assay

@@ -18,7 +18,7 @@ auto fields(TargetTraits& it) {
 }
 auto fields(KernelInfo& it) {
   return std::tie(it.name, it.op, it.target, it.traits, it.overread_bytes, it.dtypes, it.alignment,
-                  it.slack, it.own_layout, it.tunables, it.contract);
+                  it.slack, it.own_layout, it.tunables, it.contract, it.abi_version);
 }
 auto fields(Run& it) {
   return std::tie(it.data_set, it.placement, it.nan_canaries, it.in_place_input,

@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 8;
+inline constexpr uint32_t version = 9;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {

@@ -84,6 +84,39 @@ template struct IntegerCodec<uint32_t>;
 template struct IntegerCodec<int32_t>;
 template struct IntegerCodec<int64_t>;
 
+template <int width, bool is_signed>
+double PackedCodec<width, is_signed>::decode(const std::byte* data, int64_t index,
+                                             const DTypeInfo&) {
+  return static_cast<double>(load(data, index));
+}
+
+template <int width, bool is_signed>
+void PackedCodec<width, is_signed>::encode(std::byte* data, int64_t index, double value,
+                                           const DTypeInfo& info) {
+  store(data, index, saturated(value, info.range));
+}
+
+template <int width, bool is_signed>
+int64_t PackedCodec<width, is_signed>::load(const std::byte* data, int64_t index) {
+  const int64_t bit = index * width;
+  const int64_t bits = std::to_integer<int64_t>(data[bit / 8] >> bit % 8) & ((1 << width) - 1);
+  const bool is_negative = is_signed && bits >> (width - 1) != 0;
+  return is_negative ? bits - (1 << width) : bits;
+}
+
+template <int width, bool is_signed>
+void PackedCodec<width, is_signed>::store(std::byte* data, int64_t index, int64_t bits) {
+  const int64_t bit = index * width;
+  const std::byte mask = std::byte{(1 << width) - 1} << bit % 8;
+  std::byte& shared = data[bit / 8];
+  shared = (shared & ~mask) | (static_cast<std::byte>(bits) << bit % 8 & mask);
+}
+
+template struct PackedCodec<4, false>;
+template struct PackedCodec<4, true>;
+template struct PackedCodec<2, false>;
+template struct PackedCodec<2, true>;
+
 double decode_by_layout(const std::byte* data, int64_t index, const DTypeInfo& info) {
   const auto bits = static_cast<uint64_t>(info.load(data, index));
   const uint64_t sign = bits & info.layout.sign_bit();

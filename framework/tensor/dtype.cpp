@@ -33,6 +33,11 @@ size_t element_size(DType dtype) {
   return info.bytes_for(1);
 }
 
+int element_bits(DType dtype) {
+  if (is_block(dtype)) misused(dtype, "has no bits of its own for one element");
+  return 8 * table_row(dtype).block_bytes / table_row(dtype).block_elements;
+}
+
 DType parse_dtype(std::string_view name) {
   const std::string wanted = lower_case(name);
   for (const DType dtype : all_dtypes) {

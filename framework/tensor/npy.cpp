@@ -6,6 +6,7 @@
 
 #include "framework/case/case_line.h"
 #include "framework/support/text.h"
+#include "framework/tensor/block_formats.h"
 #include "framework/tensor/tensor_text.h"
 
 namespace assay {
@@ -18,8 +19,8 @@ constexpr size_t version_end = magic.size() + 2;
 constexpr size_t preamble_size = version_end + 2;
 constexpr size_t data_alignment = 64;
 
-// ml_dtypes saves bfloat16 as NumPy's opaque kind, with two bytes.
-constexpr char bf16_kind = 'V';
+// ml_dtypes saves its types as NumPy's opaque kind, but for float8_e5m2, which is a float.
+constexpr char opaque_kind = 'V';
 
 struct Header {
   char kind = 'f';
@@ -48,8 +49,8 @@ std::string_view entry(std::string_view dictionary, std::string_view key, std::s
 
 // "'<f4'": a byte order, a kind and a size, in quotes.
 bool is_readable(std::string_view type) {
-  static constexpr std::array items = {"f2", "f4", "f8", "i1", "i2", "i4", "i8",
-                                       "u1", "u2", "u4", "u8", "b1", "V2"};
+  static constexpr std::array items = {"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1",
+                                       "u2", "u4", "u8", "b1", "V2", "V1", "f1"};
   constexpr std::string_view byte_orders = "<>|=";
   if (type.size() != 5 || !type.ends_with('\'')) return false;
   return byte_orders.find(type[1]) != std::string_view::npos &&
@@ -62,12 +63,6 @@ Header parse_header(std::string dictionary) {
   Header header;
 
   const std::string_view type = entry(dictionary, "descr", ",}");
-  if (type.ends_with("V1'") || type.ends_with("f1'")) {
-    refuse(
-        "the .npy type {} is how ml_dtypes saves types of 8 bits or fewer, and does not say "
-        "which; save the array with .astype(np.float32)",
-        excerpt(type));
-  }
   if (!is_readable(type)) {
     refuse("the .npy type {} is not a float, an integer or bool", excerpt(type));
   }
@@ -112,7 +107,7 @@ int64_t fortran_position(const Shape& shape, int64_t index) {
 double float_item(const Header& header, uint64_t bits) {
   if (header.item_size == 8) return std::bit_cast<double>(bits);
   if (header.item_size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  const DTypeInfo& info = info_of(header.kind == bf16_kind ? DType::bf16 : DType::f16);
+  const DTypeInfo& info = info_of(header.kind == opaque_kind ? DType::bf16 : DType::f16);
   const auto bytes = std::bit_cast<std::array<std::byte, 2>>(static_cast<uint16_t>(bits));
   return info.decode(bytes.data(), 0, info);
 }
@@ -126,8 +121,14 @@ uint64_t item_bits(const Header& header, std::string_view data, size_t position)
   return unsigned_at(data.substr(position * header.item_size, header.item_size), header.big_endian);
 }
 
+// Whether each byte holds the bits of one of ml_dtypes' small types.
+bool holds_small_bits(const Header& header) {
+  return header.item_size == 1 && (header.kind == opaque_kind || header.kind == 'f');
+}
+
 void store_item(const Header& header, uint64_t bits, Tensor& tensor, int64_t index) {
-  if (header.kind == 'f' || header.kind == bf16_kind) {
+  if (holds_small_bits(header)) return tensor.set_integer(index, static_cast<int64_t>(bits));
+  if (header.kind == 'f' || header.kind == opaque_kind) {
     return store_checked(tensor, index, float_item(header, bits));
   }
   if (header.kind == 'u' && bits > INT64_MAX) {
@@ -150,9 +151,28 @@ bool may_be_16_bit_patterns(const Header& header, std::string_view data) {
   return has_large_number;
 }
 
+void refuse_if_ambiguous_bytes(const Header& header, DType dtype) {
+  const bool is_f8 = storage_float_dtypes.contains(dtype);
+  if (is_f8 && (header.kind == 'i' || header.kind == 'u')) {
+    refuse(
+        "it is ambiguous whether its bytes are numbers or the bits of {} values; save numbers "
+        "with .astype(np.float32), and bits with .view('V1')",
+        name_of(dtype));
+  }
+  const bool may_be_own_bits =
+      header.kind == 'f' ? dtype == DType::f8e5m2 : is_f8 || is_packed(dtype);
+  if (holds_small_bits(header) && !may_be_own_bits) {
+    refuse(
+        "the .npy type {}1 is how ml_dtypes saves types of 8 bits or fewer, and does not say "
+        "which; save the array with .astype(np.float32)",
+        header.kind);
+  }
+}
+
 void refuse_if_ambiguous(const Header& header, std::string_view data, DType dtype) {
+  if (header.item_size == 1) return refuse_if_ambiguous_bytes(header, dtype);
   if (!is_float(dtype) || element_size(dtype) != 2) return;
-  if (header.kind == bf16_kind && dtype != DType::bf16) {
+  if (header.kind == opaque_kind && dtype != DType::bf16) {
     refuse(
         "it is ambiguous whether its opaque 2-byte items are {} or bf16; save the array with "
         ".astype(np.float32)",
@@ -174,9 +194,8 @@ Tensor as_f32(const Tensor& tensor) {
   return widened;
 }
 
-}  // namespace
-
-Tensor parse_npy(std::string_view contents, DType dtype) {
+// Leaves the data in `contents`.
+Header take_header(std::string_view& contents) {
   if (contents.size() < 12 || !contents.starts_with(magic)) refuse("not a .npy file");
   const int version = static_cast<uint8_t>(contents[magic.size()]);
   if (version < 1 || version > 3) refuse("the .npy version {} is unknown", version);
@@ -185,26 +204,17 @@ Tensor parse_npy(std::string_view contents, DType dtype) {
       unsigned_at(contents.substr(version_end, length_size), /*big_endian=*/false);
   contents.remove_prefix(version_end + length_size);
   if (header_size > contents.size()) refuse("the .npy file ends inside its header");
-  const Header header = parse_header(std::string(contents.substr(0, header_size)));
+  Header header = parse_header(std::string(contents.substr(0, header_size)));
   contents.remove_prefix(header_size);
   check_data_size(header, contents.size());
-  refuse_if_ambiguous(header, contents, dtype);
-
-  Tensor tensor({dtype, header.shape});
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    const int64_t position = header.fortran_order ? fortran_position(header.shape, i) : i;
-    store_item(header, item_bits(header, contents, position), tensor, i);
-  }
-  return tensor;
+  return header;
 }
 
-std::string npy_contents(const Tensor& tensor) {
-  const DTypeInfo& info = info_of(tensor.dtype());
-  if (info.npy_kind == 0) return npy_contents(as_f32(tensor));
+std::string file_of(const TensorType& type, std::span<const std::byte> bytes) {
   std::string shape;
-  for (const int64_t size : tensor.shape()) shape += fmt::format("{},", size);
+  for (const int64_t size : type.shape) shape += fmt::format("{},", size);
   std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({})}}",
-                                   info.npy_kind, element_size(tensor.dtype()), shape);
+                                   info_of(type.dtype).npy_kind, element_size(type.dtype), shape);
   const size_t unpadded = preamble_size + header.size();
   header.append(data_alignment - 1 - unpadded % data_alignment, ' ');
   header += '\n';
@@ -213,8 +223,38 @@ std::string npy_contents(const Tensor& tensor) {
   contents += {1, 0};  // the version
   contents += {static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
   contents += header;
-  contents.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+  contents.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   return contents;
+}
+
+}  // namespace
+
+std::optional<int64_t> npy_byte_count(std::string_view contents) {
+  const Header header = take_header(contents);
+  if (header.kind != 'u' || header.item_size != 1) return std::nullopt;
+  return std::ssize(contents);
+}
+
+Tensor parse_npy(std::string_view contents, DType dtype) {
+  const Header header = take_header(contents);
+  refuse_if_ambiguous(header, contents, dtype);
+
+  Tensor tensor({dtype, header.shape});
+  if (dtype == DType::u8 && header.kind == 'u' && header.item_size == 1 && !header.fortran_order) {
+    std::ranges::copy(std::as_bytes(std::span(contents)), tensor.bytes().begin());
+    return tensor;
+  }
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const int64_t position = header.fortran_order ? fortran_position(header.shape, i) : i;
+    store_item(header, item_bits(header, contents, position), tensor, i);
+  }
+  return tensor;
+}
+
+std::string npy_contents(const Tensor& tensor) {
+  if (is_block(tensor.dtype())) return file_of(raw_type(tensor.type()), tensor.bytes());
+  if (info_of(tensor.dtype()).npy_kind == 0) return npy_contents(as_f32(tensor));
+  return file_of(tensor.type(), tensor.bytes());
 }
 
 }  // namespace assay

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 
+#include "framework/tensor/block_formats.h"
 #include "framework/tensor/table_row.h"
 
 namespace assay {
@@ -19,6 +20,12 @@ void read_as(const Tensor& tensor, int64_t first, std::span<double> values, Deco
     std::memcpy(&stored, data + i * sizeof stored, sizeof stored);
     values[i] = decode(stored);
   }
+}
+
+bool spans_channels(const TensorType& type, int64_t first, int64_t count) {
+  if (!type.quantization.per_channel()) return false;
+  const int64_t run = element_count(std::span(type.shape).subspan(type.quantization.axis + 1));
+  return first % run + count > run;
 }
 
 }  // namespace
@@ -38,6 +45,8 @@ void read_stored(const Tensor& tensor, int64_t first, std::span<double> values) 
     read_as<uint8_t>(tensor, first, values);
   } else if (info.decode == IntegerCodec<int8_t>::decode) {
     read_as<int8_t>(tensor, first, values);
+  } else if (info.kind == DTypeKind::block) {
+    read_blocks(tensor, BlockQuantity::value, first, values);
   } else {
     for (double& value : values) value = info.decode(tensor.bytes().data(), first++, info);
   }
@@ -45,14 +54,15 @@ void read_stored(const Tensor& tensor, int64_t first, std::span<double> values) 
 
 void read_reals(const Tensor& tensor, int64_t first, std::span<double> values) {
   const Quantization& quantization = tensor.type().quantization;
-  if (quantization.per_channel()) {
+  if (values.empty()) return;
+  if (spans_channels(tensor.type(), first, std::ssize(values))) {
     for (double& value : values) value = tensor.real(first++);
     return;
   }
   read_stored(tensor, first, values);
   if (quantization.scales.empty()) return;
-  const double scale = quantization.scales[0];
-  const double zero_point = quantization.zero_points[0];
+  const double scale = tensor.type().scale_at(first);
+  const double zero_point = tensor.type().zero_point_at(first);
   for (double& value : values) value = scale * (value - zero_point);
 }
 

@@ -198,6 +198,7 @@ std::string type_text(const TensorType& type) {
 }
 
 std::string values_text(const Tensor& tensor) {
+  if (is_block(tensor.dtype())) return fmt::to_string(fmt::join(tensor.bytes(), ","));
   std::string text;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     if (i > 0) text += ',';

@@ -138,8 +138,11 @@ protocol::Plugin describe_plugin(const AssayPlugin& plugin) {
     for (const AssayTunable& tunable : std::span(kernel->tunables, kernel->tunable_count)) {
       info.tunables.push_back({tunable.name, {tunable.values, tunable.values + tunable.count}});
     }
-    const bool has_field = plugin.abi_version >= 2;
-    if (has_field && kernel->contract != nullptr) info.contract = kernel->contract;
+    info.abi_version = plugin.abi_version;
+    if (plugin.abi_version >= 2) {
+      if (kernel->contract != nullptr) info.contract = kernel->contract;
+      info.dtypes |= kernel->more_dtypes;
+    }
     description.kernels.push_back(std::move(info));
   }
   return description;

@@ -9,6 +9,11 @@ namespace assay {
 // unrolls has a remainder for every count.
 int64_t usual_or_any(Draw& draw, const std::string& name, std::vector<int64_t> usual, int64_t most);
 
+// One row is a path of its own in most libraries.
+int64_t draw_product_rows(Draw& draw);
+// Outline::oracle_effort on coded weights, which are decoded and multiplied by their parts too.
+inline constexpr double coded_oracle_effort = 3;
+
 void draw_matmul(Draw& draw);
 void draw_fully_connected(Draw& draw);
 void draw_attention(Draw& draw);

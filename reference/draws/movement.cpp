@@ -62,8 +62,11 @@ Shape draw_image(Draw& draw) {
 }  // namespace
 
 void draw_gather(Draw& draw) {
-  const Shape x = draw.shape(/*least_rank=*/1);
-  draw.set("axis", {draw.between("axis", 0, std::ssize(x) - 1)});
+  // The axis that holds blocks cannot be indexed.
+  const int closed_axes = is_block(draw.case_dtype) ? 1 : 0;
+  Shape x = draw.shape(/*least_rank=*/1 + closed_axes);
+  x.back() *= draw.block_of(0);
+  draw.set("axis", {draw.between("axis", 0, std::ssize(x) - 1 - closed_axes)});
   const int64_t index_rank = draw.one_of("index rank", {1, 1, 1, 1, 1, 2, 2, 0});
   Shape indices;
   if (index_rank > 1) indices.push_back(draw.size("index rows", Extent::batch));

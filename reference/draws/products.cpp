@@ -6,9 +6,6 @@
 namespace assay {
 namespace {
 
-// One row is a path of its own in most libraries.
-int64_t draw_rows(Draw& draw) { return draw.one_in("one row", 7) ? 1 : draw.size("rows"); }
-
 Shape matrices(Shape batch, int64_t rows, int64_t columns, bool transposed) {
   if (transposed) std::swap(rows, columns);
   batch.insert(batch.end(), {rows, columns});
@@ -17,13 +14,15 @@ Shape matrices(Shape batch, int64_t rows, int64_t columns, bool transposed) {
 
 }  // namespace
 
+int64_t draw_product_rows(Draw& draw) { return draw.one_in("one row", 7) ? 1 : draw.size("rows"); }
+
 void draw_clamp(Draw& draw) {
   draw.set_one_of("clamp", {"", "", "", "", "", "", "", "", "0,inf", "0,inf", "0,6", "0,6", "-1,1",
                             "-0.3,0.6", "-inf,0.5", "0.25,inf"});
 }
 
 void draw_matmul(Draw& draw) {
-  const int64_t rows = draw_rows(draw);
+  const int64_t rows = draw_product_rows(draw);
   const int64_t depth = draw.size("depth");
   const int64_t columns = draw.size("columns");
   const bool transpose_a = draw.one_in("transpose_a", 4);
@@ -42,10 +41,14 @@ void draw_matmul(Draw& draw) {
 }
 
 void draw_fully_connected(Draw& draw) {
-  const int64_t rows = draw_rows(draw);
-  const int64_t depth = draw.size("depth");
+  const int64_t rows = draw_product_rows(draw);
+  const int64_t depth = draw.block_of(1) * draw.size("depth");
   const int64_t columns = draw.size("columns");
   draw.outline.inputs = {{rows, depth}, {columns, depth}, {columns}};
+  const auto weights = draw.outline.dtypes.find(1);
+  if (weights != draw.outline.dtypes.end() && !is_float(weights->second)) {
+    draw.outline.oracle_effort = coded_oracle_effort;
+  }
   draw_clamp(draw);
 }
 

@@ -68,7 +68,8 @@ void draw_lrn(Draw& draw) {
 void draw_cast(Draw& draw) { draw.outline.inputs = {draw.shape()}; }
 
 void draw_scaled_conversion(Draw& draw) {
-  const Shape x = draw.shape();
+  Shape x = draw.shape(/*least_rank=*/is_block(draw.case_dtype) ? 1 : 0);
+  if (!x.empty()) x.back() *= draw.block_of(0);
   draw.outline.inputs = {x};
   draw.axis(static_cast<int>(x.size()));
 }

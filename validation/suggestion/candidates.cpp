@@ -108,6 +108,21 @@ void append_pairs(std::vector<Candidate>& candidates, const std::vector<Candidat
   }
 }
 
+// The rules of the common libraries, and then the two that ggml has for different weights.
+void append_activation_rules(std::vector<Candidate>& candidates, const Case& failing) {
+  if (!failing.op->contract_words.activations || !is_float(case_dtype(failing))) return;
+  const Candidate in_f16 = choice("activation_scale", "f16");
+  for (const char* rule : {"int8/32", "int8/256", "int8/row", "uint8/row", "int8/128", "int8/64",
+                           "int8/16", "uint8/32"}) {
+    candidates.push_back(choice("activations", rule));
+    candidates.push_back(both(choice("activations", rule), in_f16));
+  }
+  const Candidate by_format =
+      both(choice("activations", "int8/32"), choice("activations", "int8/256"));
+  candidates.push_back(by_format);
+  candidates.push_back(both(by_format, in_f16));
+}
+
 // Many libraries do not count a negative index from the end.
 void append_index_domains(std::vector<Candidate>& candidates, const Case& failing) {
   const Op& op = *failing.op;
@@ -141,6 +156,7 @@ std::vector<Candidate> candidates_for(const Case& failing, bool names_dtype) {
 
   std::vector<Candidate> candidates{Candidate{}};
   append_index_domains(candidates, failing);
+  append_activation_rules(candidates, failing);
   append(candidates, offer.roundings);
   if (offer.roundings.size() > 1)
     candidates.push_back(both(offer.roundings[0], offer.roundings[1]));

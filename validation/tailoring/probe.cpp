@@ -1,6 +1,6 @@
 #include "validation/tailoring/probe.h"
 
-#include "validation/contract.h"
+#include "validation/offers.h"
 
 namespace assay {
 namespace {
@@ -19,12 +19,8 @@ Case with_any_scales(Case test_case) {
 
 }  // namespace
 
-bool Probe::may_accept(DType dtype) const {
-  return possible_dtypes(worker_.backend().kernels[kernel_]).contains(dtype);
-}
-
 bool Probe::accepts(const Case& test_case) {
-  if (has_given_up()) return false;
+  if (has_given_up() || !is_offered(test_case, worker_.backend().kernels[kernel_])) return false;
   const Case asked = with_any_scales(test_case);
   const std::vector<Tensor> zeros(asked.signature.inputs.begin(), asked.signature.inputs.end());
   const Outcome outcome = worker_.run({.kernel = kernel_,

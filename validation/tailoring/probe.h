@@ -12,7 +12,6 @@ class Probe {
       : worker_(worker), kernel_(kernel), settings_(settings) {}
 
   // To go by what it declares.
-  bool may_accept(DType dtype) const;
   // A case on which `prepare` fails counts as accepted, so that the run shows the fault.
   bool accepts(const Case& test_case);
   // After a hang or several such faults, it asks no more and accepts nothing.

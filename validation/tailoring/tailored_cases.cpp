@@ -6,7 +6,7 @@
 
 #include "framework/support/parallel.h"
 #include "framework/support/text.h"
-#include "validation/contract.h"
+#include "validation/offers.h"
 #include "validation/tailoring/tailor.h"
 #include "validation/workers.h"
 
@@ -64,7 +64,7 @@ class RunTailoring {
     std::vector<Slice> found;
     for (const Op& op : catalogue_.ops()) {
       if (!matches_any(selection_.cases.ops, op.name)) continue;
-      for (const DType dtype : has_constants(op) ? all_dtypes : wanted) {
+      for (const DType dtype : has_operand_dtypes(op) ? all_dtypes : wanted) {
         Slice slice{&op, dtype};
         for (const Backend& backend : backends) add_kernels(backend, slice);
         if (!slice.kernels.empty()) found.push_back(std::move(slice));
@@ -74,8 +74,9 @@ class RunTailoring {
   }
 
   std::vector<Case> cases_for(const Slice& slice, Workers& workers, Hung& hung) const {
-    const Generator generator(*slice.op, slice.dtype, catalogue_);
-    if (!generator.has_cases_of(selection_.cases.wanted_dtypes())) return {};
+    const DTypeSet wanted = selection_.cases.wanted_dtypes();
+    const Generator generator(*slice.op, slice.dtype, catalogue_, wanted);
+    if (!generator.has_cases_of(wanted)) return {};
     NumberedCases numbered(generator, selection_.cases.generation.seed);
     std::vector<Case> cases;
     for (const Candidate& candidate : slice.kernels) {
@@ -104,7 +105,8 @@ class RunTailoring {
     for (size_t index = 0; index < backend.kernels.size(); ++index) {
       const KernelInfo& kernel = backend.kernels[index];
       if (kernel.op != slice.op->name || !matches_any(globs, kernel.name)) continue;
-      if (possible_dtypes(kernel).contains(slice.dtype)) slice.kernels.push_back({&backend, index});
+      if (case_dtypes(kernel, *slice.op).contains(slice.dtype))
+        slice.kernels.push_back({&backend, index});
     }
   }
 
@@ -126,9 +128,8 @@ class RunTailoring {
     const bool needs_each_dtype = !selection_.cases.dtypes.empty();
     const auto serves = [&](const Case& listed) {
       if (listed.op != slice.op) return false;
-      const DType dtype = case_dtype(listed);
-      if (needs_each_dtype && dtype != slice.dtype) return false;
-      return probe.may_accept(dtype) && probe.accepts(listed);
+      if (needs_each_dtype && case_dtype(listed) != slice.dtype) return false;
+      return probe.accepts(listed);
     };
     if (std::ranges::any_of(suite_cases_, serves)) return {};
     constexpr int64_t usual = 3;

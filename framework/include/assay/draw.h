@@ -25,6 +25,9 @@ struct Outline {
   // The oracle's time for each element and operation, over that of add or matmul. Cases are so much
   // smaller.
   double oracle_effort = 1;
+  // By input. Before Op::draw, assay sets those that it has chosen: the first input's if that
+  // holds blocks, and each of Input::other_dtypes. Op::draw may change them, or set more.
+  std::map<size_t, DType> dtypes = {};
 };
 
 // Every choice has a name, and gives the same value when it is asked for again. assay calls
@@ -49,6 +52,9 @@ class Draw {
   int64_t between(const std::string& name, int64_t low, int64_t high);
   bool one_in(const std::string& name, int chances);
 
+  // What the last axis of this input must be a multiple of: 1, unless it holds blocks.
+  int64_t block_of(size_t input) const;
+
   // Of a rank from `least_rank` to 6.
   Shape shape(int least_rank = 0);
   // Picks an axis, most often the last, and sets the parameter "axis" to it.
@@ -61,6 +67,7 @@ class Draw {
   void set_one_of(const std::string& param, const std::vector<std::string>& values);
 
   Outline outline;
+  DType case_dtype = DType::f32;
 };
 
 }  // namespace assay

@@ -30,6 +30,25 @@ enum class DType : uint8_t {
   qsymm8,
   qasymm16,
   qsymm16,
+  q4_0,
+  q4_1,
+  q5_0,
+  q5_1,
+  q8_0,
+  q2_k,
+  q3_k,
+  q4_k,
+  q5_k,
+  q6_k,
+  iq4_nl,
+  mxfp4,
+  nvfp4,
+  f8e4m3,
+  f8e5m2,
+  u4,
+  s4,
+  u2,
+  s2,
 };
 
 namespace dtype_table {
@@ -65,6 +84,26 @@ inline constexpr std::array rows = {
     symmetric_row<int8_t>("qsymm8"),
     asymmetric_row<uint16_t>("qasymm16"),
     symmetric_row<int16_t>("qsymm16"),
+    block_row("q4_0", {.elements = 32, .bytes = 18}),
+    block_row("q4_1", {.elements = 32, .bytes = 20}),
+    block_row("q5_0", {.elements = 32, .bytes = 22}),
+    block_row("q5_1", {.elements = 32, .bytes = 24}),
+    block_row("q8_0", {.elements = 32, .bytes = 34}),
+    block_row("q2_k", {.elements = 256, .bytes = 84}),
+    block_row("q3_k", {.elements = 256, .bytes = 110}),
+    block_row("q4_k", {.elements = 256, .bytes = 144}),
+    block_row("q5_k", {.elements = 256, .bytes = 176}),
+    block_row("q6_k", {.elements = 256, .bytes = 210}),
+    block_row("iq4_nl", {.elements = 32, .bytes = 18}),
+    block_row("mxfp4", {.elements = 32, .bytes = 17}),
+    block_row("nvfp4", {.elements = 64, .bytes = 36}),
+    float_row<uint8_t>("f8e4m3", "float8_e4m3fn",
+                       {.exponent_bits = 4, .mantissa_bits = 3, .has_infinities = false}),
+    float_row<uint8_t>("f8e5m2", "float8_e5m2", {.exponent_bits = 5, .mantissa_bits = 2}),
+    packed_row<4, false>("u4", "uint4"),
+    packed_row<4, true>("s4", "int4"),
+    packed_row<2, false>("u2", "uint2"),
+    packed_row<2, true>("s2", "int2"),
 };
 
 }  // namespace dtype_table
@@ -110,7 +149,7 @@ class DTypeSet {
   }
   // The dtypes whose bits are set, as in AssayKernel.dtypes. Bits of no dtype are dropped, and 0
   // gives the empty set.
-  static constexpr DTypeSet from_mask(uint32_t mask) {
+  static constexpr DTypeSet from_mask(uint64_t mask) {
     DTypeSet set;
     set.bits_ = mask & all().bits_;
     return set;
@@ -150,7 +189,10 @@ class DTypeSet {
 // does not ask for it.
 inline constexpr DTypeSet float_dtypes = DTypeSet::of_kind(DTypeKind::floating);
 inline constexpr DTypeSet storage_float_dtypes = DTypeSet::of_kind(DTypeKind::storage_float);
+// So are the integers that share a byte.
 inline constexpr DTypeSet integer_dtypes = DTypeSet::of_kind(DTypeKind::integer);
+inline constexpr DTypeSet packed_dtypes = DTypeSet::of_kind(DTypeKind::packed);
+inline constexpr DTypeSet block_dtypes = DTypeSet::of_kind(DTypeKind::block);
 inline constexpr DTypeSet quantized_dtypes = DTypeSet::of_kind(DTypeKind::quantized);
 inline constexpr DTypeSet q8_dtypes{DType::qasymm8, DType::qasymm8_signed};
 // What a complete backend covers of an op that only moves elements.
@@ -163,7 +205,10 @@ constexpr bool is_float(DType dtype) {
   constexpr DTypeSet floats = float_dtypes + storage_float_dtypes;
   return floats.contains(dtype);
 }
-constexpr bool is_integer(DType dtype) { return integer_dtypes.contains(dtype); }
+// An integer, packed or not.
+constexpr bool is_integer(DType dtype) { return (integer_dtypes + packed_dtypes).contains(dtype); }
+constexpr bool is_packed(DType dtype) { return packed_dtypes.contains(dtype); }
+constexpr bool is_block(DType dtype) { return block_dtypes.contains(dtype); }
 constexpr bool is_quantized(DType dtype) { return quantized_dtypes.contains(dtype); }
 
 std::string_view name_of(DType dtype);
@@ -171,6 +216,8 @@ std::string_view name_of(DType dtype);
 DType parse_dtype(std::string_view name);
 // In bytes. Only for a dtype whose block is one element: DTypeInfo::bytes_for serves any.
 size_t element_size(DType dtype);
+// For any dtype but a block format.
+int element_bits(DType dtype);
 IntegerRange integer_range(DType dtype);
 FloatFormat float_format(DType dtype);
 

@@ -14,6 +14,8 @@ enum class DTypeKind : uint8_t {
   integer,
   boolean,
   quantized,  // an integer, with a scale and a zero point that the tensor gives
+  packed,     // an integer of fewer than 8 bits; the first in a byte has its low bits
+  block,      // codes that share scales, in one of GGUF's formats; its elements can only be read
 };
 
 // The range of stored values of a dtype that is not a float.
@@ -106,8 +108,17 @@ struct IntegerCodec {
   static DTypeInfo::Load load;
   static DTypeInfo::Store store;
 };
-DTypeInfo::Decode decode_by_layout, decode_f32, decode_f16, decode_bf16;
-DTypeInfo::Encode encode_by_layout, encode_f32, encode_f16, encode_bf16;
+template <int width, bool is_signed>
+struct PackedCodec {
+  static DTypeInfo::Decode decode;
+  static DTypeInfo::Encode encode;
+  static DTypeInfo::Load load;
+  static DTypeInfo::Store store;
+};
+DTypeInfo::Decode decode_by_layout, decode_f32, decode_f16, decode_bf16, decode_in_block;
+DTypeInfo::Encode encode_by_layout, encode_f32, encode_f16, encode_bf16, encode_in_block;
+DTypeInfo::Load load_in_block;
+DTypeInfo::Store store_in_block;
 
 template <typename Stored>
 constexpr DTypeInfo integer_row(std::string_view name, std::string_view numpy_name) {
@@ -144,6 +155,42 @@ constexpr DTypeInfo symmetric_row(std::string_view name) {
   DTypeInfo row = asymmetric_row<Stored>(name);
   row.symmetric = true;
   return row;
+}
+
+template <int width, bool is_signed>
+constexpr DTypeInfo packed_row(std::string_view name, std::string_view numpy_name) {
+  using Codec = PackedCodec<width, is_signed>;
+  const int64_t lowest = is_signed ? -(1 << (width - 1)) : 0;
+  return {.name = name,
+          .numpy_name = numpy_name,
+          .kind = DTypeKind::packed,
+          .block_elements = 8 / width,
+          .block_bytes = 1,
+          .range = {lowest, lowest + (1 << width) - 1},
+          .decode = Codec::decode,
+          .encode = Codec::encode,
+          .load = Codec::load,
+          .store = Codec::store};
+}
+
+struct BlockSize {
+  int elements;
+  int bytes;
+};
+
+// The library has each format's layout, under the same name.
+constexpr DTypeInfo block_row(std::string_view name, BlockSize size) {
+  // Any two bytes of the first are a NaN in f16, and of the second a large number.
+  constexpr CanaryBits as_scales{.nan = 0x7C, .finite = 0x78, .salt_mask = 3};
+  return {.name = name,
+          .kind = DTypeKind::block,
+          .block_elements = size.elements,
+          .block_bytes = size.bytes,
+          .canary = as_scales,
+          .decode = decode_in_block,
+          .encode = encode_in_block,
+          .load = load_in_block,
+          .store = store_in_block};
 }
 
 constexpr double power_of_two(int exponent) {

@@ -36,6 +36,12 @@ struct Input {
   // For an input with a domain of its own, such as indices, boxes or a variance: rewrites the
   // tensor after the pattern has filled it. It must not call libm, which differs by platform.
   std::function<void(Tensor&, const Signature&, Fill, Random&)> adjust = {};
+  // What it may be in place of the case's dtype, where that is a float: a weight's block formats,
+  // say. Generated cases draw from these, and --dtype selects by them. No other input may hold
+  // blocks or packed integers, unless they are among Op::dtypes.
+  DTypeSet other_dtypes = {};
+  // Though it is optional, only a kernel with ASSAY_WITHOUT_WEIGHT gets a case that lacks it.
+  bool is_usual_weight = false;
 };
 
 struct Output {

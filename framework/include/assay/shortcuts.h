@@ -25,8 +25,12 @@ enum class RoundingPoint : uint8_t {
   exponentials,  // of a softmax, before the division
   scores,        // of attention, before the softmax
   gate,          // of an activation, before its product with x
+  weights,       // as they are dequantized
+  products,      // each on its own, before they are added
+  residual,      // its sum with x, before the norm
+  state,         // of a scan, after each token
 };
-inline constexpr size_t rounding_point_count = static_cast<size_t>(RoundingPoint::gate) + 1;
+inline constexpr size_t rounding_point_count = static_cast<size_t>(RoundingPoint::state) + 1;
 
 // How an op meets `operands=`.
 enum class OperandCuts : uint8_t {
@@ -42,8 +46,24 @@ struct ContractWords {
   OperandCuts operands = OperandCuts::none;
   bool accumulator = false;
   bool winograd = false;
+  // `activations` and `activation_scale`, for the first input.
+  bool activations = false;
   // `ulp` and `abs`. False where every output is a truth value or an index.
   bool result_errors = true;
+};
+
+// One way to quantize activations in each run. The checker tries each that a contract allows.
+struct ActivationRule {
+  enum class Scale : uint8_t {
+    f32,
+    f16_after_codes,   // the codes are found with the scale before it is rounded
+    f16_before_codes,  // and here after
+  };
+  static constexpr int64_t whole_row = 0;
+
+  bool has_zero_point = false;
+  int64_t span = whole_row;  // of the elements that share a scale
+  Scale scale = Scale::f32;
 };
 
 // What the kernel under test declares of those, for one case.
@@ -55,6 +75,7 @@ struct Shortcuts {
   // The least precision and range that operands are cut to.
   std::optional<FloatFormat> operands = {};
   int winograd_side = 0;  // of a tile of outputs: 2 or 4
+  std::optional<ActivationRule> activations = {};
 
   double ulps(Function function) const { return function_ulps[static_cast<size_t>(function)]; }
   bool approximates(Function function) const { return ulps(function) > 0; }

@@ -29,16 +29,37 @@ inline void require(bool condition, const char* reason_to_decline) {
 
 // A mask for Description::dtypes.
 template <typename... DTypes>
-constexpr uint32_t dtypes(DTypes... each) {
-  return ((1U << each) | ...);
+constexpr uint64_t dtypes(DTypes... each) {
+  return ((uint64_t{1} << each) | ...);
 }
 
+// For a dtype whose elements have whole bytes: see block_size for the others.
 constexpr size_t element_bytes(AssayDType dtype) {
   if (dtype == ASSAY_S64) return 8;
   if (dtypes(dtype) & dtypes(ASSAY_F32, ASSAY_U32, ASSAY_S32)) return 4;
-  constexpr uint32_t two_bytes =
+  constexpr uint64_t two_bytes =
       dtypes(ASSAY_F16, ASSAY_BF16, ASSAY_U16, ASSAY_S16, ASSAY_QASYMM16, ASSAY_QSYMM16);
   return dtypes(dtype) & two_bytes ? 2 : 1;
+}
+
+// The fewest elements that fill whole bytes and can be decoded alone.
+struct BlockSize {
+  int64_t elements;
+  size_t bytes;
+
+  // A last block that is partly used counts whole.
+  constexpr size_t bytes_for(int64_t count) const {
+    return static_cast<size_t>((count + elements - 1) / elements) * bytes;
+  }
+};
+
+constexpr BlockSize block_size(AssayDType dtype) {
+  // From ASSAY_Q4_0 on.
+  constexpr BlockSize sizes[] = {{32, 18},  {32, 20},   {32, 22},   {32, 24},   {32, 34},
+                                 {256, 84}, {256, 110}, {256, 144}, {256, 176}, {256, 210},
+                                 {32, 18},  {32, 17},   {64, 36},   {1, 1},     {1, 1},
+                                 {2, 1},    {2, 1},     {4, 1},     {4, 1}};
+  return dtype < ASSAY_Q4_0 ? BlockSize{1, element_bytes(dtype)} : sizes[dtype - ASSAY_Q4_0];
 }
 
 // Valid during the prepare or run that it came from.
@@ -133,7 +154,7 @@ struct Tunable {
 struct Description {
   std::string name;
   std::string op;
-  uint32_t dtypes = 0;
+  uint64_t dtypes = 0;
   AssayTarget target = ASSAY_TARGET_HOST;
   uint32_t traits = 0;
   uint32_t overread_bytes = 0;
@@ -229,7 +250,8 @@ class Plugin {
     kernel.overread_bytes = kept.overread_bytes;
     kernel.slack = kept.slack;
     kernel.context = &entry;
-    kernel.dtypes = kept.dtypes;
+    kernel.dtypes = static_cast<uint32_t>(kept.dtypes);
+    kernel.more_dtypes = kept.dtypes;
     kernel.alignment = kept.alignment;
     kernel.tunable_count = static_cast<int32_t>(entry.tunables.size());
     kernel.tunables = entry.tunables.data();

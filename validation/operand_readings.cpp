@@ -1,4 +1,4 @@
-#include "validation/cut_operands.h"
+#include "validation/operand_readings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -44,7 +44,7 @@ struct Rarities {
 Rarities rarities_of(const Tensor& operand, const FloatFormat& format) {
   Rarities found;
   for (int64_t i = 0; i < operand.size(); ++i) {
-    const double value = operand.stored(i);
+    const double value = operand.real(i);
     found.nan = found.nan || std::isnan(value);
     if (!std::isfinite(value)) continue;
     found.tie = found.tie || is_tie(value, format);
@@ -59,7 +59,7 @@ Tensor cut_tensor(const Tensor& operand, const FloatFormat& format, Cut cut, boo
   Tensor result({DType::f32, operand.shape()});
   const int dropped_bits = float_format(DType::f32).precision - format.precision;
   for (int64_t i = 0; i < operand.size(); ++i) {
-    const double value = cut_value(operand.stored(i), format, cut);
+    const double value = cut_value(operand.real(i), format, cut);
     result.set_stored(i, flushes && std::abs(value) < format.min_normal ? 0 : value);
     if (cut == Cut::masked && std::isnan(value)) {
       result.set_integer(i, operand.integer(i) >> dropped_bits << dropped_bits);
@@ -92,30 +92,35 @@ std::vector<int64_t> spread_over(const Tensor& output) {
 
 }  // namespace
 
-CutOperands::CutOperands(std::span<const Tensor> inputs, std::span<const FloatFormat> formats)
-    : other_inputs_(inputs.begin() + 2, inputs.end()) {
+OperandReadings::OperandReadings(std::span<const Tensor> inputs,
+                                 std::span<const FloatFormat> formats,
+                                 std::span<const ActivationRule> rules)
+    : other_inputs_(inputs.begin() + 2, inputs.end()), rules_(1) {
+  rules_.insert(rules_.end(), rules.begin(), rules.end());
   for (const size_t operand : {0, 1}) {
     forms_[operand].push_back(inputs[operand]);
     for (const FloatFormat& format : formats) add_forms(inputs[operand], format, forms_[operand]);
   }
 }
 
-std::vector<Tensor> CutOperands::inputs_of(Reading reading) const {
-  std::vector<Tensor> inputs{forms_[0][reading[0]], forms_[1][reading[1]]};
+std::vector<Tensor> OperandReadings::inputs_of(Reading reading) const {
+  std::vector<Tensor> inputs{forms_[0][reading.left], forms_[1][reading.right]};
   inputs.insert(inputs.end(), other_inputs_.begin(), other_inputs_.end());
   return inputs;
 }
 
-CutOperands::Fit CutOperands::best_fit(const Comparison& uncut, const Tensor& actual,
-                                       std::span<const int64_t> indices) {
+OperandReadings::Fit OperandReadings::best_fit(const Comparison& uncut, const Tensor& actual,
+                                               std::span<const int64_t> indices) {
   const ElementRule rule(actual.dtype(), uncut.tolerance);
   std::vector<Tensor> inputs(2);
   inputs.insert(inputs.end(), other_inputs_.begin(), other_inputs_.end());
-  const auto misfit_of_inputs = [&] {
-    const Oracle oracle = uncut.answers.oracle_on(inputs);
+  const auto misfit_under = [&](size_t rule_number) {
+    const Oracle oracle = uncut.answers.oracle_on(inputs, rules_[rule_number]);
     double misfit = 0;
     for (const int64_t index : indices) {
-      misfit += std::log2(1 + rule.error_ratio(oracle(0, index), element_at(actual, index)));
+      const Bounded expected = oracle(0, index);
+      if (!expected.ignored)
+        misfit += std::log2(1 + rule.error_ratio(expected, element_at(actual, index)));
     }
     return misfit;
   };
@@ -126,8 +131,10 @@ CutOperands::Fit CutOperands::best_fit(const Comparison& uncut, const Tensor& ac
     std::swap(inputs[0], forms_[0][left]);
     for (size_t right = 0; right < forms_[1].size() && best.misfit > 0; ++right) {
       std::swap(inputs[1], forms_[1][right]);
-      if (const double misfit = misfit_of_inputs(); misfit < best.misfit)
-        best = {{left, right}, misfit};
+      for (size_t number = 0; number < rules_.size(); ++number) {
+        const double misfit = misfit_under(number);
+        if (misfit < best.misfit) best = {{left, right, number}, misfit};
+      }
       std::swap(inputs[1], forms_[1][right]);
     }
     std::swap(inputs[0], forms_[0][left]);
@@ -135,19 +142,19 @@ CutOperands::Fit CutOperands::best_fit(const Comparison& uncut, const Tensor& ac
   return best;
 }
 
-// A few elements show which cut the kernel makes. Another is added only if it explains the worst
-// element that is left.
-Verdict CutOperands::judge(const Comparison& uncut, std::span<const Tensor> actual) {
+// Another reading is added only if it explains the worst element that is left.
+Verdict OperandReadings::judge_from(Reading likeliest, const Comparison& uncut,
+                                    std::span<const Tensor> actual) {
   constexpr size_t most_readings = 8;
   std::vector<Reading> readings;
   std::deque<std::vector<Tensor>> inputs;
   std::deque<Answers> answers;
   const auto add = [&](Reading reading) -> Answers& {
     readings.push_back(reading);
-    return answers.emplace_back(uncut.answers.on_inputs(inputs.emplace_back(inputs_of(reading))));
+    return answers.emplace_back(
+        uncut.answers.on_inputs(inputs.emplace_back(inputs_of(reading)), rules_[reading.rule]));
   };
 
-  const Reading likeliest = best_fit(uncut, actual[0], spread_over(actual[0])).reading;
   const Comparison first{uncut.test_case, uncut.inputs, uncut.tolerance, add(likeliest)};
   for (Comparison comparison = first;;) {
     Verdict verdict = compare(comparison, actual);
@@ -160,6 +167,18 @@ Verdict CutOperands::judge(const Comparison& uncut, std::span<const Tensor> actu
     if (!explains_it || readings.size() == most_readings) return verdict;
     comparison.alternatives.push_back(&add(fit.reading));
   }
+}
+
+// A few elements show which reading the kernel has. Rules may differ by less than those can tell.
+Verdict OperandReadings::judge(const Comparison& uncut, std::span<const Tensor> actual) {
+  const Reading likeliest = best_fit(uncut, actual[0], spread_over(actual[0])).reading;
+  Verdict verdict = judge_from(likeliest, uncut, actual);
+  for (size_t rule = 1; rule < rules_.size() && verdict.status != Status::pass; ++rule) {
+    if (rule == likeliest.rule) continue;
+    Verdict other = judge_from({likeliest.left, likeliest.right, rule}, uncut, actual);
+    if (other.status == Status::pass) return other;
+  }
+  return verdict;
 }
 
 }  // namespace assay

@@ -1,0 +1,18 @@
+// The values that stress a product of float activations with coded weights.
+#pragma once
+
+#include <assay/op.h>
+
+namespace assay {
+
+// Whether the second input holds codes, and the first floats.
+bool has_coded_weights(const Signature& signature);
+
+// Each is an Input::adjust, and changes nothing under other weights.
+void adjust_activations(Tensor& x, const Signature& signature, Fill fill, Random& random);
+void adjust_coded_bias(Tensor& bias, const Signature& signature, Fill fill, Random& random);
+
+// The turns of such a product, whose first input has its depth last.
+Sums coded_sums(const Signature& signature);
+
+}  // namespace assay

@@ -1,0 +1,57 @@
+#include "validation/offers.h"
+
+#include <algorithm>
+
+#include "validation/contract.h"
+
+namespace assay {
+namespace {
+
+// Those that stand for the cases in which this input has them.
+DTypeSet named_formats(const KernelInfo& kernel, const Input& input) {
+  return DTypeSet::from_mask(kernel.dtypes) & input.other_dtypes & (block_dtypes + packed_dtypes);
+}
+
+bool has_named_format(const Case& test_case, const KernelInfo& kernel) {
+  const std::vector<TensorType>& inputs = test_case.signature.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (named_formats(kernel, input_schema(*test_case.op, i)).contains(inputs[i].dtype))
+      return true;
+  }
+  return false;
+}
+
+bool names_any_float(const KernelInfo& kernel) {
+  return !(possible_dtypes(kernel) & float_dtypes).empty();
+}
+
+bool lacks_usual_weight(const Case& test_case) {
+  const std::vector<Input>& schema = test_case.op->inputs;
+  const size_t given = test_case.signature.inputs.size();
+  return given < schema.size() && schema[given].is_usual_weight;
+}
+
+// A plugin cannot be asked to decline a number that its header gave no meaning.
+bool fits_abi_1(const Signature& signature) {
+  const auto is_known = [](const TensorType& type) { return core_dtypes.contains(type.dtype); };
+  return std::ranges::all_of(signature.inputs, is_known) &&
+         std::ranges::all_of(signature.outputs, is_known);
+}
+
+}  // namespace
+
+bool is_offered(const Case& test_case, const KernelInfo& kernel) {
+  if (kernel.abi_version == 1 && !fits_abi_1(test_case.signature)) return false;
+  if (lacks_usual_weight(test_case) && (kernel.traits & ASSAY_WITHOUT_WEIGHT) == 0) return false;
+  if (possible_dtypes(kernel).contains(case_dtype(test_case))) return true;
+  return !names_any_float(kernel) && has_named_format(test_case, kernel);
+}
+
+DTypeSet case_dtypes(const KernelInfo& kernel, const Op& op) {
+  const bool names_a_format = std::ranges::any_of(
+      op.inputs, [&](const Input& input) { return !named_formats(kernel, input).empty(); });
+  if (names_a_format && !names_any_float(kernel)) return possible_dtypes(kernel) + float_dtypes;
+  return possible_dtypes(kernel);
+}
+
+}  // namespace assay

@@ -1,0 +1,13 @@
+// Which cases a kernel's prepare step gets to see, by what the kernel declares.
+#pragma once
+
+#include "framework/case/case.h"
+#include "framework/protocol/kernel_info.h"
+
+namespace assay {
+
+bool is_offered(const Case& test_case, const KernelInfo& kernel);
+// Those of the cases that it may be offered.
+DTypeSet case_dtypes(const KernelInfo& kernel, const Op& op);
+
+}  // namespace assay

@@ -59,10 +59,11 @@ std::string arithmetic_of(DType dtype) {
 }
 
 std::string fastest_within_reach(const Demand& demand, Ceilings& ceilings) {
-  const std::string own = arithmetic_of(demand.dtype);
+  const bool is_reduced = demand.units >= Units::reduced_precision;
+  const std::string own = arithmetic_of(is_reduced ? demand.reduced_dtype : demand.dtype);
   const std::string matrix = own + " matrix";
   const std::string tf32 = "tf32 matrix";
-  const bool may_use_tf32 = demand.units >= Units::reduced_precision && own == f32_ceiling;
+  const bool may_use_tf32 = is_reduced && own == f32_ceiling;
   if (may_use_tf32 && ceilings.rate(tf32) > 0) return tf32;
   if (demand.units >= Units::matrix && ceilings.rate(matrix) > 0) return matrix;
   // Any kernel may widen its operands to f32.
@@ -75,6 +76,19 @@ Limit arithmetic_limit(const Demand& demand, Ceilings& ceilings) {
       .ns = 1e9 * demand.flops / ceilings.rate(fastest), .ceiling = fastest, .is_arithmetic = true};
 }
 
+// Coded weights count as int8, and 8-bit floats as f16.
+DType narrowest_operand(const Case& test_case) {
+  const DType own = case_dtype(test_case);
+  const std::vector<TensorType>& inputs = test_case.signature.inputs;
+  if (inputs.size() < 2 || !input_schema(*test_case.op, 1).other_dtypes.contains(inputs[1].dtype)) {
+    return own;
+  }
+  const DType other = inputs[1].dtype;
+  if (!is_float(other)) return DType::s8;
+  if (storage_float_dtypes.contains(other)) return DType::f16;
+  return own == DType::f32 ? other : own;
+}
+
 }  // namespace
 
 Demand demand_of(const Case& test_case, bool cold) {
@@ -84,6 +98,7 @@ Demand demand_of(const Case& test_case, bool cold) {
     output_bytes += static_cast<double>(output.byte_size());
   }
   return {.dtype = case_dtype(test_case),
+          .reduced_dtype = narrowest_operand(test_case),
           .units = cost.suits_matrix_units ? Units::matrix : Units::vector,
           .flops = cost.flops - cost.avoidable_flops,
           .bytes = cost.bytes,

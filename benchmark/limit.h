@@ -44,6 +44,8 @@ enum class Units : uint8_t { vector, matrix, reduced_precision };
 // The work that no kernel can avoid.
 struct Demand {
   DType dtype = DType::f32;
+  // What a kernel may turn the operands into, if it is faster than `dtype` allows.
+  DType reduced_dtype = dtype;
   Units units = Units::vector;
   double flops = 0;
   double bytes = 0;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "framework/support/text.h"
+#include "validation/contract.h"
 
 namespace assay {
 namespace {
@@ -35,6 +36,9 @@ void place_under(MeasuredCeilings& ceilings, const Task& task, Result& result) {
   ceilings.rate(memory_ceiling);
   ceilings.rate(f32_ceiling);
   Demand demand = demand_of(*task.test_case, task.settings->cold);
+  const bool quantizes = task.test_case->op->contract_words.activations &&
+                         contract_of(task.kernel_info()).choices.contains("activations");
+  if (quantizes) demand.dtype = demand.reduced_dtype = DType::s8;
   Limit limit = confirmed_limit(demand, result.median_ns, ceilings);
 
   // No noise explains this, so the kernel has found a faster unit, if the device has one.

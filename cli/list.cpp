@@ -54,8 +54,21 @@ std::string traits_text(const KernelInfo& kernel) {
   std::vector<std::string> traits = allowances(kernel);
   if (kernel.traits & ASSAY_STRIDED) traits.emplace_back("strided");
   if (kernel.traits & ASSAY_IN_PLACE) traits.emplace_back("in_place");
+  if (kernel.traits & ASSAY_WITHOUT_WEIGHT) traits.emplace_back("without_weight");
   for (const TunableInfo& tunable : kernel.tunables) traits.push_back("tunable:" + tunable.name);
   return fmt::to_string(fmt::join(traits, " "));
+}
+
+// As a case's dtype, or as that of an operand.
+bool may_take_any(const KernelInfo& kernel, const Catalogue& catalogue, DTypeSet wanted) {
+  DTypeSet possible = possible_dtypes(kernel);
+  const Op* const op = catalogue.find(kernel.op);
+  if (op != nullptr && !(possible & float_dtypes).empty()) {
+    for (const Input& input : op->inputs) {
+      possible = possible + (input.other_dtypes & (block_dtypes + packed_dtypes));
+    }
+  }
+  return !(possible & wanted).empty();
 }
 
 void list_kernels(const Selection& selection, const Catalogue& catalogue) {
@@ -67,7 +80,7 @@ void list_kernels(const Selection& selection, const Catalogue& catalogue) {
     for (const KernelInfo& kernel : backend.kernels) {
       const bool is_selected = matches_any(selection.cases.ops, kernel.op) &&
                                matches_any(selection.settings.kernel_globs, kernel.name);
-      if (!is_selected || (possible_dtypes(kernel) & wanted).empty()) continue;
+      if (!is_selected || !may_take_any(kernel, catalogue, wanted)) continue;
       rows.push_back(
           {backend.name, kernel.name, kernel.op, dtypes_text(kernel.dtypes), traits_text(kernel)});
     }

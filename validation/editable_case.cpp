@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/support/parts.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -43,17 +44,37 @@ std::string resizable_text(const TensorType& type) {
   return resizable;
 }
 
+// Of the first input's last axis, if the op has a parameter `block`.
+std::optional<int64_t> block_count(const Case& test_case) {
+  const Signature& signature = test_case.signature;
+  const auto block = std::ranges::find(signature.params.values, "block", &ParamValue::name);
+  if (block == signature.params.values.end() || block->integers.size() != 1) return std::nullopt;
+  if (block->integers[0] < 1 || signature.inputs[0].shape.empty()) return std::nullopt;
+  return parts_of(signature.inputs[0].shape.back(), block->integers[0]);
+}
+
 }  // namespace
 
 EditableCase::EditableCase(const Case& original)
-    : edited(original), defaulted(original.op->params.size()) {}
+    : edited(original), defaulted(original.op->params.size()) {
+  const std::vector<TensorType>& inputs = original.signature.inputs;
+  const std::optional<int64_t> blocks = block_count(original);
+  // The first two are the operands, whose depth may equal that count by chance.
+  for (size_t i = 2; i < inputs.size(); ++i) {
+    if (inputs[i].rank() == 2 && inputs[i].shape[1] == blocks) inputs_by_block_.push_back(i);
+  }
+}
 
 std::string EditableCase::line() const {
   const Op& op = *edited.op;
   const Signature& signature = edited.signature;
   std::string line = op.name;
-  for (const TensorType& input : signature.inputs) {
-    line += " " + resizable_text(input) + ":" + shape_text(input.shape);
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    Shape shape = signature.inputs[i].shape;
+    if (std::ranges::count(inputs_by_block_, i) > 0 && !shape.empty()) {
+      shape.back() = block_count(edited).value_or(shape.back());
+    }
+    line += " " + resizable_text(signature.inputs[i]) + ":" + shape_text(shape);
   }
   for (size_t i = 0; i < op.params.size(); ++i) {
     if (defaulted[i]) continue;

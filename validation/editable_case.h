@@ -27,6 +27,10 @@ struct EditableCase {
 
   Case edited;
   std::vector<bool> defaulted;  // parameters that are left to their defaults
+
+ private:
+  // These have a column for each `block` of the first input's last axis, and keep to that.
+  std::vector<size_t> inputs_by_block_;
 };
 
 }  // namespace assay

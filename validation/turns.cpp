@@ -25,6 +25,20 @@ bool gets_turns(const Case& fitted, const Contract& contract) {
   return narrows || !contract.limits.empty() || widens;
 }
 
+bool quantizes_activations(const Contract& contract) {
+  return contract.choices.contains("activations");
+}
+
+// Those of a scale, which leave no sum exact.
+constexpr double activation_roundings = 16;
+
+// Half of the largest term would lie on a tie, where either code is right.
+void make_terms_equal(Tensor& x, double size) {
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (x.real(i) != 0) x.set_real(i, size);
+  }
+}
+
 void move_into(Tensor& tensor, const ValueRange& domain) {
   const ValueRange storable = storable_domain(domain, tensor.type());
   std::array<double, 256> buffer;
@@ -62,6 +76,7 @@ Turns::Turns(const Case& fitted, const Contract& contract, uint64_t seed, Pace p
   if (!gets_turns(fitted, contract)) return;
   sums_ = fitted.op->sums(fitted.signature);
   if (sums_.terms == 0 || sums_.rows == 0) return;
+  if (quantizes_activations(contract)) sums_.roundings += activation_roundings;
 
   terms_ = choose_turn_terms(fitted, contract, sums_);
   stretches_ = parts_of(sums_.terms, terms_.at_once);
@@ -123,6 +138,7 @@ std::vector<Tensor> Turns::inputs(int64_t number) const {
   std::vector<Tensor> inputs = signs_;
   const uint64_t seed = Random(seed_ + number).bits();
   sums_.fill(inputs, {.number = number, .size = terms_.size, .has = has, .seed = seed});
+  if (quantizes_activations(contract_)) make_terms_equal(inputs[0], terms_.size);
   move_into_domains(inputs);
   return inputs;
 }

@@ -49,7 +49,12 @@ Cost case_cost(const Case& test_case) {
 }
 
 bool needs_fill(const Case& test_case) {
-  return std::ranges::any_of(test_case.values, [](const Values& values) { return !values.tensor; });
+  for (size_t i = 0; i < test_case.values.size(); ++i) {
+    const bool is_left_out =
+        input_schema(*test_case.op, i).optional && test_case.signature.inputs[i].shape == Shape{0};
+    if (!test_case.values[i].tensor && !is_left_out) return true;
+  }
+  return false;
 }
 
 bool has_given_values(const Case& test_case) {

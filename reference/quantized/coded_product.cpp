@@ -115,12 +115,15 @@ Bounded CodedSums::error_at(int64_t row, int64_t column, const Sum::Totals& term
     error = with_error(error, scattered_error(offset_terms, 2 * float_format(DType::f16).unit));
     error.may_overflow = 32 * summary.largest > float_format(DType::f16).max;
   }
-  if (shortcuts.rounds(RoundingPoint::weights)) {
+  // The operands of a turn are so simple that every float holds them.
+  const bool is_narrowed = !arithmetic_.sparse || !terms.integers;
+  if (is_narrowed && shortcuts.rounds(RoundingPoint::weights)) {
     const FloatFormat format = float_format(shortcuts.rounded_dtype);
     error = with_error(error, error_of_narrowing(terms, summary, format, decoding_roundings));
   }
   // Two truncations, and their product.
-  if (operands_) error = with_error(error, error_of_narrowing(terms, summary, *operands_, 4.1));
+  if (is_narrowed && operands_)
+    error = with_error(error, error_of_narrowing(terms, summary, *operands_, 4.1));
   if (!parts_) return error;
 
   // Codes may be summed before they are scaled, and their parts cancel.

@@ -18,6 +18,14 @@ TEST(Contract, HasOneSpelling) {
   EXPECT_EQ(contract_line(parse_stored_contract(line)), line);
 }
 
+TEST(Contract, TakesAnySpanOfActivations) {
+  EXPECT_EQ(contract_line(parse_stored_contract("activations=UINT8/Row, int8 / 048")),
+            "activations=int8/48,uint8/row");
+  for (const char* value : {"int8", "int4/32", "int8/0", "int8/-32", "int8/rows", "int8/32/2"}) {
+    EXPECT_THROW(parse_stored_contract(std::string("activations=") + value), InputError) << value;
+  }
+}
+
 TEST(Contract, AddedWordsAllowWhatEitherDoes) {
   const Contract own = parse_stored_contract("domain=-1,5 ulp=8 rounds=sum");
   const Contract added = parse_stored_contract("domain=0,9 ulp=4 rounds=partials");

@@ -1,6 +1,6 @@
-#include <assay/plugin.h>
 #include <assay/tensor.h>
 #include <gtest/gtest.h>
+#include <assay/plugin.hpp>
 
 #include <array>
 #include <bit>
@@ -10,11 +10,8 @@
 namespace assay {
 namespace {
 
-using dtype_table::float_row;
-
-constexpr DTypeInfo e5m2 = float_row<uint8_t>("e5m2", "", {.exponent_bits = 5, .mantissa_bits = 2});
-constexpr DTypeInfo e4m3 = float_row<uint8_t>(
-    "e4m3", "", {.exponent_bits = 4, .mantissa_bits = 3, .has_infinities = false});
+constexpr DTypeInfo e5m2 = dtype_table::rows[ASSAY_F8E5M2];
+constexpr DTypeInfo e4m3 = dtype_table::rows[ASSAY_F8E4M3];
 
 double decoded(const DTypeInfo& info, uint64_t bits) {
   std::array<std::byte, 8> element{};
@@ -130,7 +127,8 @@ TEST(DTypeTable, HasNamesThatParseBack) {
 }
 
 TEST(DTypeTable, HasIntegersThatSaturateAtTheirRange) {
-  for (const DType dtype : integer_dtypes + quantized_dtypes + DTypeSet{DType::boolean}) {
+  for (const DType dtype :
+       integer_dtypes + packed_dtypes + quantized_dtypes + DTypeSet{DType::boolean}) {
     SCOPED_TRACE(name_of(dtype));
     Tensor tensor({dtype, {3}});
     tensor.set_stored(2, HUGE_VAL);
@@ -143,7 +141,7 @@ TEST(DTypeTable, HasIntegersThatSaturateAtTheirRange) {
 }
 
 TEST(DTypeTable, HasFloatsWhoseFormatAndCanariesFitTheirLayout) {
-  std::vector<DTypeInfo> floats = {e5m2, e4m3};
+  std::vector<DTypeInfo> floats;
   for (const DType dtype : float_dtypes + storage_float_dtypes) floats.push_back(info_of(dtype));
   for (const DTypeInfo& info : floats) {
     SCOPED_TRACE(info.name);
@@ -159,6 +157,26 @@ TEST(DTypeTable, HasFloatsWhoseFormatAndCanariesFitTheirLayout) {
       EXPECT_TRUE(std::isnan(decoded(info, info.canary.nan | salt)));
     }
   }
+}
+
+TEST(DTypeTable, HasTheBlockSizesOfThePluginHeader) {
+  EXPECT_EQ(dtype_count, ASSAY_S2 + 1);
+  for (const DType dtype : all_dtypes) {
+    SCOPED_TRACE(name_of(dtype));
+    const plugin::BlockSize size = plugin::block_size(static_cast<AssayDType>(dtype));
+    EXPECT_EQ(size.elements, info_of(dtype).block_elements);
+    EXPECT_EQ(size.bytes, info_of(dtype).block_bytes);
+  }
+}
+
+TEST(PackedIntegers, HaveTheirFirstElementInTheLowBits) {
+  Tensor tensor({DType::s2, {5}});
+  const std::array<int64_t, 5> values{1, -2, -1, 0, -2};
+  for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_integer(i, values[i]);
+  ASSERT_EQ(tensor.bytes().size(), 2);
+  EXPECT_EQ(tensor.bytes()[0], std::byte{0b00'11'10'01});
+  EXPECT_EQ(tensor.bytes()[1], std::byte{0b10});
+  for (int64_t i = 0; i < tensor.size(); ++i) EXPECT_EQ(tensor.integer(i), values[i]);
 }
 
 TEST(DTypeInfo, CountsBytesInWholeBlocks) {
@@ -178,7 +196,7 @@ TEST(DTypeSet, HoldsDTypesPastTheThirtySecond) {
 TEST(DTypeSet, TakesFromAMaskOnlyTheBitsOfDTypes) {
   EXPECT_EQ(DTypeSet::from_mask(1U << ASSAY_F16 | 1U << ASSAY_S8),
             (DTypeSet{DType::f16, DType::s8}));
-  EXPECT_EQ(DTypeSet::from_mask(~0U), all_dtypes);
+  EXPECT_EQ(DTypeSet::from_mask(~uint64_t{0}), all_dtypes);
   EXPECT_TRUE(DTypeSet::from_mask(0).empty());
 }
 

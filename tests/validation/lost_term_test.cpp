@@ -24,6 +24,9 @@ const std::map<std::string, LongCases>& long_cases() {
   static const std::map<std::string, LongCases> of_op = {
       {"matmul", {"f32:1x{K} f32:{K}x1", "f32:3x{K} f32:{K}x2"}},
       {"fully_connected", {"f32:1x{K} f32:1x{K} f32:1", "f32:3x{K} f32:2x{K} f32:2 clamp=0,6"}},
+      {"matmul_nbits",
+       {"f32:1x{K} u4:1x{K} f32:1x1 block=131072", "f32:3x{K} u4:2x{K} f32:2x1 block=131072"}},
+      {"expert_matmul", {"f32:1x{K} f32:1x1x{K} s32:1x1", "f32:3x{K} f32:1x2x{K} s32:3x1"}},
       {"conv2d",
        {"f32:1x3x3x{C} f32:1x3x3x{C} f32:1", "f32:2x3x4x{C} f32:2x3x3x{C} f32:2 clamp=0,inf"}},
       {"conv2d_transpose",
@@ -186,8 +189,8 @@ TEST_P(LostTerm, ShowsUnderEachWord) {
     for (const Case& test_case :
          {one_row(dtype, 3), several_rows(dtype, 400), one_row(dtype, 4099)}) {
       for (const std::string& words : single_words(op(), dtype)) {
-        // A domain alone widens no bound, and so brings no turns.
-        if (words.starts_with("domain")) continue;
+        // These alone widen no bound, and so bring no turns.
+        if (words.starts_with("domain") || words.starts_with("activation")) continue;
         expect_losses_to_show(test_case, contract_for(words, test_case));
       }
     }

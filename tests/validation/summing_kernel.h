@@ -38,6 +38,7 @@ class SummingKernel {
   std::vector<Tensor> run() {
     const std::string& op = case_.op->name;
     if (op == "matmul" || op == "fully_connected") product(op == "matmul");
+    if (op == "matmul_nbits" || op == "expert_matmul") product_without_bias(op == "matmul_nbits");
     if (op.starts_with("reduce_")) reduce(op);
     if (op.ends_with("conv2d") || op == "conv2d_transpose") convolve(op);
     if (op == "avg_pool2d") average();
@@ -98,6 +99,20 @@ class SummingKernel {
                        w[is_matmul ? k * columns + column : column * depth + k]);
         });
         is_matmul ? y_.push_back(total) : finish_layer(total, column);
+      }
+    }
+  }
+
+  // With one block of u4 in a row, or with one expert.
+  void product_without_bias(bool has_codes) {
+    const int64_t depth = shape(0)[1];
+    const int64_t columns = case_.signature.outputs[0].shape.back();
+    for (int64_t row = 0; row < shape(0)[0]; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        y_.push_back(sum(depth, [&](int64_t k) {
+          const double w = data(1)[column * depth + k];
+          return times(data(0)[row * depth + k], has_codes ? (w - 8) * data(2)[column] : w);
+        }));
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "datasets/fills.h"
+#include "framework/support/parts.h"
 #include "validation/editable_case.h"
 
 namespace assay {
@@ -58,6 +59,22 @@ void add_proportions(std::span<const Knob> others, int64_t old_size, int64_t siz
   }
 }
 
+// A row of blocks takes the next length that it can have.
+void add_whole_blocks(const Signature& signature, int64_t old_size, int64_t size,
+                      std::vector<Repair>& repairs) {
+  for (const TensorType& input : signature.inputs) {
+    if (!is_block(input.dtype) || input.shape.back() != old_size) continue;
+    const int64_t block = info_of(input.dtype).block_elements;
+    repairs.emplace_back([=](EditableCase& editable) {
+      for (TensorType& each : editable.edited.signature.inputs) {
+        const bool is_tied =
+            each.rank() > 0 && (each.shape.back() == old_size || each.shape.back() == size);
+        if (is_tied) each.shape.back() = parts_of(size, block) * block;
+      }
+    });
+  }
+}
+
 void replace_in_params(Params& params, const Op& op, int64_t old_size, int64_t size) {
   for (size_t i = 0; i < op.params.size(); ++i) {
     if (op.params[i].kind != Param::Kind::integer) continue;
@@ -100,6 +117,7 @@ std::vector<Repair> repairs_of_size(const Case& test_case, const Knob& knob) {
     replace_in_params(editable.edited.signature.params, *editable.edited.op, old_size, size);
   });
   if (knob.owner > 0) add_wider_inputs(size, repairs);
+  add_whole_blocks(signature, old_size, size, repairs);
   return repairs;
 }
 

@@ -1,4 +1,5 @@
 #include "neon/families.h"
+#include "neon/layer_families.h"
 
 namespace assay::neon {
 namespace {
@@ -19,11 +20,15 @@ const AssayPlugin* add_all_kernels(Plugin& plugin) {
   add_cast_kernels(plugin);
   add_unary_kernels(plugin);
   add_binary_kernels(plugin);
+  add_logical_kernels(plugin);
+  add_gated_kernels(plugin);
+  add_rope_kernels(plugin);
   add_reduce_kernels(plugin);
   add_arg_extreme_kernels(plugin);
   add_top_k_kernels(plugin);
   add_softmax_kernels(plugin);
   add_row_norm_kernels(plugin);
+  add_residual_norm_kernels(plugin);
   add_channel_norm_kernels(plugin);
   add_resize_kernels(plugin);
   add_roi_align_kernels(plugin);

@@ -1,4 +1,5 @@
 #include "opencl/kernels.h"
+#include "opencl/layer_families.h"
 
 namespace assay::opencl {
 namespace {
@@ -18,10 +19,13 @@ const AssayPlugin* make_plugin() {
   add_casts(plugin);
   add_unary(plugin);
   add_binary(plugin);
+  add_gated_activation(plugin);
+  add_rope(plugin);
   add_reductions(plugin);
   add_top_k(plugin);
   add_sampling(plugin);
   add_normalization(plugin);
+  add_group_norm(plugin);
   add_proposals(plugin);
   return plugin.get();
 }

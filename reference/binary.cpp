@@ -6,6 +6,7 @@
 #include <compare>
 
 #include "reference/families.h"
+#include "reference/logical.h"
 
 namespace assay {
 namespace {
@@ -80,14 +81,20 @@ Bounded extreme(Order wanted, InputElement a, InputElement b, const Call& call) 
   return copy_of(chosen.tensor, chosen.index, call.outputs[0]);
 }
 
-Bounded comparison(Order wanted, InputElement a, InputElement b, const Call& call) {
+template <bool (*Holds)(Order)>
+Bounded comparison(InputElement a, InputElement b, const Call& call) {
   const double gap = std::abs(a.real() - b.real());
   const bool within_roundings = gap > 0 && gap <= 2 * f32_unit * std::abs(a.real());
   if (is_quantized(a.tensor.dtype()) && within_roundings) return either({0}, {1});
-  const int holds = order(a, b) == wanted ? 1 : 0;
-  if (call.outputs[0].dtype == DType::boolean) return exactly(holds);
-  return {static_cast<double>(holds)};
+  return truth_value(Holds(order(a, b)), call);
 }
+
+bool is_equal(Order order) { return order == Order::equivalent; }
+bool is_not_equal(Order order) { return !is_equal(order); }
+bool is_less(Order order) { return order == Order::less; }
+bool is_greater(Order order) { return order == Order::greater; }
+bool is_less_or_equal(Order order) { return is_less(order) || is_equal(order); }
+bool is_greater_or_equal(Order order) { return is_greater(order) || is_equal(order); }
 
 constexpr DTypeSet with_s32 = float_dtypes + q8_dtypes + DTypeSet{DType::s32};
 constexpr const char* one_rounding = "u·|y|, for one rounding. Exact if f32 holds y.";
@@ -162,39 +169,27 @@ void add_extremes_and_distance(Catalogue& catalogue) {
 
 void add_comparisons(Catalogue& catalogue) {
   using enum Fill;
-  constexpr const char* bound =
-      "Exact. Two quantized values that differ by no more than their roundings to f32 may compare "
-      "either way.";
-  catalogue.add(binary_op({
-      .name = "equal",
-      .summary = "a == b, as bool.",
-      .bound = bound,
-      .element = [](InputElement a, InputElement b,
-                    const Call& call) { return comparison(Order::equivalent, a, b, call); },
-      .compares = true,
-      .dtypes = with_s32,
-      .fills = {ties, uniform, offset, sweep, extremes, special, outliers, sparse},
-  }));
-  catalogue.add(binary_op({
-      .name = "less",
-      .summary = "a < b, as bool.",
-      .bound = bound,
-      .element = [](InputElement a, InputElement b,
-                    const Call& call) { return comparison(Order::less, a, b, call); },
-      .compares = true,
-      .dtypes = with_s32,
-      .fills = {uniform, ties, offset, sweep, extremes, special, outliers, sparse},
-  }));
-  catalogue.add(binary_op({
-      .name = "greater",
-      .summary = "a > b, as bool.",
-      .bound = bound,
-      .element = [](InputElement a, InputElement b,
-                    const Call& call) { return comparison(Order::greater, a, b, call); },
-      .compares = true,
-      .dtypes = with_s32,
-      .fills = {uniform, ties, offset, sweep, extremes, special, outliers, sparse},
-  }));
+  const auto add = [&](const char* name, const char* summary, decltype(Binary::element) element,
+                       Fill usual_fill) {
+    const Fill second_fill = usual_fill == ties ? uniform : ties;
+    catalogue.add(binary_op({
+        .name = name,
+        .summary = summary,
+        .bound = "Exact. Two quantized values that differ by no more than their roundings to f32 "
+                 "may compare either way.",
+        .element = element,
+        .compares = true,
+        .dtypes = with_s32,
+        .fills = {usual_fill, second_fill, offset, sweep, extremes, special, outliers, sparse},
+    }));
+  };
+  add("equal", "a == b, as bool.", comparison<is_equal>, ties);
+  add("less", "a < b, as bool.", comparison<is_less>, uniform);
+  add("greater", "a > b, as bool.", comparison<is_greater>, uniform);
+  add("not_equal", "a != b, as bool. True if either is NaN.", comparison<is_not_equal>, ties);
+  add("less_equal", "a <= b, as bool. False if either is NaN.", comparison<is_less_or_equal>, ties);
+  add("greater_equal", "a >= b, as bool. False if either is NaN.", comparison<is_greater_or_equal>,
+      ties);
 }
 
 void add_float_ops(Catalogue& catalogue) {

@@ -1,7 +1,11 @@
 #include "reference/catalogue.h"
 
+#include "reference/activations.h"
 #include "reference/families.h"
 #include "reference/quantized/ops.h"
+#include "reference/logical.h"
+#include "reference/norm_operands.h"
+#include "reference/rotation.h"
 
 namespace assay {
 
@@ -16,7 +20,9 @@ Catalogue built_in_ops() {
   add_reduce_ops(catalogue);
   add_selection_ops(catalogue);
   add_binary_ops(catalogue);
+  add_logical_ops(catalogue);
   add_unary_ops(catalogue);
+  add_gated_activation_op(catalogue);
   add_matmul_ops(catalogue);
   add_matmul_nbits_op(catalogue);
   add_expert_matmul_op(catalogue);
@@ -25,7 +31,11 @@ Catalogue built_in_ops() {
   add_pooling_ops(catalogue);
   add_softmax_ops(catalogue);
   add_normalization_ops(catalogue);
+  add_residual_norm_ops(catalogue);
+  add_group_norm_op(catalogue);
   add_norm_division_ops(catalogue);
+  add_rope_op(catalogue);
+  add_rope_table_op(catalogue);
   add_attention_ops(catalogue);
   add_resize_ops(catalogue);
   add_roi_align_ops(catalogue);

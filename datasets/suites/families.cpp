@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datasets/suites/layer_families.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -21,6 +22,8 @@ std::vector<Family> families_of(const Catalogue& catalogue) {
       pooling_family(),
       softmax_family(),
       normalization_family(),
+      gated_family(),
+      rope_family(),
       image_family(),
       proposals_family(),
   };

@@ -1,4 +1,4 @@
-// layer_norm, rms_norm, instance_norm, batch_norm, l2_normalize and lrn.
+// The norms.
 #include <assay/axes.h>
 
 #include "datasets/suites/coverage.h"
@@ -15,8 +15,15 @@ const char* const batch_norm =
     "batch_norm {dtype}:{outer}x{n} {dtype}:{n} {dtype}:{n} {dtype}:{n} {dtype}:{n}";
 const char* const l2_normalize = "l2_normalize {dtype}:{outer}x{n}";
 const char* const lrn = "lrn {dtype}:{outer}x{n} size=5 alpha=3";
+const char* const add_layer_norm =
+    "add_layer_norm {dtype}:{outer}x{n} {dtype}:{outer}x{n} {dtype}:{n} {dtype}:{n}";
+const char* const add_rms_norm = "add_rms_norm {dtype}:{outer}x{n} {dtype}:{outer}x{n} {dtype}:{n}";
+const char* const group_norm =
+    "group_norm {dtype}:{outer}x{n} {dtype}:{n} {dtype}:{n} groups={groups}";
 
-Dataset row_norms() { return axis("norm", {layer_norm, rms_norm, l2_normalize}); }
+Dataset row_norms() {
+  return axis("norm", {layer_norm, rms_norm, l2_normalize, add_layer_norm, add_rms_norm});
+}
 Dataset channel_norms() { return axis("norm", {instance_norm, batch_norm, lrn}); }
 Dataset norms() { return row_norms() + channel_norms(); }
 
@@ -24,7 +31,14 @@ Dataset sizes(const std::vector<std::string>& outer, const std::vector<int64_t>&
   return zip(axis("outer", outer), axis("n", lengths));
 }
 
+Dataset group_norms(const std::vector<std::string>& outer, const std::vector<int64_t>& channels,
+                    const std::vector<int64_t>& groups) {
+  return axis("norm", {group_norm}) * floats() *
+         zip(sizes(outer, channels), axis("groups", groups));
+}
+
 void smoke(Suite& suite) {
+  suite.add("{norm} fill=uniform", group_norms({"2x3x5"}, {21}, {3}));
   suite.add("{norm} fill=uniform", norms() * floats() * sizes({"2x3x5"}, {19}));
 }
 
@@ -56,7 +70,9 @@ void add_parameters(Suite& suite) {
             floats() * trailing *
                 axis("norm", {"layer_norm {dtype}:{x} {dtype}:{rest} {dtype}:{rest}",
                               "layer_norm {dtype}:{x} {dtype}:{rest}",
-                              "rms_norm {dtype}:{x} {dtype}:{rest}"}));
+                              "rms_norm {dtype}:{x} {dtype}:{rest}",
+                              "add_layer_norm {dtype}:{x} {dtype}:{x} {dtype}:{rest}",
+                              "add_rms_norm {dtype}:{x} {dtype}:{x} {dtype}:{rest}"}));
   suite.add(
       "l2_normalize {dtype}:{x} fill=uniform",
       floats() * axis("x", {"5x19 axis=0", "2x7x3 axis=1", "3x2x33 axis=-3", "261x5 axis=0", "7"}));
@@ -80,7 +96,40 @@ void add_parameters(Suite& suite) {
                                "l2_normalize {dtype}:2x3=0,0,0,7,7,7"}));
 }
 
+void add_other_operands(Suite& suite) {
+  const Dataset without_weight = axis(
+      "norm", {"layer_norm {dtype}:{x}", "rms_norm {dtype}:{x}",
+               "add_layer_norm {dtype}:{x} {dtype}:{x}", "add_rms_norm {dtype}:{x} {dtype}:{x}"});
+  suite.add("{norm} axis=1 fill=uniform",
+            without_weight * floats() * axis("x", {"3x19", "5x64", "2x1031", "2x3x5", "3x0"}));
+  // A residual that is kept in f32.
+  suite.add("{op} {dtype}:5x{n} f32:5x{n} {dtype}:{n} fill=uniform",
+            ops({"add_layer_norm", "add_rms_norm"}) * axis("dtype", {"f16", "bf16"}) *
+                axis("n", {37, 64}));
+}
+
+void add_groups(Suite& suite) {
+  // Groups of every width up to a vector's, so that they start and end inside one.
+  const Dataset widths = derive(range("width", 1, 17), "n", [](const Row& row) {
+    return std::to_string(3 * row.integer("width"));
+  });
+  suite.add("{norm} fill=uniform", axis("norm", {group_norm}) * floats() * widths *
+                                       axis("outer", {"2x{width}"}) * axis("groups", {3}));
+  suite.add("{norm} fill={fill}",
+            group_norms({"3", "2x7", "2x7", "1x9x9", "2x2x3x4", "1x33x35", "1x2", "261x2"},
+                        {12, 19, 19, 320, 8, 6, 2062, 4}, {2, 1, 19, 32, 4, 2, 2, 2}) *
+                fills({"positive", "offset"}));
+  suite.add("{norm} fill=uniform",
+            group_norms({"1x66001", "0x3", "2x0", "2x3"}, {4, 6, 6, 0}, {2, 2, 2, 2}));
+  suite.add("{norm} epsilon={epsilon} fill={fill}",
+            group_norms({"2x7"}, {21}, {3}) * zip(axis("epsilon", {"0.5", "0.003", "1e-12"}),
+                                                  fills({"uniform", "tiny", "tiny"})));
+  suite.add("{norm}", group_norms({"3x13"}, {36}, {4}));
+}
+
 void precommit(Suite& suite) {
+  add_other_operands(suite);
+  add_groups(suite);
   add_sizes(suite);
   add_parameters(suite);
   suite.add("{norm}", norms() * floats() * sizes({"3x13"}, {37}));
@@ -89,6 +138,7 @@ void precommit(Suite& suite) {
 }
 
 void nightly(Suite& suite) {
+  suite.add("{norm}", group_norms({"2x57x55", "1x16x16", "2x129"}, {20, 640, 1030}, {4, 32, 5}));
   suite.add("{norm}", norms() * floats() * every_residue("n") * axis("outer", {"2x5"}));
   suite.add("{norm}", norms() * floats() * sizes({"1x3", "2x57x55", "2x129"}, {70001, 19, 1031}));
 }

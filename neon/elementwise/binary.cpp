@@ -69,6 +69,9 @@ constexpr BinaryOp binary_ops[] = {
     predicate("equal", [](auto a, auto b) { return a == b; }),
     predicate("less", [](auto a, auto b) { return a < b; }),
     predicate("greater", [](auto a, auto b) { return a > b; }),
+    predicate("not_equal", [](auto a, auto b) { return a != b; }),
+    predicate("less_equal", [](auto a, auto b) { return a <= b; }),
+    predicate("greater_equal", [](auto a, auto b) { return a >= b; }),
 };
 
 // For tensors that all have the dtype that `row` works in.

@@ -1,4 +1,4 @@
-// batch_norm and instance_norm: a mean and a variance for each index of the last axis.
+// batch_norm, instance_norm and group_norm: a mean and a variance for each index of the last axis.
 #include <algorithm>
 
 #include "neon/families.h"
@@ -25,11 +25,16 @@ class Periodic {
       std::copy_n(data(), channels_, data() + i);
     }
   }
-  // Leaves in the first pixel the sum of all, divided by `count`.
-  void average(float count) {
+  // Leaves in each channel of the first pixel the mean of its group, which has `width` channels.
+  // Every channel's values add up `pixels` terms.
+  void average(int64_t pixels, int64_t width) {
     for (size_t i = channels_; i < values_.size(); i += channels_) {
       transform(data(), channels_, [](Lanes a, Lanes b) { return a + b; }, data(), data() + i);
     }
+    for (int64_t first = 0; width > 1 && first < channels_; first += width) {
+      std::fill_n(data() + first, width, sum_of(data() + first, width, [](Lanes v) { return v; }));
+    }
+    const auto count = static_cast<float>(pixels * width);
     transform(data(), channels_, [=](Lanes total) { return total / count; }, data());
   }
 
@@ -44,6 +49,7 @@ class ChannelNorm {
       : from_(encoding_of(call.input(0), float_dtypes)),
         to_(encoding_of(call.output())),
         channels_(call.input(0).dim(-1)),
+        group_width_(call.op() == "group_norm" ? channels_ / call.integer("groups") : 1),
         period_(channels_ == 0 ? 0 : channels_ * divide_up(256, channels_)),
         epsilon_(static_cast<float>(call.real("epsilon"))) {
     for (int i = 1; i < call.input_count(); ++i) encoding_of(call.input(i), float_dtypes);
@@ -118,7 +124,7 @@ class ChannelNorm {
     for_each_block(call, begin, end, [&](const float* x, int64_t, int64_t at, int64_t count) {
       transform(mean + at, count, [](Lanes total, Lanes v) { return total + v; }, mean + at, x);
     });
-    statistics.mean.average(static_cast<float>(pixels));
+    statistics.mean.average(pixels, group_width_);
     statistics.mean.repeat();
     statistics.scale.clear();
     for_each_block(call, begin, end, [&](const float* x, int64_t, int64_t at, int64_t count) {
@@ -127,7 +133,7 @@ class ChannelNorm {
           [](Lanes total, Lanes v, Lanes m) { return vfmaq_f32(total, v - m, v - m); },
           variance + at, x, mean + at);
     });
-    statistics.scale.average(static_cast<float>(pixels));
+    statistics.scale.average(pixels, group_width_);
   }
 
   void apply(const Call& call, Statistics& statistics, int64_t begin, int64_t end) const {
@@ -149,6 +155,7 @@ class ChannelNorm {
   Encoding from_;
   Encoding to_;
   int64_t channels_;
+  int64_t group_width_;
   int64_t period_;
   float epsilon_;
   std::vector<float> gamma_;
@@ -158,7 +165,7 @@ class ChannelNorm {
 }  // namespace
 
 void add_channel_norm_kernels(Plugin& plugin) {
-  for (const char* op : {"batch_norm", "instance_norm"}) {
+  for (const char* op : {"batch_norm", "instance_norm", "group_norm"}) {
     add_variant(plugin, op, "channels", float_dtypes, ASSAY_IN_PLACE, prepare_class<ChannelNorm>());
   }
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "neon/families.h"
+#include "neon/normalization/row_normalizer.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/functions.h"
@@ -54,40 +55,16 @@ class Rows {
 class LayerNorm {
  public:
   LayerNorm(const Call& call, bool centred)
-      : rows_(call, call.input(1).size()),
-        centred_(centred),
-        epsilon_(static_cast<float>(call.real("epsilon"))) {
-    for (int i = 1; i < call.input_count(); ++i) encoding_of(call.input(i), float_dtypes);
-  }
+      : normalizer_(call, /*first_weight=*/1, centred), rows_(call, normalizer_.length()) {}
 
   void run(const Call& call) {
-    const float* gamma = real_values(call.input(1), gamma_);
-    const float* beta = call.input_count() > 2 ? real_values(call.input(2), beta_) : nullptr;
-    rows_.for_each(call, [&](const float* x, float* y, float*) { normalize(x, y, gamma, beta); });
+    normalizer_.read_weights(call);
+    rows_.for_each(call, [&](const float* x, float* y, float*) { normalizer_.normalize(x, y); });
   }
 
  private:
-  [[gnu::flatten]] void normalize(const float* x, float* y, const float* gamma,
-                                  const float* beta) const {
-    const int64_t length = rows_.length();
-    const auto count = static_cast<float>(length);
-    const float mean = centred_ ? sum_of(x, length, [](Lanes v) { return v; }) / count : 0;
-    const float squares = sum_of(x, length, [=](Lanes v) { return (v - mean) * (v - mean); });
-    const float scale = 1 / __builtin_sqrtf(squares / count + epsilon_);
-    const auto standard = [=](Lanes v) { return (v - mean) * scale; };
-    if (beta == nullptr) {
-      transform(y, length, [=](Lanes v, Lanes g) { return standard(v) * g; }, x, gamma);
-    } else {
-      transform(
-          y, length, [=](Lanes v, Lanes g, Lanes b) { return vfmaq_f32(b, standard(v), g); }, x,
-          gamma, beta);
-    }
-  }
-
+  RowNormalizer normalizer_;
   Rows rows_;
-  bool centred_;
-  float epsilon_;
-  std::vector<float> gamma_, beta_;
 };
 
 class LocalResponse {
@@ -128,8 +105,10 @@ class LocalResponse {
 }  // namespace
 
 void add_row_norm_kernels(Plugin& plugin) {
-  add_variant(plugin, "layer_norm", "rows", float_dtypes, 0, prepare_class<LayerNorm>(true));
-  add_variant(plugin, "rms_norm", "rows", float_dtypes, 0, prepare_class<LayerNorm>(false));
+  add_variant(plugin, "layer_norm", "rows", float_dtypes, ASSAY_WITHOUT_WEIGHT,
+              prepare_class<LayerNorm>(true));
+  add_variant(plugin, "rms_norm", "rows", float_dtypes, ASSAY_WITHOUT_WEIGHT,
+              prepare_class<LayerNorm>(false));
   add_variant(plugin, "lrn", "rows", float_dtypes, ASSAY_IN_PLACE, prepare_class<LocalResponse>());
 }
 

@@ -69,6 +69,11 @@ INLINE Floats load_reals(Source data, Index index, Index stride, int count, Form
   return decode(load_packed(data, index, stride, count, width_of(format)), format);
 }
 
+// For a program whose BYTES is 0 or 4.
+INLINE Floats load_singles(Source data, Index index, Index stride, int count) {
+  return AS(float, unpack(load_packed(data, index, stride, count, 4), 4));
+}
+
 INLINE void store_reals(Floats reals, Target data, Index index, Index stride, int count,
                         Format format) {
   store_packed(encode(reals, format), data, index, stride, count, width_of(format));

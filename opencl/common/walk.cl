@@ -12,6 +12,13 @@ INLINE Index divide(Index number, Divisor divisor) {
   return quotient(number, divisor);
 }
 
+// Takes the last digit off a mixed-radix number.
+INLINE Index take_index(Index* number, Divisor radix) {
+  const Index whole = *number;
+  *number = divide(whole, radix);
+  return whole - *number * (Index)radix.value;
+}
+
 typedef struct {
   Divisor size;
   long stride[OPERANDS];

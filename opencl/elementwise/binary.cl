@@ -2,7 +2,9 @@
 #include "common/walk.cl"
 
 // The order is that of the list in binary.cpp.
-enum { ADD, SUB, MUL, DIV, MIN, MAX, SQUARED_DIFFERENCE, PRELU, POW, EQUAL, LESS, GREATER_THAN };
+enum { ADD, SUB, MUL, DIV, MIN, MAX, SQUARED_DIFFERENCE, PRELU, POW };
+enum { EQUAL = POW + 1, LESS, GREATER_THAN, NOT_EQUAL, LESS_EQUAL, GREATER_EQUAL };
+enum { AND = GREATER_EQUAL + 1, OR, XOR, NOT };
 
 INLINE Floats combine_reals(Floats a, Floats b, int op) {
   switch (op) {
@@ -48,7 +50,13 @@ INLINE Words combine_integers(Words a, Words b, int op) {
   }
 }
 
-#define COMPARE(a, b, op) ((op) == EQUAL ? (a) == (b) : (op) == LESS ? (a) < (b) : (a) > (b))
+#define COMPARE(a, b, op)              \
+  ((op) == EQUAL          ? (a) == (b) \
+   : (op) == LESS         ? (a) < (b)  \
+   : (op) == GREATER_THAN ? (a) > (b)  \
+   : (op) == NOT_EQUAL    ? (a) != (b) \
+   : (op) == LESS_EQUAL   ? (a) <= (b) \
+                          : (a) >= (b))
 
 INLINE Packed arithmetic(Packed a, Packed b, Format a_format, Format b_format, Format y_format,
                          int op) {
@@ -74,6 +82,20 @@ INLINE Packed comparison(Packed a, Packed b, Format a_format, Format b_format, F
   return pack(ones_where(COMPARE(left, right, op)), 1);
 }
 
+// On bytes of 0 or 1. NOT is given its one operand twice.
+INLINE Packed logic(Packed a, Packed b, Format a_format, Format b_format, Format y_format, int op) {
+  switch (op) {
+    case AND:
+      return a & b;
+    case OR:
+      return a | b;
+    case XOR:
+      return a ^ b;
+    default:
+      return a ^ pack((Words)1, 1);
+  }
+}
+
 #define DEFINE_BINARY(function, y_bytes)                                                          \
   KERNEL void apply_##function(WALK, INPUT(a), INPUT(b), OUTPUT(y), Format a_format,              \
                                Format b_format, Format y_format, int op) {                        \
@@ -89,7 +111,9 @@ INLINE Packed comparison(Packed a, Packed b, Format a_format, Format b_format, F
 
 DEFINE_BINARY(arithmetic, width_of(y_format))
 DEFINE_BINARY(comparison, 1)
-#if BYTES != 1
+#if BYTES == 1
+DEFINE_BINARY(logic, 1)
+#else
 DEFINE_BINARY(power, width_of(y_format))
 #endif
 #if BYTES == 4

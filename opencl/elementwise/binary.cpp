@@ -4,35 +4,61 @@
 namespace assay::opencl {
 namespace {
 
-constexpr std::array names = {
-    "add",   "sub", "mul",   "div",  "min",    "max", "squared_difference",
-    "prelu", "pow", "equal", "less", "greater"};
-enum : int32_t { prelu = 7, power, first_comparison };
+constexpr std::array names = {"add",
+                              "sub",
+                              "mul",
+                              "div",
+                              "min",
+                              "max",
+                              "squared_difference",
+                              "prelu",
+                              "pow",
+                              "equal",
+                              "less",
+                              "greater",
+                              "not_equal",
+                              "less_equal",
+                              "greater_equal",
+                              "logical_and",
+                              "logical_or",
+                              "logical_xor",
+                              "logical_not"};
+enum : int32_t { prelu = 7, power, first_comparison, first_logical = first_comparison + 6 };
+
+constexpr uint32_t bool_dtype = plugin::dtypes(ASSAY_BOOL);
 
 uint32_t dtypes_of(int32_t op) {
+  if (op >= first_logical) return bool_dtype;
   return op == prelu || op == power ? float_dtypes : real_dtypes | s32_dtype;
 }
 
+const char* kernel_name(int32_t op, bool integers) {
+  if (op >= first_logical) return "apply_logic";
+  if (op >= first_comparison) return "apply_comparison";
+  if (integers) return "apply_integer_arithmetic";
+  return op == power ? "apply_power" : "apply_arithmetic";
+}
+
+// logical_not has only one operand, which stands for both.
+Tensor second_operand(const Call& call) { return call.input(call.input_count() - 1); }
+
 Run prepare_binary(const Call& call, int32_t op) {
   const Tensor a = call.input(0);
-  const Tensor b = call.input(1);
+  const Tensor b = second_operand(call);
   const Tensor y = call.output();
-  const bool compares = op >= first_comparison;
+  const bool gives_bool = op >= first_comparison;
   const bool integers = a.dtype() == ASSAY_S32;
   require_dtype(a, dtypes_of(op));
   require_dtype(b, plugin::dtypes(a.dtype()));
-  require_dtype(y, compares   ? plugin::dtypes(ASSAY_BOOL)
+  require_dtype(y, gives_bool ? bool_dtype
                    : integers ? s32_dtype
                               : float_dtypes | quantized_dtypes);
-  const char* name = compares      ? "apply_comparison"
-                     : integers    ? "apply_integer_arithmetic"
-                     : op == power ? "apply_power"
-                                   : "apply_arithmetic";
-  const Split split = split_for(call, {bytes_of(a), bytes_of(compares ? a : y)});
+  const Split split = split_for(call, {bytes_of(a), bytes_of(gives_bool ? a : y)});
   return [op, walk = Walk(call, split, broadcast(y, {a, b})),
-          kernel = split.kernel(call, {"elementwise/binary.cl"}, name)](const Call& call) {
-    walk(kernel, call, call.input(0), call.input(1), call.output(), format_of(call.input(0)),
-         format_of(call.input(1)), format_of(call.output()), op);
+          kernel = split.kernel(call, {"elementwise/binary.cl"}, kernel_name(op, integers))](
+             const Call& call) {
+    walk(kernel, call, call.input(0), second_operand(call), call.output(), format_of(call.input(0)),
+         format_of(second_operand(call)), format_of(call.output()), op);
   };
 }
 

@@ -2,11 +2,11 @@
 #include "common/reals.cl"
 #include "common/walk.cl"
 #include "elementwise/functions.cl"
+#include "elementwise/waves.cl"
 
 // The order is that of the lists in unary.cpp.
 enum { ABS, NEG, RELU, CLAMP, LEAKY_RELU, HARD_SWISH, FLOOR, CEIL, ROUND, SQRT, RSQRT };
 enum { EXP, SIGMOID, SILU, ELU, TANH, SOFTPLUS, LOG, ERF, GELU, GELU_BY_TANH };
-enum { SIN, COS };
 
 INLINE Floats limited(Floats x, float low, float high) {
   x = x < low ? (Floats)low : x;
@@ -42,6 +42,13 @@ INLINE Floats simple(Floats x, int op, float2 parameters) {
 
 INLINE Floats sigmoid(Floats x) { return 1.0f / (1.0f + exponential(-x)); }
 
+INLINE Floats gelu(Floats x) { return x * (0.5f + 0.5f * error_function(x * M_SQRT1_2_F)); }
+
+// (1 + tanh t) / 2 is sigmoid(2t), and the factor is 2 sqrt(2 / pi).
+INLINE Floats tanh_gelu(Floats x) {
+  return x * sigmoid(1.59576912f * x * (1.0f + 0.044715f * x * x));
+}
+
 INLINE Floats smooth(Floats x, int op, float2 parameters) {
   switch (op) {
     case EXP:
@@ -61,23 +68,13 @@ INLINE Floats smooth(Floats x, int op, float2 parameters) {
     case ERF:
       return error_function(x);
     case GELU:
-      return x * (0.5f + 0.5f * error_function(x * M_SQRT1_2_F));
+      return gelu(x);
     default:
-      // (1 + tanh t) / 2 is sigmoid(2t), and the factor is 2 sqrt(2 / pi).
-      return x * sigmoid(1.59576912f * x * (1.0f + 0.044715f * x * x));
+      return tanh_gelu(x);
   }
 }
 
-INLINE Floats wave(Floats x, int op) { return op == SIN ? sin(x) : cos(x); }
-
-// PoCL 3.1 gets a small lane wrong beside one of 2^23 or more, so the two kinds go separately.
-INLINE Floats periodic(Floats x, int op, float2 parameters) {
-  if (NVIDIA) return wave(x, op);
-  const Ints small = fabs(x) < 0x1p23f;
-  const Floats of_small = wave(small ? x : (Floats)0.0f, op);
-  if (all(small)) return of_small;
-  return small ? of_small : wave(small ? (Floats)0x1p23f : x, op);
-}
+INLINE Floats periodic(Floats x, int op, float2 parameters) { return wave(x, op); }
 
 #define DEFINE_UNARY(function)                                                              \
   KERNEL void apply_##function(WALK, INPUT(x), OUTPUT(y), Format x_format, Format y_format, \
@@ -93,3 +90,7 @@ INLINE Floats periodic(Floats x, int op, float2 parameters) {
 DEFINE_UNARY(simple)
 DEFINE_UNARY(smooth)
 DEFINE_UNARY(periodic)
+
+#if BYTES != 1
+#include "elementwise/gated.cl"
+#endif

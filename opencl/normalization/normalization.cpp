@@ -8,6 +8,9 @@
 namespace assay::opencl {
 namespace {
 
+// The sum of a norm with a residual, and else y.
+Tensor last_output(const Call& call) { return call.output(call.output_count() - 1); }
+
 // Four lanes on a GPU whatever the dtype, as kept lines are f32 and local memory is fastest so.
 Split split_for_norm(const Call& call, uint32_t dtypes) {
   Split split = split_for_any_dtype(call);
@@ -17,6 +20,8 @@ Split split_for_norm(const Call& call, uint32_t dtypes) {
     require_dtype(call.input(input), dtypes);
     if (bytes_of(call.input(input)) != bytes_of(call.output())) split.bytes = 0;
   }
+  require_dtype(last_output(call), dtypes);
+  if (bytes_of(last_output(call)) != bytes_of(call.output())) split.bytes = 0;
   return split;
 }
 
@@ -63,7 +68,7 @@ class LineKernel {
   int64_t scratch_bytes() const { return split_.group * int64_t{sizeof(float)}; }
 
   bool is_aligned(const Call& call) const {
-    size_t offsets = call.output().offset();
+    size_t offsets = call.output().offset() | last_output(call).offset();
     for (int input = 0; input < call.input_count(); ++input) offsets |= call.input(input).offset();
     return !split_.gpu || offsets % vector_bytes() == 0;
   }
@@ -117,6 +122,24 @@ Run prepare_norm(const Call& call) {
   };
 }
 
+Run prepare_residual_norm(const Call& call) {
+  const Tensor x = call.input(0);
+  const Lines lines{x.size(0, axis_of(call)), x.size(axis_of(call), x.rank()), 1};
+  const int beta = call.input_count() - 1;
+  const int gamma = std::min(beta, 2);
+  const Norm norm{.gamma = format_of(call.input(gamma)),
+                  .beta = format_of(call.input(beta)),
+                  .epsilon = real_parameter(call, "epsilon"),
+                  .centred = call.op() == "add_layer_norm",
+                  .unit_length = false,
+                  .weights = call.input_count() - 2,
+                  .by_position = true};
+  return [=, kernel = LineKernel(call, float_dtypes, lines, "normalize_sum")](const Call& call) {
+    kernel(call, call.input(gamma), call.input(beta), norm, call.input(1), call.output(1),
+           format_of(call.input(1)), format_of(call.output(1)));
+  };
+}
+
 Walk walk_over_channels(const Call& call, const Split& split) {
   const Tensor x = call.input(0);
   return Walk::over_rows(call, split, x.size(0, x.rank() - 1), x.dim(-1));
@@ -151,7 +174,14 @@ void add_normalization(plugin::Plugin& plugin) {
   for (const char* op : {"softmax", "log_softmax"}) {
     add_kernel(plugin, op, "teams", real_dtypes, ASSAY_IN_PLACE, prepare_softmax);
   }
-  for (const char* op : {"layer_norm", "rms_norm", "instance_norm", "l2_normalize"}) {
+  constexpr uint32_t row_traits = ASSAY_IN_PLACE | ASSAY_WITHOUT_WEIGHT;
+  for (const char* op : {"layer_norm", "rms_norm"}) {
+    add_kernel(plugin, op, "teams", float_dtypes, row_traits, prepare_norm);
+  }
+  for (const char* op : {"add_layer_norm", "add_rms_norm"}) {
+    add_kernel(plugin, op, "teams", float_dtypes, row_traits, prepare_residual_norm);
+  }
+  for (const char* op : {"instance_norm", "l2_normalize"}) {
     add_kernel(plugin, op, "teams", float_dtypes, ASSAY_IN_PLACE, prepare_norm);
   }
   add_kernel(plugin, "batch_norm", "vectors", float_dtypes, ASSAY_IN_PLACE, prepare_batch_norm);

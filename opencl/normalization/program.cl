@@ -3,4 +3,5 @@
 #if BYTES != 1
 #include "normalization/channels.cl"
 #include "normalization/normalize.cl"
+#include "normalization/residual.cl"
 #endif

@@ -27,6 +27,9 @@ COVERAGE = [
         FLOATS | Q8,
     ),
     ("pow prelu layer_norm rms_norm instance_norm batch_norm l2_normalize lrn attention", FLOATS),
+    ("rope rope_table gated_activation add_layer_norm add_rms_norm group_norm", FLOATS),
+    ("not_equal less_equal greater_equal", FLOATS | Q8 | {"s32"}),
+    ("logical_and logical_or logical_xor logical_not", {"bool"}),
     ("compute_anchors bbox_transform box_nms_limit generate_proposals", {"f32", "f16", "qasymm8"}),
 ]
 REQUIRED = {(op, dtype) for ops, dtypes in COVERAGE for op in ops.split() for dtype in dtypes}

@@ -9,6 +9,11 @@ LINES = [
     "softmax f32:2x1024",
     "softmax f32:1x140004",
     "layer_norm f32:5x2052 f32:2052 f32:2052",
+    "add_layer_norm f32:5x2052 f32:5x2052 f32:2052 f32:2052",
+    "add_rms_norm f32:1x140003 f32:1x140003",
+    # Heads that share their angles, and groups whose parts take a whole team.
+    "rope f32:1x37x601x22 s32:1x601 dims=18 pairing=adjacent",
+    "group_norm f32:2x1031x42 f32:42 f32:42 groups=2",
     # Lines cut into parts, and axes that take several passes.
     "reduce_sum f32:300001",
     "reduce_max f32:9001x130 axes=0",

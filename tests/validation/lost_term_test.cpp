@@ -42,6 +42,9 @@ const std::map<std::string, LongCases>& long_cases() {
       {"layer_norm", {"f32:1x{K} f32:{K}", "f32:3x{K} f32:{K} f32:{K}"}},
       {"rms_norm", {"f32:1x{K} f32:{K}", "f32:3x{K} f32:{K}"}},
       {"instance_norm", {"f32:1x{K}x1 f32:1 f32:1", "f32:3x{K}x1 f32:1 f32:1"}},
+      {"add_layer_norm", {"f32:1x{K} f32:1x{K} f32:{K}", "f32:3x{K} f32:3x{K} f32:{K} f32:{K}"}},
+      {"add_rms_norm", {"f32:1x{K} f32:1x{K} f32:{K}", "f32:3x{K} f32:3x{K} f32:{K}"}},
+      {"group_norm", {"f32:1x{K} f32:{K} f32:{K} groups=1", "f32:2x{K}x4 f32:4 f32:4 groups=2"}},
       {"l2_normalize", {"f32:1x{K}", "f32:3x{K}"}},
       // Its work grows as K², and alpha must let one square in f16 count beside the bias.
       {"lrn", {"f32:1x{K} size={K} alpha=0.1", "f32:2x{K} size={K} alpha=2", 400}},
@@ -57,7 +60,7 @@ std::string line_at(const std::string& op, const std::string& pattern, int64_t d
 }
 
 std::vector<LostFrom> ways_to_lose(const std::string& op) {
-  const bool has_two_sums = op == "layer_norm" || op == "instance_norm" || op == "attention";
+  const bool has_two_sums = SummingKernel::is_centred_norm(op) || op == "attention";
   if (!has_two_sums) return {LostFrom::both};
   return {LostFrom::both, LostFrom::first, LostFrom::second};
 }

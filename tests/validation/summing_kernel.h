@@ -34,6 +34,10 @@ class SummingKernel {
     for (const Tensor& input : inputs) read_reals(input, 0, values_.emplace_back(input.size()));
   }
 
+  static bool is_centred_norm(const std::string& op) {
+    return op.ends_with("layer_norm") || op == "instance_norm" || op == "group_norm";
+  }
+
   // Empty for an op that it does not know.
   std::vector<Tensor> run() {
     const std::string& op = case_.op->name;
@@ -49,6 +53,8 @@ class SummingKernel {
     if (y_.empty()) return {};
     std::vector<Tensor> outputs = zero_outputs(case_);
     for (int64_t i = 0; i < outputs[0].size(); ++i) outputs[0].set_real(i, y_.at(i));
+    for (int64_t i = 0; i < std::ssize(residual_sum_); ++i)
+      outputs[1].set_real(i, residual_sum_[i]);
     return outputs;
   }
 
@@ -228,28 +234,47 @@ class SummingKernel {
     }
   }
 
+  // The indices of x in each row of a norm. Those of a group take its channels first.
+  std::vector<std::vector<int64_t>> norm_rows(const std::string& op) const {
+    const int64_t groups = op == "group_norm" ? params_.integer("groups") : 1;
+    const int64_t size = std::ssize(values_[0]), channels = shape(0).back();
+    std::vector<std::vector<int64_t>> rows(shape(0)[0] * groups);
+    for (int64_t i = 0; i < size; ++i) {
+      rows[i / (size / shape(0)[0]) * groups + i % channels / (channels / groups)].push_back(i);
+    }
+    return rows;
+  }
+
   // instance_norm has one channel here, so that its rows lie as the others' do.
   void normalize(const std::string& op) {
-    const int64_t length = shape(0)[1];
-    const auto count = static_cast<double>(length);
+    const bool has_residual = op.starts_with("add_");
+    const size_t first_weight = has_residual ? 2 : 1;
+    const double* gamma = values_.size() > first_weight ? data(first_weight) : nullptr;
+    const double* beta = values_.size() > first_weight + 1 ? data(first_weight + 1) : nullptr;
     const double epsilon = params_.real("epsilon");
-    const bool is_centred = op == "layer_norm" || op == "instance_norm";
     const bool rounds_normalized = rounds("normalized"), rounds_weighted = rounds("weighted");
-    const double* gamma = values_.size() > 1 ? data(1) : nullptr;
-    const double* beta = values_.size() > 2 ? data(2) : nullptr;
-    const int64_t weight_step = op == "instance_norm" ? 0 : 1;
-    for (int64_t row = 0; row < shape(0)[0]; ++row) {
-      const double* x = data(0) + row * length;
-      const auto element = [&](int64_t k) { return x[k]; };
-      const double mean = is_centred ? narrow(sum(length, element, LostFrom::first) / count) : 0;
-      const auto square = [&](int64_t k) { return (x[k] - mean) * (x[k] - mean); };
+    std::vector<double> x = values_[0];
+    if (has_residual) {
+      const bool declared = rounds("residual");
+      for (size_t i = 0; i < x.size(); ++i) x[i] = rounded_if(declared, narrow(x[i] + data(1)[i]));
+      residual_sum_ = x;
+    }
+    y_.resize(x.size());
+    for (const std::vector<int64_t>& row : norm_rows(op)) {
+      const int64_t length = std::ssize(row);
+      const auto count = static_cast<double>(length);
+      const auto element = [&](int64_t k) { return x[row[k]]; };
+      const double mean =
+          is_centred_norm(op) ? narrow(sum(length, element, LostFrom::first) / count) : 0;
+      const auto square = [&](int64_t k) { return (element(k) - mean) * (element(k) - mean); };
       const double squares = sum(length, square, LostFrom::second);
       const double divisor = narrow(gamma ? std::sqrt(narrow(squares / count) + epsilon)
                                           : std::max(std::sqrt(squares), epsilon));
-      for (int64_t k = 0; k < length; ++k) {
-        double y = rounded_if(rounds_normalized, narrow(narrow(x[k] - mean) / divisor));
-        if (gamma) y = rounded_if(rounds_weighted, narrow(y * gamma[k * weight_step]));
-        y_.push_back(beta ? narrow(y + beta[k * weight_step]) : y);
+      for (const int64_t i : row) {
+        const int64_t channel = i % shape(0).back();
+        double y = rounded_if(rounds_normalized, narrow(narrow(x[i] - mean) / divisor));
+        if (gamma) y = rounded_if(rounds_weighted, narrow(y * gamma[channel]));
+        y_[i] = beta ? narrow(y + beta[channel]) : y;
       }
     }
   }
@@ -322,6 +347,7 @@ class SummingKernel {
   DType operands_ = DType::f32;
   std::vector<std::vector<double>> values_;
   std::vector<double> y_;
+  std::vector<double> residual_sum_;
 };
 
 }  // namespace assay

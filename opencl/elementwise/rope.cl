@@ -1,0 +1,124 @@
+// rope and rope_table. A work-item finds one vector of a token's cosines and sines, and turns
+// those pairs in several heads. Further work-items copy the elements that do not turn.
+#include "common/reals.cl"
+#include "common/walk.cl"
+#include "elementwise/waves.cl"
+
+typedef struct {
+  // The digits of a work-item's number, lowest first. The last is the batch.
+  Divisor vectors, tokens, head_groups;
+  long items;
+  long heads, heads_in_group, head_size;
+  long pairs;
+  long batch_stride;  // of the positions, or of a table without any, in tokens
+  int adjacent;
+  Format x_format, y_format;
+} Rope;
+
+typedef struct {
+  Index token;  // its index among the positions
+  Index start;  // of its first head, in x and in y
+  int heads;
+  Index first;  // pair, or column for a copy
+  int count;    // of those
+  bool only_copies;
+} Work;
+
+INLINE Work work_of(Index number, Rope rope) {
+  const Index vector = take_index(&number, rope.vectors);
+  const Index token = take_index(&number, rope.tokens);
+  const Index head = take_index(&number, rope.head_groups) * (Index)rope.heads_in_group;
+  const Index batch = number;
+  const Index pairs = rope.pairs;
+  const Index pair_vectors = (pairs + LANES - 1) / LANES;
+  Work work;
+  work.token = batch * (Index)rope.batch_stride + token;
+  work.start = ((batch * (Index)rope.heads + head) * (Index)rope.tokens.value + token) *
+               (Index)rope.head_size;
+  work.heads = min((Index)rope.heads - head, (Index)rope.heads_in_group);
+  work.only_copies = vector >= pair_vectors;
+  work.first = work.only_copies ? 2 * pairs + (vector - pair_vectors) * LANES : vector * LANES;
+  const Index end = work.only_copies ? (Index)rope.head_size : pairs;
+  work.count = min(end - work.first, (Index)LANES);
+  return work;
+}
+
+INLINE Index head_stride(Rope rope) { return (Index)rope.tokens.value * (Index)rope.head_size; }
+
+INLINE void copy_rest(Source x, Target y, Work work, Rope rope) {
+  Index index = work.start + work.first;
+  for (int head = 0; head < work.heads; ++head, index += head_stride(rope)) {
+    const Floats reals = load_reals(x, index, 1, work.count, rope.x_format);
+    store_reals(reals, y, index, 1, work.count, rope.y_format);
+  }
+}
+
+// Either way the pairs lie in two vectors: their own halves, or the earlier and the later pairs.
+INLINE void turn_pairs(Source x, Target y, Floats cosines, Floats sines, Work work, Rope rope) {
+  const bool adjacent = rope.adjacent;
+  const Index apart = adjacent ? LANES : (Index)rope.pairs;
+  const int low_count = adjacent ? min(2 * work.count, LANES) : work.count;
+  const int high_count = 2 * work.count - low_count;
+  Index index = work.start + (adjacent ? 2 * work.first : work.first);
+  for (int head = 0; head < work.heads; ++head, index += head_stride(rope)) {
+    Floats low = load_reals(x, index, 1, low_count, rope.x_format);
+    Floats high = load_reals(x, index + apart, 1, high_count, rope.x_format);
+    const Floats a = adjacent ? (Floats)(low.even, high.even) : low;
+    const Floats b = adjacent ? (Floats)(low.odd, high.odd) : high;
+    const Floats turned_a = a * cosines - b * sines;
+    const Floats turned_b = a * sines + b * cosines;
+    low = turned_a;
+    high = turned_b;
+    if (adjacent) {
+      low.even = turned_a.lo;
+      low.odd = turned_b.lo;
+      high.even = turned_a.hi;
+      high.odd = turned_b.hi;
+    }
+    store_reals(low, y, index, 1, low_count, rope.y_format);
+    store_reals(high, y, index + apart, 1, high_count, rope.y_format);
+  }
+}
+
+INLINE long position_of(Source positions, Index token, int storage) {
+  if (storage == S64) return ((global const long*)positions)[token];
+  return ((global const int*)positions)[token];
+}
+
+KERNEL void rope_computed(Rope rope, INPUT(x), OUTPUT(y), INPUT(positions), Format position_format,
+                          INPUT(frequencies), INPUT(factors), int has_factors, float gain) {
+  FOR_EACH_ITEM(item, rope.items) {
+    const Work work = work_of(item, rope);
+    if (work.only_copies) {
+      copy_rest(DATA(x), DATA(y), work, rope);
+      continue;
+    }
+    const float position = position_of(DATA(positions), work.token, position_format.storage);
+    Floats angles = position * load_singles(DATA(frequencies), work.first, 1, work.count);
+    if (has_factors) {
+      const Floats factors = load_singles(DATA(factors), work.first, 1, work.count);
+      angles /= lane_numbers() < work.count ? factors : (Floats)1.0f;
+    }
+    turn_pairs(DATA(x), DATA(y), gain * wave(angles, COS), gain * wave(angles, SIN), work, rope);
+  }
+}
+
+// `rows` is 0 if there are no positions.
+KERNEL void rope_given(Rope rope, INPUT(x), OUTPUT(y), INPUT(positions), Format position_format,
+                       INPUT(cosines), INPUT(sines), Format cos_format, Format sin_format,
+                       long rows) {
+  FOR_EACH_ITEM(item, rope.items) {
+    const Work work = work_of(item, rope);
+    if (work.only_copies) {
+      copy_rest(DATA(x), DATA(y), work, rope);
+      continue;
+    }
+    Index row = work.token;
+    if (rows > 0) {
+      row = clamp(position_of(DATA(positions), work.token, position_format.storage), 0L, rows - 1);
+    }
+    const Index index = row * (Index)rope.pairs + work.first;
+    turn_pairs(DATA(x), DATA(y), load_reals(DATA(cosines), index, 1, work.count, cos_format),
+               load_reals(DATA(sines), index, 1, work.count, sin_format), work, rope);
+  }
+}

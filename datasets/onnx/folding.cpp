@@ -77,11 +77,6 @@ Formula formula_of(Step& step, const Shape& shape) {
       return start + delta * static_cast<double>(index);
     };
   }
-  if (op == "Not") return [x = step.input_reals(0)](int64_t index) { return x.at(index) == 0; };
-  if (op == "And") return binary_formula(step, shape, std::logical_and<double>());
-  if (op == "Or") return binary_formula(step, shape, std::logical_or<double>());
-  if (op == "GreaterOrEqual") return binary_formula(step, shape, std::greater_equal<double>());
-  if (op == "LessOrEqual") return binary_formula(step, shape, std::less_equal<double>());
   if (op == "Mod") {
     return binary_formula(step, shape,
                           [truncates = step.integer("fmod", 0) != 0](double a, double b) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "datasets/onnx/map_layers.h"
 #include "framework/op/indexing.h"
 
 namespace assay::onnx {
@@ -75,6 +76,7 @@ Mapper::Mapper(LineContext context) : context_(std::move(context)) {
   add_elementwise_mappings(mappings_);
   add_movement_mappings(mappings_);
   add_reduction_mappings(mappings_);
+  add_layer_mappings(mappings_);
   add_linear_mappings(mappings_);
   add_window_mappings(mappings_);
   add_image_mappings(mappings_);

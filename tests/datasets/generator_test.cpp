@@ -108,7 +108,8 @@ TEST_P(AnySchema, ChangesWhichSizesAreTied) {
     return drawn.params.flag("transpose_b") && b.back() > 64 && b.end()[-2] < 8;
   }));
   EXPECT_TRUE(meets("layer_norm", [](const Signature& drawn) {
-    return shape_of(drawn, 0).size() == 4 && shape_of(drawn, 1).size() == 2;
+    const bool has_gamma = drawn.inputs.size() > 1;
+    return has_gamma && shape_of(drawn, 0).size() == 4 && shape_of(drawn, 1).size() == 2;
   }));
   EXPECT_TRUE(meets("add", [](const Signature& drawn) {
     return drawn.inputs[0].size() < drawn.outputs[0].size();

@@ -3,12 +3,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "framework/op/indexing.h"
 #include "reference/distribution.h"
 #include "reference/draws/draws.h"
+#include "reference/draws/masked.h"
 #include "reference/families.h"
+#include "reference/mask_patterns.h"
+#include "reference/masks.h"
 #include "reference/operands.h"
 #include "reference/sums.h"
 
@@ -52,6 +56,60 @@ Oracle softmax(const Call& call, Reading reading) {
   };
 }
 
+// One row of a masked_softmax.
+class MaskedRow {
+ public:
+  // `is_unsure`: a hidden logit was not finite before it was hidden, and may spoil the row.
+  MaskedRow(std::vector<Bounded> logits, bool is_unsure, const Arithmetic& arithmetic)
+      : vanishes_(logits), is_unsure_(is_unsure) {
+    std::erase_if(logits, vanishes_);
+    if (!logits.empty()) distribution_.emplace(logits, arithmetic);
+  }
+
+  Bounded probability(const Bounded& logit) const {
+    // A kernel may or may not divide by the sum of nothing.
+    if (!distribution_) return {.value = 0, .may_overflow = true};
+    Bounded y = distribution_->probability(logit);
+    // It may also write the zeros without looking at the sum.
+    if (std::isnan(y.value) && vanishes_(logit)) return {.value = 0, .may_overflow = true};
+    y.may_overflow = y.may_overflow || is_unsure_;
+    return y;
+  }
+
+ private:
+  VanishingTest vanishes_;
+  bool is_unsure_;
+  std::optional<Distribution> distribution_;
+};
+
+Oracle masked_softmax(const Call& call) {
+  const Tensor* const x = call.inputs.data();
+  const Rows rows = rows_of(x->shape(), call.params);
+  const auto score = [=, beta = call.params.real("beta")](int64_t index) {
+    const Bounded scaled = logit_of(x->real(index), beta, call.arithmetic);
+    return with_error(scaled, rounding_error(RoundingPoint::scores, scaled, call.arithmetic));
+  };
+  const auto logit = [=, mask = Mask(call.inputs[1], x->shape())](int64_t index) {
+    return with_bias(score(index), mask.bias(index), call.arithmetic);
+  };
+  const auto analyse = [=](int64_t row) {
+    std::vector<Bounded> logits;
+    logits.reserve(rows.length);
+    bool is_unsure = false;
+    for (int64_t i = 0; i < rows.length; ++i) {
+      logits.push_back(logit(rows.index(row, i)));
+      const Bounded unmasked = score(rows.index(row, i));
+      const bool is_in_range =
+          unmasked.value <= call.arithmetic.format.max && !unmasked.may_overflow;
+      is_unsure = is_unsure || (!is_in_range && !std::isnan(logits.back().value));
+    }
+    return MaskedRow(std::move(logits), is_unsure, call.arithmetic);
+  };
+  return [=, kept = KeptRows<MaskedRow>()](size_t, int64_t index) mutable {
+    return kept.at(rows, index, analyse).probability(logit(index));
+  };
+}
+
 // A wrong maximum cancels out unless it makes the exponentials overflow or vanish. So negative rows
 // lie far below 0, wide rows have one value far above the rest, and masked rows start with -inf.
 void expose_the_shift(Tensor& x, const Signature& signature, Fill fill, Random& random) {
@@ -72,6 +130,22 @@ void expose_the_shift(Tensor& x, const Signature& signature, Fill fill, Random& 
   }
 }
 
+// The fill `masked` is for the mask alone.
+void expose_the_masked_shift(Tensor& x, const Signature& signature, Fill fill, Random& random) {
+  if (fill == Fill::masked) return refill(x, -1, 1, random);
+  expose_the_shift(x, signature, fill, random);
+}
+
+void shape_softmax_mask(Tensor& mask, const Signature& signature, Fill fill, Random& random) {
+  const int rank = signature.inputs[0].rank();
+  Shape shape = mask.shape();
+  shape.insert(shape.begin(), rank - shape.size(), 1);
+  const Rows rows = rows_of(shape, signature.params);
+  const bool is_of_matrices = rank > 1 && signature.params.integer("axis") == rank - 1;
+  const int64_t queries = is_of_matrices ? shape[rank - 2] : 1;
+  shape_mask(mask, {.rows = rows, .queries = queries, .positions = {0, rows.length}}, fill, random);
+}
+
 Sums softmax_sums(const Signature& signature) {
   const Rows rows = rows_of(signature.inputs[0].shape, signature.params);
   const double beta = signature.params.real("beta");
@@ -81,6 +155,7 @@ Sums softmax_sums(const Signature& signature) {
     // Above 0, so that a narrow domain still leaves the widest gap. Other betas would round it.
     const double present = beta == 1 ? std::clamp(2 * turn.size, 0.0, 32.0) : 0;
     fill_rows(inputs[0], rows, turn, absent, [&](int64_t, int64_t) { return present; });
+    if (inputs.size() > 1) hide_nothing(inputs[1]);
   };
   return {.terms = rows.length,
           .rows = rows.count(),
@@ -125,6 +200,37 @@ Op softmax_op(const std::string& name, std::string summary, std::string bound, R
           .sums = softmax_sums};
 }
 
+Op masked_softmax_op() {
+  Op op = softmax_op(
+      "masked_softmax",
+      "The softmax of beta * x + mask. The mask broadcasts to x, and is a float, or a bool that is "
+      "true where an element is seen.",
+      "That of softmax, over the elements that are seen. A mask's value m adds 6u·|m| and the "
+      "rounding of its sum with beta·x. A row that is all hidden gives 0, and NaN is accepted too. "
+      "A hidden NaN or +inf may or may not reach its row.",
+      &Distribution::probability,
+      {.functions = {Function::exp, Function::divide},
+       .rounding_points = {RoundingPoint::exponentials, RoundingPoint::scores}});
+  op.inputs = {{.name = "x", .adjust = expose_the_masked_shift},
+               {.name = "mask", .adjust = shape_softmax_mask}};
+  op.dtypes = float_dtypes;
+  op.example = "masked_softmax f32:2x7x33 f32:7x33 axis=-1";
+  op.resolve = [](Signature& signature) {
+    require_dtype(signature.inputs[0], "x", float_dtypes);
+    require_mask(signature.inputs[1], signature.inputs[0].shape);
+    resolve_softmax(signature);
+  };
+  op.oracle = masked_softmax;
+  op.block_oracle = [](const Call& call) {
+    return in_whole_rows(rows_of(call.inputs[0].shape(), call.params),
+                         [=] { return masked_softmax(call); });
+  };
+  op.cost = cost_per_input(6);
+  op.benchmarks = {"masked_softmax {dtype}:8x128x256 {dtype}:128x256 beta=0.125"};
+  op.draw = draw_masked_softmax;
+  return op;
+}
+
 }  // namespace
 
 void add_softmax_ops(Catalogue& catalogue) {
@@ -147,6 +253,7 @@ void add_softmax_ops(Catalogue& catalogue) {
       "of a softmax that underflowed is a fault, and so is x − (m + log(sum)), which loses the "
       "logarithm beside a large m. A row of nothing but −inf gives NaN.",
       &Distribution::log_probability, {.functions = {Function::exp, Function::log}}));
+  catalogue.add(masked_softmax_op());
 }
 
 }  // namespace assay

@@ -1,7 +1,8 @@
-// Matrix products and attention.
+// Matrix products.
 #include <span>
 #include <utility>
 
+#include "datasets/onnx/map_attention.h"
 #include "datasets/onnx/mappings.h"
 
 namespace assay::onnx {
@@ -85,38 +86,6 @@ Layers gemm(Step& step) {
   return {layer};
 }
 
-// [batch, tokens, heads * size] as [batch, heads, tokens, size].
-Operand split_heads(const Operand& x, int64_t heads) {
-  const Shape& shape = x.type.shape;
-  if (x.type.rank() != 3 || heads < 1) decline("its inputs do not split into heads");
-  return x.reshaped({shape[0], shape[1], heads, shape[2] / heads}).permuted({0, 2, 1, 3});
-}
-
-Layers attention(Step& step) {
-  if (step.has_input(3)) decline("a mask has no counterpart");
-  if (step.has_input(4) || step.has_input(5) || step.has_input(6)) {
-    decline("a cache of keys and values has no counterpart");
-  }
-  if (step.real("softcap", 0) != 0) decline("softcap has no counterpart");
-  step.require_default("softmax_precision", static_cast<int64_t>(Element::f32));
-  step.require_default("left_window_size", -1);
-  step.require_default("right_window_size", -1);
-  step.ignore({"qk_matmul_output_mode", "q_num_heads", "kv_num_heads"});
-  Layer layer{"attention",
-              {operand(step, 0), operand(step, 1), operand(step, 2)},
-              fmt::format("causal={}", step.integer("is_causal", 0) != 0)};
-  if (step.attribute("scale")) layer.params += " scale=" + real_text(step.real("scale", 1));
-  if (step.rank(0) == 3) {
-    for (size_t index = 0; index < 3; ++index) {
-      const int64_t heads = step.integer(index == 0 ? "q_num_heads" : "kv_num_heads");
-      layer.inputs[index] = split_heads(layer.inputs[index], heads);
-    }
-    layer.results[0] = {.order = {0, 2, 1, 3},
-                        .reshape = [](const Shape& y) { return Shape{y[0], y[1], y[2] * y[3]}; }};
-  }
-  return {layer};
-}
-
 }  // namespace
 
 void add_linear_mappings(Mappings& mappings) {
@@ -124,7 +93,7 @@ void add_linear_mappings(Mappings& mappings) {
   mappings["QLinearMatMul"] = quantized_matmul;
   mappings["MatMulInteger"] = integer_matmul;
   mappings["Gemm"] = gemm;
-  mappings["Attention"] = attention;
+  mappings["Attention"] = standard_attention;
 }
 
 }  // namespace assay::onnx

@@ -114,7 +114,8 @@ class TestFolder {
     const size_t tested = tested_visit(walked.visits);
     const Visit& visit = walked.visits[tested];
     // The mean and the deviation that a LayerNormalization saves for training do not change Y.
-    if (!visit.uncovered.empty() && visit.op != "LayerNormalization") {
+    // Nor do the scores, or the copies of the keys and values, that an Attention may give.
+    if (!visit.uncovered.empty() && visit.op != "LayerNormalization" && visit.op != "Attention") {
       decline("its output {} has no counterpart", visit.uncovered[0]);
     }
     std::vector<Case> cases;

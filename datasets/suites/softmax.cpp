@@ -3,6 +3,7 @@
 
 #include "datasets/suites/coverage.h"
 #include "datasets/suites/families.h"
+#include "datasets/suites/masked.h"
 
 namespace assay {
 namespace {
@@ -34,6 +35,7 @@ void smoke(Suite& suite) {
   suite.add(
       std::string(attention) + " fill=uniform",
       floats() * heads("1x2", "1x2") * tokens({5}, {9}) * head_sizes({8}) * axis("params", {""}));
+  add_masked_smoke(suite);
 }
 
 void add_softmax(Suite& suite) {
@@ -120,6 +122,7 @@ void add_attention(Suite& suite) {
 void precommit(Suite& suite) {
   add_softmax(suite);
   add_attention(suite);
+  add_masked_precommit(suite);
 }
 
 void nightly(Suite& suite) {
@@ -130,6 +133,7 @@ void nightly(Suite& suite) {
             floats() * masks() * heads("1x2", "1x1") *
                 (every_residue("queries") * axis("keys", {"{queries}"}) * head_sizes({16}) +
                  tokens({259, 128, 1}, {259, 256, 4099}) * head_sizes({64, 128})));
+  add_masked_nightly(suite);
 }
 
 }  // namespace

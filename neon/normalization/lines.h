@@ -78,7 +78,10 @@ LineFunction line_function(Op /*op*/) {
               __attribute__((flatten)) { Op{}(line, parameter); }};
 }
 
+// Changes the values of x from a flat index on, before their lines are mapped.
+using Prologue = std::function<void(const Call&, int64_t first, int64_t count, float* values)>;
+
 // Along the call's `axis`.
-Run prepare_lines(const Call& call, LineFunction function, float parameter);
+Run prepare_lines(const Call& call, LineFunction function, float parameter, Prologue prologue = {});
 
 }  // namespace assay::neon

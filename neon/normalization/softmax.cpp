@@ -1,6 +1,7 @@
-// softmax, log_softmax and l2_normalize.
+// softmax, masked_softmax, log_softmax and l2_normalize.
 #include "neon/families.h"
 #include "neon/normalization/lines.h"
+#include "neon/normalization/mask.h"
 
 namespace assay::neon {
 namespace {
@@ -22,6 +23,29 @@ LineFunction softmax() {
         1.0F / line.map_and_sum([=](Lanes x) { return exp_nonpositive(shifted(x)); });
     line.map([=](Lanes x) { return x * share; });
   });
+}
+
+// Of logits that hold the mask already. A line that is all hidden gives zeros.
+LineFunction masked_softmax() {
+  return line_function([](auto& line, float) {
+    const Lanes top = line.maximum([](Lanes x) { return x; });
+    const uint32x4_t is_empty = vceqq_f32(top, splat(-infinity));
+    const Lanes shift = vbslq_f32(is_empty, splat(0), top);
+    const Lanes total = line.map_and_sum([=](Lanes x) { return exp_nonpositive(x - shift); });
+    const Lanes share = vbslq_f32(is_empty, splat(0), 1.0F / total);
+    line.map([=](Lanes x) { return x * share; });
+  });
+}
+
+Run prepare_masked_softmax(const Call& call) {
+  require(is_one_of(call.input(0), float_dtypes), "needs floats");
+  const Mask mask(call.input(1), call.input(0).shape());
+  const auto beta = static_cast<float>(call.real("beta"));
+  const auto make_logits = [=](const Call& each, int64_t first, int64_t count, float* values) {
+    if (beta != 1) transform(values, count, [=](Lanes x) { return x * beta; }, values);
+    mask.add(each.input(1), first, count, values);
+  };
+  return prepare_lines(call, masked_softmax(), beta, make_logits);
 }
 
 LineFunction log_softmax() {
@@ -53,6 +77,7 @@ void add_softmax_kernels(Plugin& plugin) {
   add("softmax", "beta", [](float beta) { return beta == 1 ? softmax<false>() : softmax<true>(); });
   add("log_softmax", "beta", [](float) { return log_softmax(); });
   add("l2_normalize", "epsilon", [](float) { return l2_normalize(); });
+  add_variant(plugin, "masked_softmax", "lines", float_dtypes, 0, prepare_masked_softmax);
 }
 
 }  // namespace assay::neon

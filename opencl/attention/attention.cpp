@@ -1,7 +1,9 @@
 // The host side of the fused attention kernels. None keeps any memory of its own.
 #include <algorithm>
 #include <numbers>
+#include <optional>
 
+#include "opencl/attention/masking.h"
 #include "opencl/common/divisor.h"
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
@@ -29,11 +31,10 @@ struct Shape {
 Shape shape_of(const Call& call) {
   const Tensor q = call.input(0);
   const Tensor v = call.input(2);
-  require(has_dtype(q, float_dtypes) && call.input(1).dtype() == q.dtype() &&
-              v.dtype() == q.dtype() && has_dtype(call.output(), float_dtypes),
-          "needs float tensors, with one dtype for q, k and v");
-  // Without a mask, heads that share their keys are just more queries.
-  const bool causal = call.flag("causal");
+  require(has_dtype(q, float_dtypes) && has_dtype(call.output(), float_dtypes),
+          "needs queries and results of floats");
+  // Heads that share their keys are just more queries, unless a query's row must be its position.
+  const bool causal = call.flag("causal") && !needs_masking(call);
   const int64_t sharing = std::max<int64_t>(q.dim(1) / v.dim(1), 1);
   const int64_t folded = causal ? 1 : sharing;
   return {.heads = call.output().size() == 0 ? 0 : narrowed(q.dim(0) * q.dim(1) / folded),
@@ -54,16 +55,30 @@ Grid grid_of(const Shape& shape, int64_t block_queries) {
   return {narrowed(shape.heads * divide_up(shape.queries, block_queries))};
 }
 
-void launch(const Call& call, const Kernel& kernel, const Grid& grid, const Shape& shape) {
-  kernel(call, grid, call.input(0), call.input(1), call.input(2), call.output(), shape);
+std::optional<Masking> masking_if_needed(const Call& call) {
+  if (!needs_masking(call)) return std::nullopt;
+  return masking_of(call);
+}
+
+void launch(const Call& call, const Kernel& kernel, const Grid& grid, const Shape& shape,
+            const std::optional<Masking>& masking = {}) {
+  const auto with = [&](const auto&... more) {
+    kernel(call, grid, call.input(0), call.input(1), call.input(2), call.output(), shape, more...);
+  };
+  if (!masking) return with();
+  with(masking->mask(call), masking->sinks(call), *masking);
 }
 
 auto prepare_lanes(const Call& call) {
   require_cpu(call);
   const Shape shape = shape_of(call);
   require(largest_size(shape) <= max_lanes_size, "needs heads of size 256 or less");
-  const Kernel kernel(call, {"attention/lanes.cl"}, "attention_lanes", {.items = 1});
-  return [=, grid = grid_of(shape, 64)](const Call& run) { launch(run, kernel, grid, shape); };
+  const std::optional<Masking> masking = masking_if_needed(call);
+  const Program program = {"attention/lanes.cl", {{"MASKED", masking ? 1 : 0}}};
+  const Kernel kernel(call, program, "attention_lanes", {.items = 1});
+  return [=, grid = grid_of(shape, 64)](const Call& run) {
+    launch(run, kernel, grid, shape, masking);
+  };
 }
 
 // The macros of tiled.cl.
@@ -99,6 +114,7 @@ Tiles largest_tiles(const Limits& limits, const Shape& shape) {
 auto prepare_tiled(const Call& call) {
   const Shape shape = shape_of(call);
   if (largest_size(shape) <= max_lanes_size) require_gpu(call);
+  const std::optional<Masking> masking = masking_if_needed(call);
   const Tiles tiles = largest_tiles(limits_of(call), shape);
   Grid grid = grid_of(shape, 4 * tiles.down);
   grid.layers = divide_up(shape.value_size, 4 * tiles.across * tiles.column_quads);
@@ -111,17 +127,19 @@ auto prepare_tiled(const Call& call) {
                         {"ACROSS", tiles.across},
                         {"SLICE", tiles.slice()},
                         {"COLUMN_QUADS", tiles.column_quads},
-                        {"ALIGNED", specialized ? 1 : 0}}};
+                        {"ALIGNED", specialized ? 1 : 0},
+                        {"MASKED", masking ? 1 : 0}}};
     if (specialized) program.defines.push_back({"STORAGE", shape.storage});
     return Kernel(call, program, "attention_tiled", {tiles.down * tiles.across});
   });
-  return [=](const Call& run) { launch(run, kernels.get(starts_aligned(run)), grid, shape); };
+  return
+      [=](const Call& run) { launch(run, kernels.get(starts_aligned(run)), grid, shape, masking); };
 }
 
 auto prepare_tensor_cores(const Call& call, bool hopper) {
   require_tensor_cores(call, hopper);
   const Shape shape = shape_of(call);
-  require(shape.storage != ASSAY_F32 && shape.y_storage == shape.storage,
+  require(shape.storage != ASSAY_F32 && shape.y_storage == shape.storage && !needs_masking(call),
           "needs f16 or bf16 throughout");
   require(largest_size(shape) <= 128 && shape.key_size % 8 == 0 && shape.value_size % 8 == 0,
           "needs head sizes that are multiples of 8, up to 128");
@@ -147,8 +165,10 @@ auto prepare_tensor_cores(const Call& call, bool hopper) {
 }  // namespace
 
 void add_attention(plugin::Plugin& plugin) {
-  plugin.add(describe("attention_lanes", "attention", float_dtypes), fitted(prepare_lanes));
-  plugin.add(describe("attention_tiled", "attention", float_dtypes), fitted(prepare_tiled));
+  for (const std::string op : {"attention", "masked_attention"}) {
+    plugin.add(describe(op + "_lanes", op, float_dtypes), fitted(prepare_lanes));
+    plugin.add(describe(op + "_tiled", op, float_dtypes), fitted(prepare_tiled));
+  }
   plugin::Description mma =
       describe("attention_mma", "attention", plugin::dtypes(ASSAY_F16, ASSAY_BF16));
   mma.alignment = 16;

@@ -2,8 +2,7 @@
 // products broadcast keys and values over them, and the softmax needs no step across lanes.
 
 #define LANES 16
-#include "attention/shape.cl"
-#include "layer/vectors.cl"
+#include "attention/masking.cl"
 
 #define MAX_SIZE 256
 #define VECTORS 4  // of queries, which share each conversion of keys and values
@@ -17,7 +16,7 @@ static void pack(Source data, long first_row, int rows, int size, int storage, f
     for (int j = 0; j < size + AT_ONCE; j += 16) {
       const bool present = i < rows && j < size;
       *(float16*)(to[i] + j) =
-          present ? load_floats(data, (first_row + i) * size + j, size - j, storage, false)
+          present ? load_cached(data, (first_row + i) * size + j, size - j, storage, false)
                   : (float16)0.0f;
     }
   }
@@ -58,16 +57,34 @@ typedef struct {
   float16 total;
 } Progress;
 
-static void attend(const Shape* shape, Progress* progress, int16 last_key, int count,
+// What turns a vector's products with a tile's keys into logits.
+#if MASKED
+typedef struct {
+  const Sight* sight;
+  const Masking* masking;
+  Source mask;
+  int first_key;  // of the tile
+} Scoring;
+#define LOGITS(products, key)                                                                  \
+  logits_of(products, scoring.first_key + (key), shape->keys, scoring.sight, *scoring.masking, \
+            scoring.mask)
+#else
+typedef int16 Scoring;  // the last key in the tile that each query sees
+#define LOGITS(products, key) ((key) <= scoring ? (products) * shape->scale : (float16)(-INFINITY))
+#endif
+
+static void attend(const Shape* shape, Progress* progress, Scoring scoring, int count,
                    const float* keys, const float* values) {
   float16 weights[KEYS];
   float16 sums[AT_ONCE];
   float16 highest = progress->maximum;
   for (int key = 0; key < count; key += AT_ONCE) {
     multiply(keys + key * ROW, ROW, 1, progress->queries, shape->key_size, sums);
+#if !MASKED
 #pragma unroll
+#endif
     for (int i = 0; i < AT_ONCE; ++i) {
-      const float16 score = key + i <= last_key ? sums[i] * shape->scale : (float16)(-INFINITY);
+      const float16 score = LOGITS(sums[i], key + i);
       highest = score > highest ? score : highest;
       weights[key + i] = score;
     }
@@ -90,11 +107,17 @@ static void attend(const Shape* shape, Progress* progress, int16 last_key, int c
   }
 }
 
-kernel void attention_lanes(ATTENTION_PARAMETERS) {
+kernel void attention_lanes(ATTENTION_PARAMETERS MASKING_PARAMETERS) {
   Progress progress[VECTORS];
   float keys[KEYS][ROW] __attribute__((aligned(64)));
   float values[KEYS][ROW] __attribute__((aligned(64)));
-  const Block block = block_of(shape, 16 * VECTORS);
+  Block block = block_of(shape, 16 * VECTORS);
+#if MASKED
+  Sight sights[VECTORS];
+  const int first_key = narrow_keys(&block, masking);
+#else
+  const int first_key = 0;
+#endif
   const int vectors = (block.queries + 15) / 16;
 
   for (int i = 0; i < vectors; ++i) {
@@ -105,26 +128,39 @@ kernel void attention_lanes(ATTENTION_PARAMETERS) {
       for (int lane = 0; lane < 16; ++lane) lanes[lane] = lane < count ? keys[lane][j] : 0.0f;
     }
     for (int j = 0; j < shape.value_size + AT_ONCE; ++j) progress[i].sums[j] = 0.0f;
+#if MASKED
+    // The sink is the first logit. The weight of one at -inf decays to 0.
+    find_sight(sights + i, block, 16 * i, masking, DATA(sinks));
+    progress[i].maximum = sights[i].sink;
+    progress[i].total = 1.0f;
+#else
     progress[i].maximum = -INFINITY;
     progress[i].total = 0.0f;
+#endif
   }
 
   const int16 lanes = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  for (int key = 0; key < block.keys; key += KEYS) {
+  for (int key = first_key; key < block.keys; key += KEYS) {
     const int count = min(block.keys - key, KEYS);
-    pack(DATA(k), block.key_row + key, count, shape.key_size, shape.storage, keys);
-    pack(DATA(v), block.key_row + key, count, shape.value_size, shape.storage, values);
+    pack(DATA(k), block.key_row + key, count, shape.key_size, KEY_STORAGE, keys);
+    pack(DATA(v), block.key_row + key, count, shape.value_size, VALUE_STORAGE, values);
     for (int i = 0; i < vectors; ++i) {
+#if MASKED
+      if (!any((sights[i].first_key < key + count) & (sights[i].end_key > key))) continue;
+      const Scoring scoring = {sights + i, &masking, DATA(mask), key};
+      attend(&shape, progress + i, scoring, count, keys[0], values[0]);
+#else
       const int16 last_key =
           shape.causal ? min(block.query + 16 * i - key + lanes, count - 1) : (int16)(count - 1);
       if (last_key.sf >= 0) attend(&shape, progress + i, last_key, count, keys[0], values[0]);
+#endif
     }
   }
 
   for (int i = 0; i < vectors; ++i) {
     for (int j = 0; j < shape.value_size; ++j) {
       float results[16];
-      vstore16(progress[i].sums[j] / progress[i].total, 0, results);
+      vstore16(QUOTIENT(progress[i].sums[j], progress[i].total), 0, results);
       for (int lane = 0; lane < min(block.queries - 16 * i, 16); ++lane) {
         store_float(results[lane], DATA(y),
                     (block.query_row + 16 * i + lane) * shape.value_size + j, shape.y_storage,

@@ -3,9 +3,8 @@
 // the key size, or of the keys for the second product, lies in local memory at a time.
 
 #define LANES 4
-#include "attention/shape.cl"
+#include "attention/masking.cl"
 #include "common/places.cl"
-#include "layer/vectors.cl"
 
 #define ITEMS (DOWN * ACROSS)
 #define QUERIES (4 * DOWN)
@@ -30,7 +29,7 @@ INLINE void stash_transposed(float4 quad, int number, local float4* slice, int p
 INLINE float4 fetch(Source data, long first_row, int row, int rows, int column, int size,
                     int storage) {
   if (row >= rows || column >= size) return 0.0f;
-  return load_floats(data, (first_row + row) * size + column, size - column, storage, ALIGNED);
+  return load_cached(data, (first_row + row) * size + column, size - column, storage, ALIGNED);
 }
 
 INLINE void add_outer_product(float4 queries, float4 others, float4* sums) {
@@ -42,7 +41,7 @@ INLINE void add_outer_product(float4 queries, float4 others, float4* sums) {
 
 // In every vector of scores or sums, the lanes are a work-item's four queries.
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
-    ATTENTION_PARAMETERS) {
+    ATTENTION_PARAMETERS MASKING_PARAMETERS) {
   // Queries and keys, and then values.
   local float4 slices[SLICE * LARGER(QUERY_PITCH + KEY_PITCH, COLUMN_QUADS * ACROSS)];
   local float4 weights[KEYS * QUERY_PITCH];
@@ -51,20 +50,29 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
 #ifdef STORAGE
   shape.storage = STORAGE;
 #endif
-  const Block block = block_of(shape, QUERIES);
+  Block block = block_of(shape, QUERIES);
   const int item = get_local_id(0);
   const int down = place_down(DOWN, ACROSS);
   const int across = place_across(DOWN, ACROSS);
   const int first_column = get_group_id(1) * KEYS * COLUMN_QUADS;
+#if MASKED
+  const int first_key = narrow_keys(&block, masking);
+  Sight sight;
+  find_sight(&sight, block, 4 * down, masking, DATA(sinks));
+  // The sink is the first logit. The weight of one at -inf decays to 0.
+  float4 maximum = sight.sink;
+  float4 total = across == 0 ? 1.0f : 0.0f;
+#else
+  const int first_key = 0;
   const int4 query = block.query + 4 * down + (int4)(0, 1, 2, 3);
   const int4 last_key = shape.causal ? min(query, shape.keys - 1) : (int4)(shape.keys - 1);
-
   float4 maximum = -INFINITY;
   float4 total = 0.0f;
+#endif
   float4 sums[4 * COLUMN_QUADS];
   UNROLL for (int j = 0; j < 4 * COLUMN_QUADS; ++j) sums[j] = 0.0f;
 
-  for (int key = 0; key < block.keys; key += KEYS) {
+  for (int key = first_key; key < block.keys; key += KEYS) {
     float4 scores[4] = {0.0f, 0.0f, 0.0f, 0.0f};
     for (int depth = 0; depth < shape.key_size; depth += SLICE) {
       const int column = depth + item % SLICE_QUADS * 4;
@@ -76,7 +84,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
       }
       UNROLL for (int i = 0; i < KEY_FETCHES; ++i) {
         k_quads[i] = fetch(DATA(k), block.key_row, key + (item + i * ITEMS) / SLICE_QUADS,
-                           block.keys, column, shape.key_size, shape.storage);
+                           block.keys, column, shape.key_size, KEY_STORAGE);
       }
       barrier(CLK_LOCAL_MEM_FENCE);
       UNROLL for (int i = 0; i < QUERY_FETCHES; ++i) {
@@ -94,7 +102,12 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
 
     float4 highest = maximum;
     UNROLL for (int j = 0; j < 4; ++j) {
+#if MASKED
+      scores[j] =
+          logits_of(scores[j], key + 4 * across + j, shape.keys, &sight, masking, DATA(mask));
+#else
       scores[j] = key + 4 * across + j <= last_key ? scores[j] * shape.scale : (float4)(-INFINITY);
+#endif
       highest = fmax(highest, scores[j]);
     }
     parts[across * QUERY_PITCH + down] = highest;
@@ -118,7 +131,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
         UNROLL for (int i = 0; i < KEY_FETCHES; ++i) {
           v_quads[j][i] =
               fetch(DATA(v), block.key_row, key + first + item / ACROSS + i * DOWN, block.keys,
-                    first_column + j * KEYS + item % ACROSS * 4, shape.value_size, shape.storage);
+                    first_column + j * KEYS + item % ACROSS * 4, shape.value_size, VALUE_STORAGE);
         }
       }
       barrier(CLK_LOCAL_MEM_FENCE);
@@ -145,7 +158,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(
   UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
     const int column = first_column + j * KEYS + 4 * across;
     float results[4][4];
-    UNROLL for (int i = 0; i < 4; ++i) vstore4(sums[4 * j + i] / total, 0, results[i]);
+    UNROLL for (int i = 0; i < 4; ++i) vstore4(QUOTIENT(sums[4 * j + i], total), 0, results[i]);
     UNROLL for (int i = 0; i < 4; ++i) {
       if (4 * down + i >= block.queries || column >= shape.value_size) continue;
       store_reals((float4)(results[0][i], results[1][i], results[2][i], results[3][i]), DATA(y),

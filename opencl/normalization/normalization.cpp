@@ -4,6 +4,7 @@
 #include "opencl/common/lines.h"
 #include "opencl/common/walk.h"
 #include "opencl/kernels.h"
+#include "opencl/normalization/mask_axes.h"
 
 namespace assay::opencl {
 namespace {
@@ -85,6 +86,17 @@ Run prepare_softmax(const Call& call) {
                           lines_along(call.input(0), axis_of(call)), "softmax");
   return [kernel, beta = real_parameter(call, "beta"), logarithm = call.op() == "log_softmax"](
              const Call& call) { kernel(call, beta, logarithm); };
+}
+
+Run prepare_masked_softmax(const Call& call) {
+  require_dtype(call.input(0), float_dtypes);
+  require_dtype(call.output(), float_dtypes);
+  const LineKernel kernel(call, float_dtypes | plugin::dtypes(ASSAY_BOOL),
+                          lines_along(call.input(0), axis_of(call)), "masked_softmax");
+  return [kernel, axes = MaskAxes(call.input(1), call.input(0)),
+          beta = real_parameter(call, "beta")](const Call& call) {
+    kernel(call, call.input(1), axes, beta);
+  };
 }
 
 // Norm in normalize.cl.
@@ -174,6 +186,7 @@ void add_normalization(plugin::Plugin& plugin) {
   for (const char* op : {"softmax", "log_softmax"}) {
     add_kernel(plugin, op, "teams", real_dtypes, ASSAY_IN_PLACE, prepare_softmax);
   }
+  add_kernel(plugin, "masked_softmax", "teams", float_dtypes, 0, prepare_masked_softmax);
   constexpr uint32_t row_traits = ASSAY_IN_PLACE | ASSAY_WITHOUT_WEIGHT;
   for (const char* op : {"layer_norm", "rms_norm"}) {
     add_kernel(plugin, op, "teams", float_dtypes, row_traits, prepare_norm);

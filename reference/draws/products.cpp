@@ -52,28 +52,4 @@ void draw_fully_connected(Draw& draw) {
   draw_clamp(draw);
 }
 
-void draw_attention(Draw& draw) {
-  draw.outline.oracle_effort = 1.5;
-  const int64_t batch = draw.size("batch", Extent::batch);
-  const int64_t key_heads = draw.size("heads", Extent::batch);
-  const int64_t heads =
-      key_heads * usual_or_any(draw, "sharing", {1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 8}, 7);
-  const int64_t keys = draw.size("keys");
-  enum Queries : uint8_t { as_many, one, any };
-  const int64_t kind = draw.one_of("queries", {as_many, as_many, as_many, one, one, any, any, any});
-  int64_t queries = keys;
-  if (kind != as_many) queries = kind == one ? 1 : draw.size("rows");
-  // Kernels are often built for each of the sizes that models have.
-  int64_t size = draw.one_of("usual size", {64, 64, 64, 128, 128, 32, 32, 16, 80, 96, 256, 0,
-                                            0,  0,  0,  0,   0,   0,  0,  0,  0,  0,  0});
-  if (size == 0) size = draw.size("size", Extent::channels);
-  const int64_t value_size =
-      draw.one_in("other value size", 4) ? draw.size("value size", Extent::channels) : size;
-  draw.outline.inputs = {{batch, heads, queries, size},
-                         {batch, key_heads, keys, size},
-                         {batch, key_heads, keys, value_size}};
-  draw.set("causal", {draw.one_in("causal", 2)});
-  draw.set_one_of("scale", {"", "", "", "", "", "", "", "1", "0.125", "0.5", "2", "-0.7"});
-}
-
 }  // namespace assay

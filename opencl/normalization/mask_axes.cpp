@@ -1,0 +1,21 @@
+#include "opencl/normalization/mask_axes.h"
+
+namespace assay::opencl {
+
+MaskAxes::MaskAxes(const Tensor& mask, const Tensor& x) : format(format_of(mask)) {
+  require(x.rank() <= most, "needs a rank of 8 or less");
+  for (int axis = -1; axis >= -x.rank(); --axis) {
+    if (x.dim(axis) == 1) continue;
+    const bool repeats = -axis > mask.rank() || mask.dim(axis) == 1;
+    const int64_t stride = repeats ? 0 : mask.stride(axis);
+    if (count > 0 && stride == sizes[count - 1] * strides[count - 1]) {
+      sizes[count - 1] *= x.dim(axis);
+      continue;
+    }
+    sizes[count] = x.dim(axis);
+    strides[count++] = stride;
+  }
+  if (count == 0) sizes[count++] = 1;
+}
+
+}  // namespace assay::opencl

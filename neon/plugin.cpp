@@ -1,6 +1,8 @@
 #include "neon/families.h"
+#include "neon/indexing/indexing.h"
 #include "neon/layer_families.h"
 #include "neon/linear/online_attention.h"
+#include "neon/scan/scans.h"
 
 namespace assay::neon {
 namespace {
@@ -18,6 +20,8 @@ const AssayPlugin* add_all_kernels(Plugin& plugin) {
   add_concat_kernels(plugin);
   add_pad_kernels(plugin);
   add_gather_kernels(plugin);
+  add_indexed_gather_kernels(plugin);
+  add_scatter_kernels(plugin);
   add_select_kernels(plugin);
   add_cast_kernels(plugin);
   add_unary_kernels(plugin);
@@ -32,6 +36,10 @@ const AssayPlugin* add_all_kernels(Plugin& plugin) {
   add_row_norm_kernels(plugin);
   add_residual_norm_kernels(plugin);
   add_channel_norm_kernels(plugin);
+  add_cumsum_kernels(plugin);
+  add_causal_conv_kernels(plugin);
+  add_gated_delta_kernels(plugin);
+  add_ssm_scan_kernels(plugin);
   add_resize_kernels(plugin);
   add_roi_align_kernels(plugin);
   add_box_transform_kernels(plugin);

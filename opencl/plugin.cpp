@@ -1,5 +1,7 @@
+#include "opencl/indexing/indexing.h"
 #include "opencl/kernels.h"
 #include "opencl/layer_families.h"
+#include "opencl/scan/scans.h"
 
 namespace assay::opencl {
 namespace {
@@ -14,6 +16,7 @@ const AssayPlugin* make_plugin() {
   add_attention(plugin);
   add_views(plugin);
   add_gather(plugin);
+  add_indexing(plugin);
   add_pad(plugin);
   add_select(plugin);
   add_casts(plugin);
@@ -23,6 +26,8 @@ const AssayPlugin* make_plugin() {
   add_rope(plugin);
   add_reductions(plugin);
   add_top_k(plugin);
+  add_cumsum(plugin);
+  add_stateful_layers(plugin);
   add_sampling(plugin);
   add_normalization(plugin);
   add_group_norm(plugin);

@@ -4,3 +4,4 @@ target_link_libraries(assay_reference PUBLIC assay_framework)
 # of two floats exactly, and no `out=` is fitted from them.
 set_property(SOURCE panel_product.cpp product_sums.cpp APPEND PROPERTY COMPILE_OPTIONS
   -O3 -ffp-contract=fast)
+set_property(SOURCE delta_rule.cpp APPEND PROPERTY COMPILE_OPTIONS -O3)

@@ -2,16 +2,21 @@
 
 #include "reference/activations.h"
 #include "reference/families.h"
-#include "reference/quantized/ops.h"
+#include "reference/indexing_ops.h"
 #include "reference/logical.h"
 #include "reference/norm_operands.h"
+#include "reference/quantized/ops.h"
 #include "reference/rotation.h"
+#include "reference/scan_ops.h"
 
 namespace assay {
 
 Catalogue built_in_ops() {
   Catalogue catalogue;
   add_gather_op(catalogue);
+  add_indexed_gather_ops(catalogue);
+  add_scatter_ops(catalogue);
+  add_cache_write_ops(catalogue);
   add_strided_slice_op(catalogue);
   add_layout_ops(catalogue);
   add_merge_ops(catalogue);
@@ -37,6 +42,10 @@ Catalogue built_in_ops() {
   add_rope_op(catalogue);
   add_rope_table_op(catalogue);
   add_attention_ops(catalogue);
+  add_cumsum_op(catalogue);
+  add_causal_conv_op(catalogue);
+  add_gated_delta_op(catalogue);
+  add_ssm_scan_op(catalogue);
   add_resize_ops(catalogue);
   add_roi_align_ops(catalogue);
   add_proposal_ops(catalogue);

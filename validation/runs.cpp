@@ -5,7 +5,11 @@
 namespace assay {
 namespace {
 
+// An output that is named after an input, as a cache is, updates that one and lies on no other.
 bool can_hold_output(const Case& test_case, size_t input) {
+  const Op& op = *test_case.op;
+  const auto updated = std::ranges::find(op.inputs, op.outputs[0].name, &Input::name);
+  if (updated != op.inputs.end() && &*updated != &input_schema(op, input)) return false;
   const TensorType& type = test_case.signature.inputs[input];
   const TensorType& output = test_case.signature.outputs[0];
   return type.dtype == output.dtype && type.shape == output.shape &&

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "datasets/onnx/map_layers.h"
+#include "datasets/onnx/scan_mappings.h"
 #include "framework/op/indexing.h"
 
 namespace assay::onnx {
@@ -75,6 +76,8 @@ Values Mapped::golden(size_t result, const Value& output) const {
 Mapper::Mapper(LineContext context) : context_(std::move(context)) {
   add_elementwise_mappings(mappings_);
   add_movement_mappings(mappings_);
+  add_indexing_mappings(mappings_);
+  add_scan_mappings(mappings_);
   add_reduction_mappings(mappings_);
   add_layer_mappings(mappings_);
   add_linear_mappings(mappings_);

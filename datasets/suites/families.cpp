@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datasets/suites/layer_families.h"
+#include "datasets/suites/scans.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -10,6 +11,7 @@ namespace assay {
 std::vector<Family> families_of(const Catalogue& catalogue) {
   std::vector<Family> families{
       movement_family(),
+      indexing_family(),
       convert_family(),
       reduction_family(catalogue),
       // arg_min, arg_max and top_k, whose cases are among the reductions'.
@@ -24,6 +26,7 @@ std::vector<Family> families_of(const Catalogue& catalogue) {
       normalization_family(),
       gated_family(),
       rope_family(),
+      scan_family(),
       image_family(),
       proposals_family(),
   };

@@ -10,6 +10,7 @@
 #include "datasets/generation/quantizations.h"
 #include "datasets/generation/sizing.h"
 #include "framework/case/case_line.h"
+#include "framework/support/parts.h"
 #include "framework/support/random_picks.h"
 #include "framework/support/text.h"
 
@@ -29,6 +30,19 @@ double elements_unless_empty(const Shape& shape) {
   double elements = 1;
   for (const int64_t size : shape) elements *= static_cast<double>(std::max<int64_t>(size, 1));
   return elements;
+}
+
+// For a draw that knows nothing of blocks. Rows of equal length are taken to belong together.
+void make_whole_blocks(Draw& draw) {
+  std::vector<Shape>& shapes = draw.outline.inputs;
+  for (size_t input = 0; input < shapes.size(); ++input) {
+    const int64_t block = draw.block_of(input);
+    if (shapes[input].empty() || shapes[input].back() % block == 0) continue;
+    const int64_t length = shapes[input].back();
+    for (Shape& shape : shapes) {
+      if (!shape.empty() && shape.back() == length) shape.back() = parts_of(length, block) * block;
+    }
+  }
 }
 
 bool has_a_constant(const Case& drawn) {
@@ -67,6 +81,7 @@ class Drafting {
     chooser_.start_again();
     choose_formats();
     generator_.outline_(chooser_);
+    make_whole_blocks(chooser_);
     line_ = op_.name;
     QuantizationDraw quantizations(chooser_);
     add_inputs(quantizations);

@@ -48,7 +48,8 @@ Numbers codes_for(const BlockFormat& format, Fill fill) {
       return numbers_where(levels,
                            [&](double level) { return format.scale_byte ? level > 0 : level < 0; });
     case Fill::signs:
-      return numbers_where(levels, [](double level) { return std::abs(level) == 1; });
+      return numbers_where(
+          levels, [&](double level) { return std::abs(level) == format.level_of_signs(); });
     case Fill::extremes:
       return ends_of(levels);
     case Fill::maximum:

@@ -41,6 +41,8 @@ struct BlockFormat {
   std::vector<double> group_scale_values = {};  // of each number that a field can hold
 
   int group_size() const;
+  // The size of every value under the fill `signs`. Beside a bias, 1 would be lost in its parts.
+  double level_of_signs() const { return code_bias > 0 ? code_bias - 1 : 1; }
 };
 
 const BlockFormat& block_format(DType dtype);

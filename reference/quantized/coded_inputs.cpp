@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/tensor/block_formats.h"
 #include "reference/operands.h"
 #include "reference/sums.h"
 
@@ -80,8 +81,10 @@ void adjust_coded_bias(Tensor& bias, const Signature& signature, Fill fill, Rand
 Sums coded_sums(const Signature& signature) {
   const TensorType& x = signature.inputs[0];
   Sums sums = dot_product_sums({x.shape, x.rank() - 1});
-  // Decoding a weight, and the parts of its code beside a level of 1.
+  // Decoding a weight, and the parts of its code.
   if (has_coded_weights(signature)) sums.roundings = 16;
+  const DType weights = signature.inputs[1].dtype;
+  if (is_block(weights)) sums.gain = block_format(weights).level_of_signs();
   return sums;
 }
 

@@ -131,6 +131,16 @@ void adjust_x(Tensor& x, const Signature& signature, Fill fill, Random& random) 
   adjust_activations(x, signature, fill, random);
 }
 
+Sums sums(const Signature& signature) {
+  Sums sums = coded_sums(signature);
+  sums.fill = [signature, fill_x = sums.fill](std::span<Tensor> inputs, const Turn& turn) {
+    fill_x(inputs, turn);
+    Random random(turn.seed);
+    draw_experts(inputs[2], signature, Fill::uniform, random);
+  };
+  return sums;
+}
+
 // An expert that no token goes to is not read. Benchmarks draw the routes at random.
 Cost cost(const Signature& signature) {
   const TensorType& w = signature.inputs[1];
@@ -177,7 +187,7 @@ void add_expert_matmul_op(Catalogue& catalogue) {
       .block_oracle = blocks,
       .draw = draw_expert_matmul,
       .contract_words = coded_product_words(),
-      .sums = coded_sums,
+      .sums = sums,
   });
 }
 

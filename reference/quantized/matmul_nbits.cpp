@@ -111,7 +111,7 @@ void adjust_codes(Tensor& w, const Signature&, Fill fill, Random& random) {
   const auto middle = static_cast<int64_t>(middle_code(w.dtype()));
   const int64_t top = integer_range(w.dtype()).max;
   for (int64_t i = 0; i < w.size(); ++i) {
-    w.set_integer(i, fill == Fill::signs ? middle - 1 + 2 * random.integer(0, 1)
+    w.set_integer(i, fill == Fill::signs ? middle + (random.one_in(2) ? top - middle : middle - top)
                                          : random.integer(middle + 1, top));
   }
 }
@@ -142,6 +142,22 @@ void adjust_zero_points(Tensor& tensor, const Signature& signature, Fill fill, R
 void adjust_x(Tensor& x, const Signature& signature, Fill fill, Random& random) {
   thin_specials(x, fill, static_cast<double>(x.shape().back()), random);
   adjust_activations(x, signature, fill, random);
+}
+
+// Weights are of one size, the largest, beside which their parts are least.
+Sums sums(const Signature& signature) {
+  Sums sums = coded_sums(signature);
+  const DType dtype = signature.inputs[codes].dtype;
+  sums.gain = static_cast<double>(integer_range(dtype).max) - middle_code(dtype);
+  sums.fill = [signature, fill_x = sums.fill](std::span<Tensor> inputs, const Turn& turn) {
+    fill_x(inputs, turn);
+    Random in_every_turn(1);
+    adjust_codes(inputs[codes], signature, Fill::signs, in_every_turn);
+    if (inputs.size() > zero_points) {
+      adjust_zero_points(inputs[zero_points], signature, Fill::signs, in_every_turn);
+    }
+  };
+  return sums;
 }
 
 void draw_matmul_nbits(Draw& draw) {
@@ -186,7 +202,7 @@ void add_matmul_nbits_op(Catalogue& catalogue) {
             .optional = true,
             .constant = true,
             .adjust = adjust_zero_points,
-                  .other_dtypes = packed_dtypes},
+            .other_dtypes = packed_dtypes},
            {.name = "bias", .optional = true, .constant = true, .adjust = adjust_coded_bias}},
       .params = {integer_param("block", "32",
                                "the weights that share a scale: 16, or a multiple of 32. The last "
@@ -202,7 +218,7 @@ void add_matmul_nbits_op(Catalogue& catalogue) {
       .block_oracle = [](const Call& call) { return layer_of(call).blocks(); },
       .draw = draw_matmul_nbits,
       .contract_words = words,
-      .sums = coded_sums,
+      .sums = sums,
   });
 }
 

@@ -37,7 +37,9 @@ using Holds = std::function<bool(const Signature&)>;
 // Whether one of the cases that a native kernel gets is such.
 bool meets(const Catalogue& catalogue, const std::string& op, DType dtype, const Holds& holds) {
   const Generator generator(catalogue.at(op), dtype, catalogue);
-  for (int64_t number = 0; number < 5000; ++number) {
+  // A kernel declines the half that have other weights than its own, and gets more in their place.
+  const int64_t count = op == "fully_connected" || op == "matmul" ? 10000 : 5000;
+  for (int64_t number = 0; number < count; ++number) {
     const std::optional<DrawnCase> drawn = numbered_case(generator, /*seed=*/1, number);
     if (drawn && holds(drawn->test_case.signature)) return true;
   }

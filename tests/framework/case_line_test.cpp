@@ -134,9 +134,20 @@ TEST(CaseLine, ADamagedLineIsRefusedOrRoundTrips) {
   EXPECT_GT(accepted, 100);
 }
 
-TEST(Npy, RoundTripsEveryDType) {
-  for (int i = 0; i < dtype_count; ++i) {
-    Tensor tensor({static_cast<DType>(i), {2, 3}});
+TEST(Npy, HoldsTheRawRowsOfBlocks) {
+  Random random(1);
+  for (const DType dtype : block_dtypes) {
+    Tensor tensor({dtype, {2, 256}});
+    for (std::byte& byte : tensor.bytes()) byte = static_cast<std::byte>(random.bits());
+    const Tensor read = parse_npy(npy_contents(tensor), DType::u8);
+    EXPECT_EQ(read.shape(), (Shape{2, std::ssize(tensor.bytes()) / 2}));
+    EXPECT_EQ(values_text(read), values_text(tensor));
+  }
+}
+
+TEST(Npy, RoundTripsEveryOtherDType) {
+  for (const DType dtype : core_dtypes + storage_float_dtypes + packed_dtypes) {
+    Tensor tensor({dtype, {2, 3}});
     for (int64_t index = 0; index < 6; ++index)
       tensor.set_stored(index, static_cast<double>(index * 50 - 100));
     const Tensor read = parse_npy(npy_contents(tensor), tensor.dtype());

@@ -40,7 +40,7 @@ void expect_nearest_even(const DTypeInfo& info) {
 
 void expect_layout_matches_fast_path(DType dtype) {
   const DTypeInfo& fast = info_of(dtype);
-  const DTypeInfo generic = float_row<uint16_t>("generic", "", fast.layout);
+  const DTypeInfo generic = dtype_table::float_row<uint16_t>("generic", "", fast.layout);
   for (uint64_t bits = 0; bits <= 0xFFFF; ++bits) {
     const double expected = decoded(fast, bits);
     const double value = decoded(generic, bits);

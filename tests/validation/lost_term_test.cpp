@@ -225,6 +225,8 @@ TEST_P(LostTerm, ShowsWithinADomain) {
   for (const std::string& range : roomy_domains(GetParam())) domains.push_back("domain=" + range);
   for (size_t input = 1; input < op().inputs.size(); ++input) {
     const std::string key = domain_key(op(), input);
+    // A domain of codes may leave no weight but 0.
+    if (key == "domain.w" && GetParam() == "matmul_nbits") continue;
     domains.push_back(key + "=-8,8");
     if (key == "domain.k") continue;  // an absent key must score far below the others
     domains.push_back(key + "=0,1");

@@ -1,8 +1,10 @@
+#include "neon/elementwise/lowbit_conversions.h"
 #include "neon/families.h"
 #include "neon/indexing/indexing.h"
 #include "neon/layer_families.h"
 #include "neon/linear/online_attention.h"
 #include "neon/scan/scans.h"
+#include "neon/linear/lowbit_products.h"
 
 namespace assay::neon {
 namespace {
@@ -10,6 +12,7 @@ namespace {
 const AssayPlugin* add_all_kernels(Plugin& plugin) {
   add_matmul_kernels(plugin);
   add_fully_connected_kernels(plugin);
+  add_lowbit_product_kernels(plugin);
   add_convolution_kernels(plugin);
   add_depthwise_kernels(plugin);
   add_winograd_kernels(plugin);
@@ -24,6 +27,9 @@ const AssayPlugin* add_all_kernels(Plugin& plugin) {
   add_scatter_kernels(plugin);
   add_select_kernels(plugin);
   add_cast_kernels(plugin);
+  add_packed_cast_kernels(plugin);
+  add_block_dequantize_kernels(plugin);
+  add_dynamic_quantize_kernels(plugin);
   add_unary_kernels(plugin);
   add_binary_kernels(plugin);
   add_logical_kernels(plugin);

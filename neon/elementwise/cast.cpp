@@ -4,6 +4,7 @@
 #include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/vector/convert.h"
+#include "neon/vector/float8.h"
 #include "neon/vector/loops.h"
 
 namespace assay::neon {
@@ -104,8 +105,9 @@ Run prepare_dequantize(const Call& call) {
 }  // namespace
 
 void add_cast_kernels(Plugin& plugin) {
-  add_variant(plugin, "cast", "convert", all_dtypes, ASSAY_STRIDED | ASSAY_IN_PLACE,
-              [](const Call& call) { return prepare_cast(call, all_dtypes, all_dtypes); });
+  constexpr uint64_t whole_bytes = all_dtypes | float8_dtypes;
+  add_variant(plugin, "cast", "convert", whole_bytes, ASSAY_STRIDED | ASSAY_IN_PLACE,
+              [](const Call& call) { return prepare_cast(call, whole_bytes, whole_bytes); });
   add_variant(plugin, "quantize", "convert", quantized_dtypes, ASSAY_STRIDED, prepare_quantize);
   add_variant(plugin, "dequantize", "convert", quantized_dtypes, ASSAY_STRIDED, prepare_dequantize);
 }

@@ -3,7 +3,8 @@
 #include <cstring>
 
 #include "neon/gemm/vectors.h"
-#include "neon/vector/lanes.h"
+#include "neon/vector/float8.h"
+#include "neon/vector/rows.h"
 
 namespace assay::neon {
 namespace {
@@ -117,8 +118,24 @@ template <typename From, typename To>
   }
 }
 
+template <AssayDType Float8>
+void widen_float8(Source from, Target to, int64_t rows, int64_t bytes, int32_t) {
+  const Encoding encoding(Float8);
+  for (; rows != 0; --rows) {
+    encoding.decode(take_row(from), reinterpret_cast<float*>(take_row(to)), bytes);
+  }
+}
+
+template <AssayDType Float8>
+void round_to_float8(Source from, Target to, int64_t rows, int64_t bytes, int32_t) {
+  const Encoding encoding(Float8);
+  for (; rows != 0; --rows) {
+    encoding.encode(reinterpret_cast<const float*>(take_row(from)), take_row(to), bytes / 4);
+  }
+}
+
 uint32_t float_dtypes_of(Operand operand) {
-  return operand == Operand::f32 ? float_dtypes : dtypes(ASSAY_F16);
+  return operand == Operand::f32 ? any_float_dtypes : dtypes(ASSAY_F16);
 }
 
 }  // namespace
@@ -138,6 +155,8 @@ Conversion::Conversion(const Tensor& input, Operand operand)
     function_ =
         input.dtype() == ASSAY_F16 ? convert_floats<Half, float> : convert_floats<BFloat16, float>;
   }
+  if (input.dtype() == ASSAY_F8E4M3) function_ = widen_float8<ASSAY_F8E4M3>;
+  if (input.dtype() == ASSAY_F8E5M2) function_ = widen_float8<ASSAY_F8E5M2>;
 }
 
 Conversion::Conversion(Operand operand, const Tensor& output)
@@ -150,6 +169,8 @@ Conversion::Conversion(Operand operand, const Tensor& output)
     function_ =
         output.dtype() == ASSAY_F16 ? convert_floats<float, Half> : convert_floats<float, BFloat16>;
   }
+  if (output.dtype() == ASSAY_F8E4M3) function_ = round_to_float8<ASSAY_F8E4M3>;
+  if (output.dtype() == ASSAY_F8E5M2) function_ = round_to_float8<ASSAY_F8E5M2>;
 }
 
 void Conversion::operator()(Source from, Target to, int64_t rows, int64_t count) const {

@@ -1,6 +1,7 @@
 #include "neon/gemm/variants.h"
 
 #include "neon/runtime/cpu.h"
+#include "neon/vector/float8.h"
 
 namespace assay::neon {
 
@@ -13,6 +14,14 @@ std::vector<Variant> product_variants() {
   }
   if (cpu.dotprod) variants.push_back({"q8_dotprod", &microkernel_dotprod, q8_dtypes});
   if (cpu.i8mm) variants.push_back({"q8_i8mm", &microkernel_i8mm, q8_dtypes});
+  return variants;
+}
+
+std::vector<Variant> matrix_variants() {
+  std::vector<Variant> variants = product_variants();
+  for (Variant& variant : variants) {
+    if (variant.microkernel == &microkernel_f32) variant.dtypes = any_float_dtypes;
+  }
   return variants;
 }
 

@@ -22,6 +22,8 @@ struct Variant {
 
 // Those that this core can run.
 std::vector<Variant> product_variants();
+// The same for matmul and fully_connected, which also have cases of 8-bit floats.
+std::vector<Variant> matrix_variants();
 
 // What a kernel prepares for an empty output.
 inline void do_nothing(const Call&) {}

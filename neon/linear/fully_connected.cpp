@@ -33,7 +33,7 @@ Run prepare_fully_connected(const Call& call, const Microkernel& microkernel) {
 }  // namespace
 
 void add_fully_connected_kernels(Plugin& plugin) {
-  for (const Variant& variant : product_variants()) {
+  for (const Variant& variant : matrix_variants()) {
     add_kernel(plugin, variant.describe("fully_connected", "fully_connected"),
                [variant](const Call& call) {
                  return prepare_fully_connected(call, *variant.microkernel);

@@ -188,7 +188,8 @@ Run prepare_matmul(const Call& call, const Microkernel& microkernel) {
   const ProductShape shape = shape_of(call);
   Layer layer(call, microkernel.operand, shape.depth);
   if (call.output().size() == 0) return do_nothing;
-  if (microkernel.operand == Operand::f32 && shape.rows <= most_thin_rows) {
+  const bool can_read_b = is_one_of(call.input(1), float_dtypes);
+  if (microkernel.operand == Operand::f32 && shape.rows <= most_thin_rows && can_read_b) {
     return ThinMatmul(call, std::move(layer));
   }
   return PackedMatmul(call, std::move(layer), microkernel);
@@ -197,7 +198,7 @@ Run prepare_matmul(const Call& call, const Microkernel& microkernel) {
 }  // namespace
 
 void add_matmul_kernels(Plugin& plugin) {
-  for (const Variant& variant : product_variants()) {
+  for (const Variant& variant : matrix_variants()) {
     add_kernel(plugin, variant.describe("matmul", "matmul"),
                [variant](const Call& call) { return prepare_matmul(call, *variant.microkernel); });
   }

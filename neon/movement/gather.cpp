@@ -3,8 +3,10 @@
 #include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
+#include "neon/vector/block_values.h"
 #include "neon/vector/bytes.h"
 #include "neon/vector/convert.h"
+#include "neon/vector/float8.h"
 #include "neon/vector/steps.h"
 
 namespace assay::neon {
@@ -43,11 +45,20 @@ void gather_elements(std::byte* target, const std::byte* source, const int64_t* 
   for (int64_t i = 0; i < count; ++i) store_vector(target + i * sizeof(T), element(i));
 }
 
+Encoding output_encoding(const Call& call) {
+  if (!is_one_of(call.input(0), block_format_dtypes)) return shared_encoding(call);
+  require(call.integer("axis") != call.input(0).rank() - 1, "blocks cannot be indexed within");
+  return encoding_of(call.output(), any_float_dtypes);
+}
+
 class Gather {
  public:
   explicit Gather(const Call& call)
       : x_(around_axis(call.input(0), call.integer("axis"))),
-        row_bytes_(x_.inner * shared_encoding(call).bytes),
+        from_(call.input(0).dtype()),
+        to_(output_encoding(call)),
+        source_row_bytes_(static_cast<int64_t>(plugin::block_size(from_).bytes_for(x_.inner))),
+        row_bytes_(x_.inner * to_.bytes),
         index_encoding_(encoding_of(call.input(1), dtypes(ASSAY_S32, ASSAY_U32, ASSAY_S64))),
         indices_(call.input(1).size()) {
     call.report_workspace(indices_.size() * sizeof(int64_t));
@@ -60,21 +71,22 @@ class Gather {
     all_valid_ = resolve_indices(indices_.data(), count, x_.length);
     const std::byte* source = source_of(call);
     std::byte* target = target_of(call);
-    parallel_for(call.threads(), x_.outer * count, grain_for(x_.inner),
-                 [&](int64_t begin, int64_t end) {
-                   int64_t outer = begin / count, first = begin % count;
-                   for (; begin < end; ++outer, first = 0) {
-                     const int64_t rows = std::min(count - first, end - begin);
-                     gather_rows(target + begin * row_bytes_,
-                                 source + outer * x_.length * row_bytes_, &indices_[first], rows);
-                     begin += rows;
-                   }
-                 });
+    parallel_for(
+        call.threads(), x_.outer * count, grain_for(x_.inner), [&](int64_t begin, int64_t end) {
+          int64_t outer = begin / count, first = begin % count;
+          for (; begin < end; ++outer, first = 0) {
+            const int64_t rows = std::min(count - first, end - begin);
+            gather_rows(target + begin * row_bytes_, source + outer * x_.length * source_row_bytes_,
+                        &indices_[first], rows);
+            begin += rows;
+          }
+        });
   }
 
  private:
   void gather_rows(std::byte* target, const std::byte* source, const int64_t* indices,
                    int64_t count) const {
+    if (from_ != to_.dtype) return decode_rows(target, source, indices, count);
     const int64_t bytes = row_bytes_;
     if (all_valid_ && is_element_size(bytes)) {
       return with_element_type(
@@ -91,7 +103,21 @@ class Gather {
     });
   }
 
+  void decode_rows(std::byte* target, const std::byte* blocks, const int64_t* indices,
+                   int64_t count) const {
+    for (int64_t i = 0; i < count; ++i, target += row_bytes_) {
+      if (indices[i] >= 0) {
+        dequantize_blocks(from_, blocks + indices[i] * source_row_bytes_, to_, target, x_.inner);
+      } else {
+        std::memset(target, 0, row_bytes_);
+      }
+    }
+  }
+
   AroundAxis x_;
+  AssayDType from_;
+  Encoding to_;
+  int64_t source_row_bytes_;
   int64_t row_bytes_;
   Encoding index_encoding_;
   std::vector<int64_t> indices_;
@@ -102,6 +128,7 @@ class Gather {
 
 void add_gather_kernels(Plugin& plugin) {
   add_variant(plugin, "gather", "rows", all_dtypes, 0, prepare_class<Gather>());
+  add_variant(plugin, "gather", "blocks", block_format_dtypes, 0, prepare_class<Gather>());
 }
 
 }  // namespace assay::neon

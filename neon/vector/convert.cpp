@@ -5,13 +5,16 @@
 
 #include "neon/kernel.h"
 #include "neon/vector/bytes.h"
+#include "neon/vector/float8.h"
 #include "neon/vector/integers.h"
 #include "neon/vector/steps.h"
 
 namespace assay::neon {
 namespace {
 
-bool is_real(AssayDType dtype) { return (dtypes(dtype) & (float_dtypes | quantized_dtypes)) != 0; }
+bool is_real(AssayDType dtype) {
+  return (dtypes(dtype) & (any_float_dtypes | quantized_dtypes)) != 0;
+}
 
 // Applies `step` to runs of Width elements of untyped memory.
 template <int64_t Width, typename Source, typename Target, typename Step>

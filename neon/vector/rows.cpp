@@ -2,6 +2,7 @@
 
 #include <assay/plugin.hpp>
 
+#include "neon/vector/float8.h"
 #include "neon/vector/integers.h"
 #include "neon/vector/steps.h"
 
@@ -16,6 +17,18 @@ void convert_floats(const void* source, void* target, int64_t count) {
                       const float32x4_t c = load4(from + 8), d = load4(from + 12);
                       store4(to, a), store4(to + 4, b), store4(to + 8, c), store4(to + 12, d);
                     });
+}
+
+template <typename Float8>
+void widen_float8(const void* source, float* target, int64_t count) {
+  for_each_step<16>(static_cast<const Float8*>(source), target, count,
+                    [](const Float8* from, float* to) { vst1q_f32_x4(to, load16(from)); });
+}
+
+template <typename Float8>
+void round_to_float8(const float* source, void* target, int64_t count) {
+  for_each_step<16>(source, static_cast<Float8*>(target), count,
+                    [](const float* from, Float8* to) { store16(to, vld1q_f32_x4(from)); });
 }
 
 template <typename Stored>
@@ -70,6 +83,10 @@ void Encoding::decode(const void* source, float* target, int64_t count) const {
       return convert_floats<Half, float>(source, target, count);
     case ASSAY_BF16:
       return convert_floats<BFloat16, float>(source, target, count);
+    case ASSAY_F8E4M3:
+      return widen_float8<Float8E4M3>(source, target, count);
+    case ASSAY_F8E5M2:
+      return widen_float8<Float8E5M2>(source, target, count);
     case ASSAY_U8:
     case ASSAY_BOOL:
     case ASSAY_QASYMM8:
@@ -97,6 +114,10 @@ void Encoding::encode(const float* source, void* target, int64_t count) const {
       return convert_floats<float, Half>(source, target, count);
     case ASSAY_BF16:
       return convert_floats<float, BFloat16>(source, target, count);
+    case ASSAY_F8E4M3:
+      return round_to_float8<Float8E4M3>(source, target, count);
+    case ASSAY_F8E5M2:
+      return round_to_float8<Float8E5M2>(source, target, count);
     case ASSAY_U8:
     case ASSAY_QASYMM8:
       return quantize<uint8_t>(source, target, count, scale, zero_point);

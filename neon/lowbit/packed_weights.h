@@ -1,0 +1,57 @@
+// Quantized weights in panels, at about their stored size. codes.h has the layout.
+#pragma once
+
+#include "neon/lowbit/codes.h"
+#include "neon/lowbit/weight_source.h"
+
+namespace assay::neon {
+
+// Panels count on through the matrices, each of which starts a new one.
+inline int64_t panels_in_matrix(const WeightShape& shape) {
+  return divide_up(shape.columns, panel_columns);
+}
+
+inline int64_t bricks_in(const Steps& steps) { return 2 * steps.count * steps.depth / brick_depth; }
+
+class PackedWeights {
+ public:
+  PackedWeights(const WeightShape& shape, const WeightSource& source, int threads);
+
+  Packing packing() const { return packing_; }
+  const int8_t* table() const { return table_; }
+  int64_t step_depth() const { return step_depth_; }
+  // Those that cover `count` of the depth from `first`, which is a multiple of the super block.
+  Steps steps(int64_t first, int64_t count) const {
+    return {first / step_depth_, divide_up(count, step_depth_), step_depth_};
+  }
+
+  const std::byte* codes(int64_t panel, const Steps& steps) const {
+    return codes_[panel] + code_bytes(steps.first * steps.depth);
+  }
+  // The same bricks with a level in each byte: the codes themselves, or else in `buffer`.
+  const std::byte* levels(int64_t panel, const Steps& steps, std::byte* buffer) const;
+
+  const FactorTable& scales() const { return scales_; }
+  const std::optional<FactorTable>& zero_points() const { return zero_points_; }
+  const std::optional<FactorTable>& offsets() const { return offsets_; }
+  size_t bytes() const;
+
+ private:
+  using Unpack = void (*)(const std::byte* codes, int64_t bricks, const int8_t* table,
+                          std::byte* levels);
+
+  int64_t code_bytes(int64_t depth) const { return depth * panel_columns / 8 * code_bits_; }
+  void pack_panel(const WeightShape& shape, const WeightSource& source, int64_t panel);
+
+  Packing packing_;
+  int code_bits_;
+  Unpack unpack_;
+  int8_t table_[16] = {};
+  int64_t step_depth_;
+  Buffer codes_;
+  FactorTable scales_;
+  std::optional<FactorTable> zero_points_;
+  std::optional<FactorTable> offsets_;
+};
+
+}  // namespace assay::neon

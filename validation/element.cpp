@@ -112,7 +112,8 @@ double ElementRule::float_ratio(const Bounded& expected, double got) const {
   // A dtype without infinities holds its largest value in their place.
   const double value =
       std::isinf(expected.value) ? round_float(*info_, expected.value) : expected.value;
-  if (got == value || (expected.may_overflow && !std::isfinite(got))) return 0;
+  if (got == value) return 0;
+  if (expected.may_overflow && !(std::abs(got) < round_float(*info_, HUGE_VAL))) return 0;
   if (std::isnan(got) || !std::isfinite(value)) {
     return all_or_nothing(std::isnan(got) && std::isnan(value));
   }

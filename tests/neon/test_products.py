@@ -21,6 +21,7 @@ def test_every_path_is_right(assay, threads):
     )
     passed = {result["kernel"] for result in results if result["status"] == "pass"}
     assert {"conv2d_winograd_f32", "conv2d_depthwise_float", "fully_connected_q8"} <= passed
+    assert {"matmul_nbits_decoded", "matmul_nbits_int8_i8mm", "cast_packed"} <= passed
 
 
 @pytest.mark.parametrize("odd_value", [0, 1e-9, 1e9, 3e38, np.inf, np.nan])

@@ -15,7 +15,8 @@ int64_t count_in_a_suite(const Op& op, const Generator& generator, const Generat
   constexpr double least = 12;
   const double variety = generator.variety();
   // An op that takes any dtype has little code for each.
-  const double share = (op.dtypes & core_dtypes) == core_dtypes ? 0.25 : 1;
+  double share = (op.dtypes & core_dtypes) == core_dtypes ? 0.25 : 1;
+  if (generator.has_other_dtypes()) share /= 2;
   const auto count =
       static_cast<int64_t>(std::max(least, most * share * variety * variety * variety));
   return std::min(count, generation.count.value_or(count));
@@ -65,13 +66,12 @@ std::vector<Case> generated_cases(std::span<const Op* const> ops, DTypeSet wante
   parallel_for(std::ssize(ops), most_threads(), [&](int64_t index, size_t) {
     const Op& op = *ops[index];
     for (const DType dtype : op.dtypes) {
-      if (!wanted.contains(dtype) && !has_operand_dtypes(op)) continue;
-      const Generator generator(op, dtype, catalogue, wanted);
-      if (!generator.has_cases_of(wanted)) continue;
-      const int64_t count = count_in_a_suite(op, generator, generation);
-      for (int64_t number = 0; number < count; ++number) {
-        std::optional<DrawnCase> drawn = numbered_case(generator, generation.seed, number);
-        if (drawn) of_each_op[index].push_back(std::move(drawn->test_case));
+      for (const Generator& generator : generators_of(op, dtype, catalogue, wanted)) {
+        const int64_t count = count_in_a_suite(op, generator, generation);
+        for (int64_t number = 0; number < count; ++number) {
+          std::optional<DrawnCase> drawn = numbered_case(generator, generation.seed, number);
+          if (drawn) of_each_op[index].push_back(std::move(drawn->test_case));
+        }
       }
     }
   });

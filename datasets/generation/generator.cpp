@@ -65,11 +65,6 @@ Fill draw_fill(const Case& drawn, Random& random) {
 
 }  // namespace
 
-bool has_operand_dtypes(const Op& op) {
-  return std::ranges::any_of(
-      op.inputs, [](const Input& input) { return input.constant || !input.other_dtypes.empty(); });
-}
-
 // One case on its way from choices to a line.
 class Drafting {
  public:
@@ -108,19 +103,19 @@ class Drafting {
   }
 
  private:
-  // The dtypes that sizes depend on. Half of the cases keep the usual ones.
+  // The dtypes that sizes depend on.
   void choose_formats() {
     const DType dtype = chooser_.case_dtype = generator_.dtype_;
     if (is_block(dtype)) chooser_.outline.dtypes[0] = dtype;
     if (!is_float(dtype)) return;
     for (size_t i = 0; i < op_.inputs.size(); ++i) {
-      const DTypeSet others = op_.inputs[i].other_dtypes;
-      if (others.empty()) continue;
+      if (op_.inputs[i].other_dtypes.empty()) continue;
       const DType usual = generator_.dtypes_->inputs[i].front();
-      const DTypeSet wanted = others & generator_.wanted_;
-      const bool must_be_wanted = !generator_.wanted_.contains(dtype) && !wanted.empty();
-      std::vector<DType> offered(must_be_wanted ? 0 : others.size(), usual);
-      std::ranges::copy(must_be_wanted ? wanted : others, std::back_inserter(offered));
+      std::vector<DType> offered;
+      for (const DType other : op_.inputs[i].other_dtypes & generator_.others_) {
+        if (other != usual) offered.push_back(other);
+      }
+      if (offered.empty()) offered.push_back(usual);
       chooser_.outline.dtypes[i] = draw_dtype(chooser_, op_.inputs[i].name, offered, 0);
     }
   }
@@ -237,10 +232,10 @@ class Drafting {
   Case case_;
 };
 
-Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTypeSet wanted)
+Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTypeSet others)
     : op_(op),
       dtype_(dtype),
-      wanted_(wanted),
+      others_(others),
       catalogue_(catalogue),
       outline_(op, catalogue),
       dtypes_(find_operand_dtypes(op, dtype, catalogue)) {}
@@ -248,14 +243,12 @@ Generator::Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTyp
 bool Generator::has_cases_of(DTypeSet wanted) const {
   if (!dtypes_) return false;
   if (wanted.contains(dtype_)) return true;
-  const auto may_be_wanted = [&](const Input& input) {
-    return !(input.other_dtypes & wanted).empty();
-  };
-  if (is_float(dtype_) && std::ranges::any_of(op_.inputs, may_be_wanted)) return true;
   const auto weight = std::ranges::find(op_.inputs, true, &Input::constant) - op_.inputs.begin();
-  return weight < std::ssize(dtypes_->inputs) &&
-         std::ranges::any_of(
-             dtypes_->inputs[weight], [&](DType dtype) { return wanted.contains(dtype); });
+  if (weight >= std::ssize(dtypes_->inputs)) return false;
+  const std::vector<DType>& offered = dtypes_->inputs[weight];
+  if (is_float(dtype_) && !op_.inputs[weight].other_dtypes.empty())
+    return wanted.contains(offered.front());
+  return std::ranges::any_of(offered, [&](DType dtype) { return wanted.contains(dtype); });
 }
 
 double Generator::variety() const {
@@ -275,8 +268,9 @@ double Generator::variety() const {
 }
 
 Random Generator::random_for(uint64_t seed, uint64_t number, int attempt) const {
+  const std::string name = op_.name + (has_other_dtypes() ? " with other dtypes" : "");
   return Random(
-      stable_hash(fmt::format("{} {} {} {}", op_.name, name_of(dtype_), number, attempt), seed));
+      stable_hash(fmt::format("{} {} {} {}", name, name_of(dtype_), number, attempt), seed));
 }
 
 std::optional<DrawnCase> Generator::draw(const Recipe& recipe, Random& random,
@@ -301,6 +295,21 @@ std::optional<DrawnCase> Generator::complete(Choices choices, Random& random, St
   Drafting drafting(*this, chooser);
   if (!drafting.redraft()) return std::nullopt;
   return drafting.finish(/*is_for_timing=*/false);
+}
+
+std::vector<Generator> generators_of(const Op& op, DType dtype, const Catalogue& catalogue,
+                                     DTypeSet wanted) {
+  DTypeSet others;
+  for (const Input& input : op.inputs) others = others + input.other_dtypes;
+  if (!wanted.contains(dtype)) others = others & wanted;
+  std::vector<Generator> generators;
+  if (!wanted.contains(dtype) && !has_constants(op) && others.empty()) return generators;
+  const Generator usual(op, dtype, catalogue);
+  if (usual.has_cases_of(wanted)) generators.push_back(usual);
+  if (is_float(dtype) && !others.empty() && usual.has_cases_of({dtype})) {
+    generators.emplace_back(op, dtype, catalogue, others);
+  }
+  return generators;
 }
 
 }  // namespace assay

@@ -19,15 +19,14 @@ struct DrawnCase {
   double work = 0;
 };
 
-// Whether a dtype other than the case's own can select one of the op's cases.
-bool has_operand_dtypes(const Op& op);
-
 // Of one op and dtype. What it draws is the same on every platform. Threads may share it.
 class Generator {
  public:
   // The op and the catalogue must outlive this. Throws InputError.
-  // Unless the dtype is among `wanted`, its cases have weights of those, where the op allows.
-  Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTypeSet wanted = all_dtypes);
+  // Inputs take those of their Input::other_dtypes that are among `others`, and else their usual.
+  Generator(const Op& op, DType dtype, const Catalogue& catalogue, DTypeSet others = {});
+
+  bool has_other_dtypes() const { return !others_.empty(); }
 
   // Whether the op has cases of the dtype, and either that or their weights' may be among these.
   // Nothing else may be asked of a generator that has none at all.
@@ -48,10 +47,15 @@ class Generator {
 
   const Op& op_;
   DType dtype_;
-  DTypeSet wanted_;
+  DTypeSet others_;
   const Catalogue& catalogue_;
   OpDraw outline_;
   std::optional<OperandDTypes> dtypes_;
 };
+
+// Those with cases of this dtype that `wanted` selects: first with the usual operands, and then
+// with others. They are apart since most kernels take only one of the two kinds.
+std::vector<Generator> generators_of(const Op& op, DType dtype, const Catalogue& catalogue,
+                                     DTypeSet wanted);
 
 }  // namespace assay

@@ -37,9 +37,7 @@ using Holds = std::function<bool(const Signature&)>;
 // Whether one of the cases that a native kernel gets is such.
 bool meets(const Catalogue& catalogue, const std::string& op, DType dtype, const Holds& holds) {
   const Generator generator(catalogue.at(op), dtype, catalogue);
-  // A kernel declines the half that have other weights than its own, and gets more in their place.
-  const int64_t count = op == "fully_connected" || op == "matmul" ? 10000 : 5000;
-  for (int64_t number = 0; number < count; ++number) {
+  for (int64_t number = 0; number < 5000; ++number) {
     const std::optional<DrawnCase> drawn = numbered_case(generator, /*seed=*/1, number);
     if (drawn && holds(drawn->test_case.signature)) return true;
   }
@@ -82,6 +80,22 @@ TEST_P(AnySchema, GivesValidAndVariedCasesOfEveryOpAndDType) {
       EXPECT_GE(lines.size(), 5);
     }
   }
+}
+
+TEST_P(AnySchema, GivesEachOtherDTypeOfAWeight) {
+  const Catalogue& catalogue = GetParam()();
+  const Op& op = catalogue.at("fully_connected");
+  const std::vector<Generator> generators = generators_of(op, DType::f32, catalogue, all_dtypes);
+  ASSERT_EQ(generators.size(), 2);
+  std::array<DTypeSet, 2> met;
+  for (int64_t number = 0; number < 300; ++number) {
+    for (const size_t i : {0, 1}) {
+      const std::optional<DrawnCase> drawn = numbered_case(generators[i], /*seed=*/1, number);
+      if (drawn) met[i] = met[i] + DTypeSet{drawn->test_case.signature.inputs[1].dtype};
+    }
+  }
+  EXPECT_EQ(met[0], DTypeSet{DType::f32});
+  EXPECT_EQ(met[0] + met[1], op.inputs[1].other_dtypes);
 }
 
 TEST_P(AnySchema, MakesTwoSizesLargeAtOnce) {

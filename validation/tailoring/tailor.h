@@ -34,6 +34,7 @@ class Tailor {
 
   // Whether the kernel accepts most of the first few numbered cases.
   bool accepts_most();
+  bool has_met_a_case() const { return free_accepted_ > 0; }
   // The first `count` numbered cases, with another of its size in place of each that is declined.
   std::vector<Case> for_checking(int64_t count);
   std::vector<Case> for_timing(int64_t count);

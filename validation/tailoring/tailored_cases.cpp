@@ -60,11 +60,10 @@ class RunTailoring {
         share_(share) {}
 
   std::vector<Slice> slices(std::span<const Backend> backends) const {
-    const DTypeSet wanted = selection_.cases.wanted_dtypes();
     std::vector<Slice> found;
     for (const Op& op : catalogue_.ops()) {
       if (!matches_any(selection_.cases.ops, op.name)) continue;
-      for (const DType dtype : has_operand_dtypes(op) ? all_dtypes : wanted) {
+      for (const DType dtype : all_dtypes) {
         Slice slice{&op, dtype};
         for (const Backend& backend : backends) add_kernels(backend, slice);
         if (!slice.kernels.empty()) found.push_back(std::move(slice));
@@ -74,25 +73,31 @@ class RunTailoring {
   }
 
   std::vector<Case> cases_for(const Slice& slice, Workers& workers, Hung& hung) const {
-    const DTypeSet wanted = selection_.cases.wanted_dtypes();
-    const Generator generator(*slice.op, slice.dtype, catalogue_, wanted);
-    if (!generator.has_cases_of(wanted)) return {};
-    NumberedCases numbered(generator, selection_.cases.generation.seed);
     std::vector<Case> cases;
-    for (const Candidate& candidate : slice.kernels) {
-      if (hung.contains(&candidate.info())) continue;
-      Probe probe(workers.of(*candidate.backend), candidate.kernel, selection_.settings);
-      Tailor tailor(numbered, probe, most_searches(candidate, slice));
-      if (purpose_ == Purpose::timing) {
-        // Other kernels get these too, for something to compare with.
-        std::ranges::move(for_timing(tailor, probe, slice), std::back_inserter(cases));
-      } else {
-        for (Case& made : for_checking(tailor, generator, candidate, slice)) {
-          made.made_for = {candidate.backend->name + "/" + candidate.info().name};
+    // Kernels that have cases with the usual operands get less time for those with others.
+    std::set<const KernelInfo*> served;
+    for (const Generator& generator :
+         generators_of(*slice.op, slice.dtype, catalogue_, selection_.cases.wanted_dtypes())) {
+      NumberedCases numbered(generator, selection_.cases.generation.seed);
+      for (const Candidate& candidate : slice.kernels) {
+        if (hung.contains(&candidate.info())) continue;
+        const bool is_served = served.contains(&candidate.info());
+        if (is_served && purpose_ == Purpose::timing) continue;
+        Probe probe(workers.of(*candidate.backend), candidate.kernel, selection_.settings);
+        Tailor tailor(numbered, probe, most_searches(candidate, slice) / (is_served ? 10 : 1));
+        std::vector<Case> own =
+            purpose_ == Purpose::timing
+                ? for_timing(tailor, probe, slice)
+                : for_checking(tailor, generator, candidate, slice, is_served ? 0.5 : 1);
+        if (tailor.has_met_a_case()) served.insert(&candidate.info());
+        // When timing, other kernels get these too, for something to compare with.
+        for (Case& made : own) {
+          if (purpose_ != Purpose::timing)
+            made.made_for = {candidate.backend->name + "/" + candidate.info().name};
           cases.push_back(std::move(made));
         }
+        if (probe.has_hung()) hung.insert(&candidate.info());
       }
-      if (probe.has_hung()) hung.insert(&candidate.info());
     }
     return cases;
   }
@@ -111,7 +116,8 @@ class RunTailoring {
   }
 
   std::vector<Case> for_checking(Tailor& tailor, const Generator& generator,
-                                 const Candidate& candidate, const Slice& slice) const {
+                                 const Candidate& candidate, const Slice& slice,
+                                 double portion) const {
     if (const std::optional<int64_t> count = selection_.cases.generation.count) {
       return tailor.for_checking(*count);
     }
@@ -120,7 +126,8 @@ class RunTailoring {
     if (candidate.backend->comes_with_assay && is_in_the_suite && tailor.accepts_most()) return {};
     const double least_variety = slice.op->family == "unary" ? 0.25 : 0.5;
     const double variety = std::max(generator.variety(), least_variety);
-    return tailor.for_checking(std::lround(std::ceil(usual_count(candidate) * variety * share_)));
+    return tailor.for_checking(
+        std::lround(std::ceil(usual_count(candidate) * variety * share_ * portion)));
   }
 
   // Only where the suite has nothing to time.

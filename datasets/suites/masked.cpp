@@ -132,6 +132,9 @@ void add_caches(Suite& suite) {
                     zip(axis("size", {128, 32}), axis("width", {32, 96}))));
   suite.add(line, attentions() * axis("k", {"f16", "q8_0"}) * axis("v", {"{k}"}) * causal *
                       tokens({5}, {9}) * axis("size", {64}) * axis("width", {64}));
+  // Past the largest head that kernels are usually built for.
+  suite.add("{op} f32:1x2x5x288 q8_0:1x1x70x288 f16:1x1x70x40 causal=true fill=uniform",
+            attentions());
   suite.add(
       "masked_attention f32:1x4x2x32 {k}:1x1x70x32 {v}:1x1x70x32 f16:2x70 f32:4 causal=true "
       "window=50 softcap=30 fill=masked",

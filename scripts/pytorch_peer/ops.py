@@ -115,6 +115,7 @@ def matmul(case: Case) -> Function:
 
 
 def attention(case: Case) -> Function:
+    require(all(each.element.dtype == case.dtype for each in case.inputs), "mixed dtypes")
     shared = case.inputs[0].shape[1] != case.inputs[1].shape[1]
     return lambda q, k, v: functional.scaled_dot_product_attention(
         q, k, v, is_causal=case.flag("causal"), scale=case.real("scale"), enable_gqa=shared

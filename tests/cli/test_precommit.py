@@ -28,6 +28,7 @@ COVERAGE = [
     ),
     ("pow prelu layer_norm rms_norm instance_norm batch_norm l2_normalize lrn attention", FLOATS),
     ("rope rope_table gated_activation add_layer_norm add_rms_norm group_norm", FLOATS),
+    ("masked_attention masked_softmax", FLOATS),
     ("not_equal less_equal greater_equal", FLOATS | Q8 | {"s32"}),
     ("logical_and logical_or logical_xor logical_not", {"bool"}),
     ("compute_anchors bbox_transform box_nms_limit generate_proposals", {"f32", "f16", "qasymm8"}),

@@ -98,7 +98,7 @@ def test_shapes_pass_through_computed_reshapes_functions_and_new_ops(assay):
         node("Concat", ["shape", "heads"], ["split"], axis=0),
         node("Reshape", ["x", "split"], ["r"]),
         node("Transpose", ["r"], ["q"], perm=[0, 2, 1, 3]),
-        node("Attention", ["q", "q", "q", "mask"], ["a"]),
+        node("Attention", ["q", "q", "q", "mask"], ["a"], softmax_precision=10),
         node("Mish", ["a"], ["m"]),
         node("ReduceL2", ["m", "axes"], ["n"], keepdims=0),
         node("Leak", ["n"], ["l"], domain="custom", slope=0.25),
@@ -116,7 +116,7 @@ def test_shapes_pass_through_computed_reshapes_functions_and_new_ops(assay):
         "gelu f32:2x5x7 approximate=tanh",
     ]
     assert starts(lines, layers)
-    assert "Attention: a mask" in text
+    assert "Attention: softmax_precision" in text
 
 
 @pytest.mark.parametrize(

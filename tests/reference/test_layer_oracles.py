@@ -3,6 +3,7 @@
 import pytest
 
 IMAGE = "f32:1x4x5x6"
+QKV = "f32:1x2x2x4 f32:1x1x3x4 f32:1x1x3x4"
 HUGE = 2**63 - 1
 
 
@@ -31,6 +32,14 @@ HUGE = 2**63 - 1
         ("softmax f32:3 beta=inf", "finite"),
         ("attention f32:1x3x2x4 f32:1x2x2x4 f32:1x2x2x4", "not a multiple"),
         ("attention f32:1x1x2x4 f32:1x1x0x4 f32:1x1x0x4", "at least 1"),
+        ("attention f16:1x1x2x4 bf16:1x1x2x4 f16:1x1x2x4", "k "),
+        (f"masked_attention {QKV} bool:3x2", "does not broadcast to 1x2x2x3"),
+        (f"masked_attention {QKV} s32:3", "mask "),
+        (f"masked_attention {QKV} f32:0 f32:1", "sinks must have shape 2"),
+        (f"masked_attention {QKV} window=-1", "window"),
+        (f"masked_attention {QKV} offset={HUGE}", "offset"),
+        (f"masked_attention {QKV} softcap=-1", "softcap must be 0"),
+        ("masked_softmax f32:3 f32:2x3", "does not broadcast to 3"),
         ("layer_norm f32:2x3 f32:3 axis=0", "gamma must have shape 2x3"),
         ("rms_norm f32:2x3 f32:3 epsilon=-1", "negative"),
         ("instance_norm f32:2x3 f32:3 f32:3", "rank 3 or more"),

@@ -16,6 +16,9 @@ void Kernels::add(assay::plugin::Description description, const Prepare& prepare
   const bool converts = description.op == "quantize" || description.op.starts_with("arg_");
   add_mixed(std::move(description), [=](const Call& call) {
     require(converts || call.output().dtype() == call.input(0).dtype(), "mixed dtypes");
+    for (int input = 1; input < call.input_count() && call.op() == "attention"; ++input) {
+      require(call.input(input).dtype() == call.input(0).dtype(), "a cache of another dtype");
+    }
     return prepare(call);
   });
 }

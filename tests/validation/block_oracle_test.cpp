@@ -68,7 +68,7 @@ TEST_P(BlockForm, AgreesWithThePlainOracleUnderEveryFill) {
   for (const Fill fill : fills) {
     test_case.fill = fill;
     const bool has_blocks = expect_agreement(test_case, {});
-    EXPECT_TRUE(has_blocks || (test_case.op->name == "attention" && fill == Fill::special));
+    EXPECT_TRUE(has_blocks || (test_case.op->name.ends_with("attention") && fill == Fill::special));
   }
   test_case.fill = fills.front();
   const Contract loose{.narrow_accumulator = true, .slack = 4};
@@ -92,6 +92,12 @@ INSTANTIATE_TEST_SUITE_P(
         "conv2d_transpose f16:2x5x4x6 f16:4x3x2x3 f16:4 groups=2 stride=2,3 pad=1 output_pad=1,0",
         "depthwise_conv2d f32:2x19x17x5 f32:1x3x2x10 f32:10 pad=1 stride=1,2 clamp=0,inf",
         "attention f32:2x4x101x5 f32:2x2x133x5 f32:2x2x133x3 causal=true",
+        "masked_attention f32:1x2x101x5 f32:1x1x133x5 f32:1x1x133x3 f16:101x133 f32:2 causal=true "
+        "window=40 softcap=3",
+        "masked_attention f32:2x2x9x32 q8_0:2x1x7x32 f16:2x1x7x3 bool:2x1x1x7 offset=-2 "
+        "causal=true",
+        "masked_attention f16:1x1x3x4 f16:1x1x400x4 f16:1x1x400x2 offset=399 window=2",
+        "masked_softmax f32:3x16390 bool:3x16390 axis=0",
         "attention f16:1x2x9x16 f16:1x1x7x16 f16:1x1x7x18",
         "attention f32:1x1x2x3 f32:1x1x400x3 f32:1x1x400x2", "softmax f32:2x3x16390 axis=1",
         "l2_normalize f32:3x16390 axis=0", "instance_norm f32:1x2x1x16390 f32:16390 f32:16390",

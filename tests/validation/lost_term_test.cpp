@@ -48,6 +48,10 @@ const std::map<std::string, LongCases>& long_cases() {
       {"l2_normalize", {"f32:1x{K}", "f32:3x{K}"}},
       // Its work grows as K², and alpha must let one square in f16 count beside the bias.
       {"lrn", {"f32:1x{K} size={K} alpha=0.1", "f32:2x{K} size={K} alpha=2", 400}},
+      {"masked_softmax", {"f32:1x{K} f32:{K}", "f32:3x{K} f32:3x{K}"}},
+      {"masked_attention",
+       {"f32:1x1x1x2 f32:1x1x{K}x2 f32:1x1x{K}x1 causal=true window={K}",
+        "f32:1x2x1x2 f32:1x2x{K}x2 f32:1x2x{K}x2 f32:{K} f32:2"}},
       {"attention",
        {"f32:1x1x1x2 f32:1x1x{K}x2 f32:1x1x{K}x1", "f32:1x2x1x2 f32:1x2x{K}x2 f32:1x2x{K}x2"}},
   };
@@ -60,7 +64,7 @@ std::string line_at(const std::string& op, const std::string& pattern, int64_t d
 }
 
 std::vector<LostFrom> ways_to_lose(const std::string& op) {
-  const bool has_two_sums = SummingKernel::is_centred_norm(op) || op == "attention";
+  const bool has_two_sums = SummingKernel::is_centred_norm(op) || op.ends_with("attention");
   if (!has_two_sums) return {LostFrom::both};
   return {LostFrom::both, LostFrom::first, LostFrom::second};
 }
@@ -312,6 +316,7 @@ INSTANTIATE_TEST_SUITE_P(
                     "avg_pool2d f32:1x5x4x2 window=4,3 stride=2 pad=1", "lrn f32:1x9 size=5",
                     "lrn f32:1x21 size=12 alpha=2",
                     "attention f32:1x2x13x3 f32:1x1x13x3 f32:1x1x13x2 causal=true",
+                    "masked_attention f32:1x1x13x3 f32:1x1x17x3 f32:1x1x17x2 causal=true window=6",
                     "attention f32:1x1x9x2 f32:1x1x40x2 f32:1x1x40x1 causal=true"));
 
 // F(4x4) in 16-bit arithmetic errs by as much as a term, so no check can tell the two apart.

@@ -49,7 +49,7 @@ class SummingKernel {
     if (op.ends_with("softmax")) softmax(op == "log_softmax");
     if (op.ends_with("_norm") || op == "l2_normalize") normalize(op);
     if (op == "lrn") lrn();
-    if (op == "attention") attend();
+    if (op.ends_with("attention")) attend(op == "masked_attention");
     if (y_.empty()) return {};
     std::vector<Tensor> outputs = zero_outputs(case_);
     for (int64_t i = 0; i < outputs[0].size(); ++i) outputs[0].set_real(i, y_.at(i));
@@ -220,12 +220,22 @@ class SummingKernel {
     return values;
   }
 
+  // One of floats, with a row for all or for each.
+  void add_mask(std::span<double> logits, size_t input, int64_t row) const {
+    if (input >= values_.size()) return;
+    const std::vector<double>& mask = values_[input];
+    for (size_t i = 0; i < logits.size(); ++i) {
+      logits[i] = narrow(logits[i] + mask[(row * shape(input).back() + i) % mask.size()]);
+    }
+  }
+
   void softmax(bool logarithmic) {
     const int64_t length = shape(0)[1];
     for (int64_t row = 0; row < shape(0)[0]; ++row) {
-      const double* x = data(0) + row * length;
-      const double top = *std::max_element(x, x + length);
-      const std::vector<double> terms = exponentials({x, x + length}, top);
+      std::vector<double> x(data(0) + row * length, data(0) + (row + 1) * length);
+      add_mask(x, /*input=*/1, row);
+      const double top = std::ranges::max(x);
+      const std::vector<double> terms = exponentials(x, top);
       const double total = sum(length, [&](int64_t k) { return terms[k]; });
       const double log_total = narrow(std::log(total));
       for (int64_t k = 0; k < length; ++k) {
@@ -316,21 +326,29 @@ class SummingKernel {
     return of_keys;
   }
 
-  void attend() {
+  void attend(bool is_masked) {
+    const int64_t offset = is_masked ? params_.integer("offset") : 0;
+    const int64_t window = is_masked ? params_.integer("window") : 0;
     const int64_t queries = shape(0)[2], size = shape(0)[3];
     const int64_t keys = shape(2)[2], width = shape(2)[3];
     const int64_t sharing_heads = shape(0)[1] / shape(1)[1];
     for (int64_t query = 0; query < shape(0)[0] * shape(0)[1] * queries; ++query) {
       const int64_t first_key = query / queries / sharing_heads * keys;
-      const int64_t seen = params_.flag("causal") ? std::min(query % queries + 1, keys) : keys;
+      const int64_t own = offset + query % queries;
+      const int64_t seen = params_.flag("causal") ? std::min(own + 1, keys) : keys;
       std::vector<double> logits = scores(data(0) + query * size, data(1) + first_key * size, seen);
+      add_mask(logits, /*input=*/3, query);
+      if (window > 0)
+        std::fill_n(logits.begin(), std::max<int64_t>(own + 1 - window, 0), -HUGE_VAL);
+      if (values_.size() > 4) logits.push_back(data(4)[query / queries % shape(0)[1]]);
       // A key that is skipped is no part of the maximum either.
       const bool skips =
           loss_.from == LostFrom::both && 0 <= loss_.position && loss_.position < seen;
       if (skips && seen > 1) logits[loss_.position] = -HUGE_VAL;
       const std::vector<double> weights = exponentials(logits, std::ranges::max(logits));
       const double* weight = weights.data();
-      const double total = sum(seen, [&](int64_t key) { return weight[key]; }, LostFrom::second);
+      const double total =
+          sum(std::ssize(weights), [&](int64_t key) { return weight[key]; }, LostFrom::second);
       for (int64_t column = 0; column < width; ++column) {
         const double* v = data(2) + first_key * width + column;
         const auto term = [&](int64_t key) { return times(weight[key], v[key * width]); };

@@ -24,6 +24,8 @@ add_test(NAME example/opencl_plugin COMMAND assay::program validate --plugin $<T
 
 add_test(NAME example/bare_kernel
   COMMAND assay::program validate --plugin ${CMAKE_CURRENT_SOURCE_DIR}/bare_kernel/my_softmax.cl)
+add_test(NAME example/bare_q4_0_kernel
+  COMMAND assay::program validate --plugin ${CMAKE_CURRENT_SOURCE_DIR}/bare_kernel/my_q4_0_gemv.cl)
 
 # One file for another architecture needs no toolchain file.
 find_program(ARM_COMPILER aarch64-linux-gnu-g++ REQUIRED)

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "opencl/file/operands.h"
+
 namespace assay::opencl_file {
 namespace {
 
@@ -17,6 +19,8 @@ const plugin::Tensor& tensor_at(double place) {
     throw mu::ParserError("expected a tensor's name");
   return tensors[static_cast<size_t>(place)];
 }
+
+plugin::BlockSize block_of(double place) { return plugin::block_size(tensor_at(place).dtype()); }
 
 int axis_of(const plugin::Tensor& tensor, double axis, int past_end = 0) {
   plugin::require(axis >= -tensor.rank() && axis < tensor.rank() + past_end,
@@ -46,6 +50,10 @@ std::shared_ptr<mu::Parser> make_parser() {
       "stride", +[](double x, double axis) {
         return static_cast<double>(tensor_at(x).stride(axis_of(tensor_at(x), axis)));
       });
+  parser->DefineFun(
+      "block_elements", +[](double x) { return static_cast<double>(block_of(x).elements); });
+  parser->DefineFun(
+      "block_bytes", +[](double x) { return static_cast<double>(block_of(x).bytes); });
   parser->DefineFun("group_limit", +[] { return static_cast<double>(ask_group_limit()); });
   parser->DefineFun("floor", +[](double value) { return std::floor(value); });
   parser->DefineFun("ceil", +[](double value) { return std::ceil(value); });
@@ -103,7 +111,8 @@ Evaluator::Evaluator(const Header& header, const plugin::Call& call,
       tensors.push_back(tensor);
     };
     for (int i = 0; i < call.raw().param_count; ++i) define_param(*parser_, *call.raw().params[i]);
-    for (int i = 0; i < call.input_count(); ++i) define(header.inputs[i], call.input(i));
+    for (int i = 0; i < std::ssize(header.inputs); ++i)
+      define(header.inputs[i], input_or_empty(call, i));
     for (int i = 0; i < call.output_count(); ++i) define(header.outputs[i], call.output(i));
     // The words that the case did not choose are 0.
     parser_->SetVarFactory(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "opencl/file/dtypes.h"
 #include "opencl/file/evaluator.h"
 #include "opencl/file/keys.h"
 #include "opencl/file/words.h"
@@ -10,16 +11,10 @@
 namespace assay::opencl_file {
 namespace {
 
-constexpr std::array<std::string_view, 16> dtype_names = {
-    "f32",  "f16",     "bf16",           "u8",     "s8",       "u16",    "s16", "u32", "s32", "s64",
-    "bool", "qasymm8", "qasymm8_signed", "qsymm8", "qasymm16", "qsymm16"};
-constexpr std::array<std::string_view, 16> storage_types = {
-    "float", "half", "ushort", "uchar", "char", "ushort", "short",  "uint",
-    "int",   "long", "uchar",  "uchar", "char", "char",   "ushort", "short"};
 // In the order of their bits.
-constexpr std::array<std::string_view, 6> trait_names = {"strided",          "in_place",
-                                                         "finite_only",      "narrow_accumulator",
-                                                         "nondeterministic", "symmetric_weights"};
+constexpr std::array<std::string_view, 7> trait_names = {
+    "strided",          "in_place",          "finite_only",   "narrow_accumulator",
+    "nondeterministic", "symmetric_weights", "without_weight"};
 constexpr std::array<std::string_view, 6> argument_types = {"int",   "uint",  "long",
                                                             "ulong", "float", "local"};
 
@@ -34,16 +29,33 @@ size_t index_in(const std::array<std::string_view, size>& names, std::string_vie
   throw std::runtime_error(message);
 }
 
+AssayDType parse_dtype(std::string_view name) {
+  return static_cast<AssayDType>(index_in(dtype_names, name, "dtype"));
+}
+
+// NAME or NAME:DTYPE, with a question mark after either part if it is optional.
+Operand parse_operand(std::string text) {
+  const bool is_optional = std::erase(text, '?') > 0;
+  const size_t colon = text.find(':');
+  Operand operand = {.name = text.substr(0, colon), .is_optional = is_optional};
+  if (colon != text.npos) operand.dtype = parse_dtype(text.substr(colon + 1));
+  return operand;
+}
+
+// Commas or spaces separate tensors, but a space may also stand beside a colon.
 std::vector<Operand> parse_operands(std::string_view text) {
-  std::vector<Operand> operands;
-  for (const std::string_view item : items(text)) {
-    const size_t colon = item.find(':');
-    operands.push_back({std::string(trimmed(item.substr(0, colon)))});
-    if (colon == item.npos) continue;
-    operands.back().dtype =
-        static_cast<AssayDType>(index_in(dtype_names, trimmed(item.substr(colon + 1)), "dtype"));
+  std::vector<std::string> tensors;
+  for (const std::string& word : items(text, ", \t")) {
+    const bool starts_with_mark = word.starts_with(':') || word.starts_with('?');
+    if (!tensors.empty() && (starts_with_mark || tensors.back().ends_with(':'))) {
+      tensors.back() += word;
+    } else {
+      tensors.push_back(word);
+    }
   }
-  if (operands.empty()) throw std::runtime_error("name at least one tensor");
+  if (tensors.empty()) throw std::runtime_error("name at least one tensor");
+  std::vector<Operand> operands(tensors.size());
+  std::transform(tensors.begin(), tensors.end(), operands.begin(), parse_operand);
   return operands;
 }
 
@@ -96,7 +108,7 @@ void apply(std::string_view key, std::string_view value, const std::string& plac
   }
   if (key == "dtypes" || key == "traits") {
     for (const std::string& item : items(value, ", \t")) {
-      if (key == "dtypes") description.dtypes |= 1U << index_in(dtype_names, item, "dtype");
+      if (key == "dtypes") description.dtypes |= plugin::dtypes(parse_dtype(item));
       if (key == "traits") description.traits |= 1U << index_in(trait_names, item, "trait");
     }
   }
@@ -120,7 +132,7 @@ bool can_apply(std::string_view key, std::string_view value) {
 }
 
 bool is_list_of_names(std::string_view value) {
-  const std::vector<std::string> names = items(value, ",:");
+  const std::vector<std::string> names = items(value, ",:?");
   return std::all_of(names.begin(), names.end(), is_identifier);
 }
 
@@ -183,6 +195,23 @@ std::vector<Line> opening_lines(const std::string& path, std::string_view source
   return lines;
 }
 
+// No op writes blocks, so such a header would decline every case that it asks for.
+void refuse_block_outputs(const std::string& path, const Header& header) {
+  uint64_t shared = header.description.dtypes;
+  for (const Operand& input : header.inputs) {
+    if (input.dtype) shared &= ~plugin::dtypes(*input.dtype);
+  }
+  for (const Operand& output : header.outputs) {
+    const uint64_t possible = output.dtype ? plugin::dtypes(*output.dtype) : shared;
+    if ((possible & block_dtypes) == 0) continue;
+    throw std::runtime_error(
+        path + ":1: the output '" + output.name +
+        "' cannot have a block format. Write 'dtypes: f32' and "
+        "'inputs: x, w:q4_0', or give all but the blocks a dtype of their own, as in 'outputs: " +
+        output.name + ":f32'");
+  }
+}
+
 void check_complete(const std::string& path, const Header& header) {
   const auto need = [&](bool present, const char* example) {
     if (!present)
@@ -210,10 +239,6 @@ void check_complete(const std::string& path, const Header& header) {
 
 }  // namespace
 
-std::string_view dtype_name(AssayDType dtype) { return dtype_names.at(dtype); }
-
-std::string_view storage_type(AssayDType dtype) { return storage_types.at(dtype); }
-
 Header parse_header(const std::string& path, std::string_view source) {
   Header header;
   header.description.target = ASSAY_TARGET_OPENCL;
@@ -229,6 +254,7 @@ Header parse_header(const std::string& path, std::string_view source) {
     if (!is_key(lowered(line.key))) refuse_if_mistyped(line, header);
   }
   check_complete(path, header);
+  refuse_block_outputs(path, header);
   return header;
 }
 

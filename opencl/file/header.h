@@ -16,7 +16,8 @@ struct Expression {
 
 struct Operand {
   std::string name;
-  std::optional<AssayDType> dtype = {};  // unset: the case's
+  std::optional<AssayDType> dtype = {};  // unset: the one that T stands for
+  bool is_optional = false;
 };
 
 struct Argument {
@@ -38,9 +39,5 @@ struct Header {
 
 // Throws std::runtime_error with the file, the line and the cause.
 Header parse_header(const std::string& path, std::string_view source);
-
-std::string_view dtype_name(AssayDType dtype);
-// The OpenCL C type in which a dtype is stored.
-std::string_view storage_type(AssayDType dtype);
 
 }  // namespace assay::opencl_file

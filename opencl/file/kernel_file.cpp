@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "opencl/file/dtypes.h"
 #include "opencl/file/words.h"
 
 namespace assay::opencl_file {

@@ -6,6 +6,7 @@
 #include "opencl/file/evaluator.h"
 #include "opencl/file/kernel_file.h"
 #include "opencl/file/launch_limits.h"
+#include "opencl/file/operands.h"
 
 namespace assay::opencl_file {
 namespace {
@@ -31,23 +32,6 @@ cl::CommandQueue queue_of(const Call& call) {
   return cl::CommandQueue(static_cast<cl_command_queue>(call.raw().queue), /*retainObject=*/true);
 }
 
-// The one dtype of the tensors that the header gives none.
-AssayDType common_dtype(const Header& header, const Call& call) {
-  plugin::require(call.input_count() == std::ssize(header.inputs) &&
-                      call.output_count() == std::ssize(header.outputs),
-                  "the case has other tensors than inputs: and outputs: name");
-  std::optional<AssayDType> common;
-  const auto check = [&](const Operand& operand, const Tensor& tensor) {
-    if (!operand.dtype && !common) common = tensor.dtype();
-    plugin::require(tensor.dtype() == (operand.dtype ? operand.dtype : common),
-                    "a tensor has another dtype than the header's");
-    plugin::require(!tensor.per_channel(), "a tensor has per-channel scales");
-  };
-  for (int i = 0; i < call.input_count(); ++i) check(header.inputs[i], call.input(i));
-  for (int i = 0; i < call.output_count(); ++i) check(header.outputs[i], call.output(i));
-  return common.value_or(call.input(0).dtype());
-}
-
 cl::NDRange range_of(const std::vector<Expression>& expressions, const Evaluator& evaluate) {
   std::vector<size_t> sizes;
   for (const Expression& expression : expressions) {
@@ -68,7 +52,8 @@ cl::Buffer sub_buffer(const Tensor& tensor) {
   int64_t span = 1;
   for (int axis = 0; axis < tensor.rank(); ++axis)
     span += (tensor.dim(axis) - 1) * tensor.stride(axis);
-  const cl_buffer_region region{tensor.offset(), span * plugin::element_bytes(tensor.dtype())};
+  const cl_buffer_region region{tensor.offset(),
+                                plugin::block_size(tensor.dtype()).bytes_for(span)};
   cl::Buffer whole(static_cast<cl_mem>(tensor.raw().data), /*retainObject=*/true);
   return whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
 }
@@ -76,7 +61,7 @@ cl::Buffer sub_buffer(const Tensor& tensor) {
 class Launch {
  public:
   Launch(const Call& call, KernelFile* file) : header_(file->header()), queue_(queue_of(call)) {
-    const AssayDType dtype = common_dtype(header_, call);
+    const AssayDType dtype = shared_dtype(header_, call);
     const Evaluator evaluate(header_, call, [&] {
       return with_error_codes([&] { return group_limit(file->kernel(queue_, dtype), device()); });
     });
@@ -142,8 +127,8 @@ class Launch {
   }
 
   Tensor tensor(const Call& call, const std::string& name) const {
-    for (int i = 0; i < call.input_count(); ++i) {
-      if (header_.inputs[i].name == name) return call.input(i);
+    for (int i = 0; i < std::ssize(header_.inputs); ++i) {
+      if (header_.inputs[i].name == name) return input_or_empty(call, i);
     }
     int output = 0;
     while (header_.outputs[output].name != name) ++output;
@@ -163,7 +148,7 @@ const AssayPlugin* load(const std::string& path, std::string_view text) {
   auto* file = new KernelFile(path, text);
   const size_t name_start = path.rfind('/') + 1;
   auto* kernels = new plugin::Plugin(path.substr(name_start, path.rfind('.') - name_start));
-  plugin::Description description = file->header().description;
+  plugin::Description description = description_of(file->header());
   description.alignment = sub_buffer_alignment;
   kernels->add_class<Launch>(description, file);
   return kernels->get();

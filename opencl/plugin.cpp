@@ -2,6 +2,9 @@
 #include "opencl/kernels.h"
 #include "opencl/layer_families.h"
 #include "opencl/scan/scans.h"
+#include "opencl/formats/dynamic_quantize.h"
+#include "opencl/kernels.h"
+#include "opencl/mixed/forms.h"
 
 namespace assay::opencl {
 namespace {
@@ -11,6 +14,7 @@ const AssayPlugin* make_plugin() {
   add_tiled_products(plugin);
   add_panel_products(plugin);
   add_tensor_core_products(plugin);
+  add_mixed_products(plugin);
   add_depthwise(plugin);
   add_pooling(plugin);
   add_attention(plugin);
@@ -20,6 +24,7 @@ const AssayPlugin* make_plugin() {
   add_pad(plugin);
   add_select(plugin);
   add_casts(plugin);
+  add_dynamic_quantize(plugin);
   add_unary(plugin);
   add_binary(plugin);
   add_gated_activation(plugin);

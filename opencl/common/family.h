@@ -17,13 +17,13 @@ inline constexpr uint32_t real_dtypes = float_dtypes | q8_dtypes;
 
 // Adds the kernel OP_VARIANT. Its one tunable is the vectors that a work-item takes on a GPU.
 void add_kernel(plugin::Plugin& plugin, const std::string& op, const std::string& variant,
-                uint32_t dtypes, uint32_t traits, const Prepare& prepare);
+                uint64_t dtypes, uint32_t traits, const Prepare& prepare);
 
 // The tuned value, or `otherwise` if there is none.
 int64_t vectors_per_item(const Call& call, int64_t otherwise);
 
 // Declines a tensor of another dtype, or one with a scale for each channel.
-void require_dtype(const Tensor& tensor, uint32_t dtypes);
+void require_dtype(const Tensor& tensor, uint64_t dtypes);
 
 // Whether equal bits mean equal values in both.
 bool same_format(const Tensor& a, const Tensor& b);

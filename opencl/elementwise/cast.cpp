@@ -1,16 +1,20 @@
 // cast, quantize and dequantize.
 #include "opencl/elementwise/cast.h"
 
+#include "opencl/formats/decode.h"
+#include "opencl/formats/runs.h"
 #include "opencl/kernels.h"
 
 namespace assay::opencl {
 namespace {
 
+constexpr uint64_t narrow_dtypes = f8_dtypes | packed_dtypes;
+
 enum Kind : int32_t { real, integer, truth };
 
 Kind kind_of(const Tensor& tensor) {
   if (tensor.dtype() == ASSAY_BOOL) return truth;
-  return has_dtype(tensor, float_dtypes | quantized_dtypes) ? real : integer;
+  return has_dtype(tensor, any_float_dtypes | quantized_dtypes) ? real : integer;
 }
 
 // One program serves every pair of dtypes.
@@ -24,9 +28,21 @@ Kernel cast_kernel(const Call& call, const Split& split, const std::string& name
   return split.kernel(call, {"elementwise/cast.cl"}, name);
 }
 
+Run prepare_narrow_cast(const Call& call) {
+  require_dtype(call.input(0), all_dtypes | narrow_dtypes);
+  require_dtype(call.output(), all_dtypes | narrow_dtypes);
+  return [kernel = format_kernel(call, "cast_runs")](const Call& call) {
+    const Tensor x = call.input(0);
+    const Tensor y = call.output();
+    kernel(call, grid_of_items(divide_up(x.size(), run_length)), x, y, x.size(), format_of(x),
+           format_of(y), kind_of(x), kind_of(y));
+  };
+}
+
 Run prepare_cast(const Call& call) {
   const Tensor x = call.input(0);
   const Tensor y = call.output();
+  if ((plugin::dtypes(x.dtype(), y.dtype()) & narrow_dtypes) != 0) return prepare_narrow_cast(call);
   const Dimensions view = {{x.size(), {1, 1}}};
   const Kind from = kind_of(x);
   const Kind to = kind_of(y);
@@ -73,6 +89,11 @@ Run prepare_scaled(const Call& call, bool quantizes) {
       };
 }
 
+Run prepare_dequantize(const Call& call) {
+  if (has_dtype(call.input(0), block_dtypes)) return prepare_block_dequantize(call);
+  return prepare_scaled(call, false);
+}
+
 }  // namespace
 
 Run prepare_real_copy(const Call& call, int input, const Dimensions& view, Offsets origins) {
@@ -87,11 +108,11 @@ Run prepare_real_copy(const Call& call, int input, const Dimensions& view, Offse
 }
 
 void add_casts(plugin::Plugin& plugin) {
-  add_kernel(plugin, "cast", "vectors", all_dtypes, ASSAY_IN_PLACE, prepare_cast);
+  add_kernel(plugin, "cast", "vectors", all_dtypes | narrow_dtypes, ASSAY_IN_PLACE, prepare_cast);
   add_kernel(plugin, "quantize", "vectors", quantized_dtypes, 0,
              [](const Call& call) { return prepare_scaled(call, true); });
-  add_kernel(plugin, "dequantize", "vectors", quantized_dtypes, 0,
-             [](const Call& call) { return prepare_scaled(call, false); });
+  add_kernel(plugin, "dequantize", "vectors", quantized_dtypes | block_dtypes, 0,
+             prepare_dequantize);
 }
 
 }  // namespace assay::opencl

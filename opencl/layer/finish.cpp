@@ -29,7 +29,10 @@ void require_quantized_operands(const Call& call) {
 
 Finish finish_of(const Call& call) {
   if (has_dtype(call.input(0), float_dtypes)) {
-    require(call.input(1).dtype() == call.input(0).dtype(), "needs operands of one dtype");
+    const bool may_differ = call.op() == "matmul" || call.op() == "fully_connected";
+    require(has_dtype(call.input(1), float_dtypes), "needs operands of f32, f16 or bf16");
+    require(may_differ || call.input(1).dtype() == call.input(0).dtype(),
+            "needs operands of one dtype");
     require(!has_bias(call) || has_dtype(call.input(2), float_dtypes), "needs a float bias");
     require(has_dtype(call.output(), float_dtypes), "float operands need a float output");
   } else {

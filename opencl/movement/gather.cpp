@@ -1,3 +1,5 @@
+#include "opencl/formats/decode.h"
+#include "opencl/formats/runs.h"
 #include "opencl/kernels.h"
 #include "opencl/movement/words.h"
 
@@ -7,8 +9,9 @@ namespace {
 constexpr int64_t band_bytes = 2048;
 
 Run prepare_gather(const Call& call) {
-  require_unchanged_format(call);
   require_dtype(call.input(1), plugin::dtypes(ASSAY_S32, ASSAY_U32, ASSAY_S64));
+  if (has_dtype(call.input(0), block_dtypes)) return prepare_block_gather(call);
+  require_unchanged_format(call);
   const Tensor x = call.input(0);
   const int axis = axis_of(call);
   const int64_t outer = x.size(0, axis);
@@ -46,7 +49,7 @@ Run prepare_gather(const Call& call) {
 }  // namespace
 
 void add_gather(plugin::Plugin& plugin) {
-  add_kernel(plugin, "gather", "vectors", all_dtypes, 0, prepare_gather);
+  add_kernel(plugin, "gather", "vectors", all_dtypes | block_dtypes, 0, prepare_gather);
 }
 
 }  // namespace assay::opencl

@@ -30,18 +30,6 @@ Operand matrices_of(const Tensor& tensor, bool transposed) {
   return operand;
 }
 
-// Which of the tensor's matrices a batch of the output comes from.
-int32_t broadcast_matrix(const Tensor& tensor, const Tensor& y, int64_t batch) {
-  int64_t matrix = 0;
-  int64_t step = 1;
-  for (int axis = -3; axis >= -tensor.rank(); --axis) {
-    matrix += batch % y.dim(axis) % tensor.dim(axis) * step;
-    step *= tensor.dim(axis);
-    batch /= y.dim(axis);
-  }
-  return static_cast<int32_t>(matrix);
-}
-
 Product matrix_product(const Call& call, bool transpose_a, bool transpose_b) {
   const Tensor y = call.output();
   Product product;
@@ -189,6 +177,17 @@ Product convolution(const Call& call, const Slide& down, const Slide& across) {
 }
 
 }  // namespace
+
+int32_t broadcast_matrix(const Tensor& tensor, const Tensor& y, int64_t batch) {
+  int64_t matrix = 0;
+  int64_t step = 1;
+  for (int axis = -3; axis >= -tensor.rank(); --axis) {
+    matrix += batch % y.dim(axis) % tensor.dim(axis) * step;
+    step *= tensor.dim(axis);
+    batch /= y.dim(axis);
+  }
+  return static_cast<int32_t>(matrix);
+}
 
 std::vector<Product> products_of(const Call& call) {
   const Finish finish = finish_of(call);

@@ -80,6 +80,9 @@ struct Product {
   std::vector<std::array<int32_t, 2>> pairs;  // for each batch, its matrix of a and of b
 };
 
+// Which of the tensor's matrices a batch of the output comes from.
+int32_t broadcast_matrix(const Tensor& tensor, const Tensor& y, int64_t batch);
+
 // None for an empty output. A transposed convolution is one product for each phase of its stride.
 std::vector<Product> products_of(const Call& call);
 

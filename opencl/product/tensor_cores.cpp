@@ -47,7 +47,9 @@ class TensorCores {
     require_tensor_cores(call, hopper);
     const Tensor x = call.input(0);
     // Tensor cores truncate as they accumulate, which an output of more bits would show.
-    require(x.quantized() || (x.dtype() != ASSAY_F32 && call.output().dtype() == x.dtype()),
+    const bool has_one_dtype =
+        call.input(1).dtype() == x.dtype() && call.output().dtype() == x.dtype();
+    require(x.quantized() || (x.dtype() != ASSAY_F32 && has_one_dtype),
             "needs 8-bit operands, or f16 or bf16 throughout");
   }
 

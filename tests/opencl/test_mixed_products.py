@@ -1,0 +1,61 @@
+"""The products that decode their weights, and the conversions, where the suites do not reach."""
+
+import pytest
+
+BLOCKS = "q4_0 q4_1 q5_0 q5_1 q8_0 q2_k q3_k q4_k q5_k q6_k iq4_nl mxfp4 nvfp4"
+GPU = {"ASSAY_OPENCL_FORM": "gpu"}
+both_forms = pytest.mark.parametrize("form", [{"ASSAY_OPENCL_FORM": "cpu"}, GPU], ids=["cpu", "gpu"])
+
+
+def assert_all_pass(assay, lines, *options, env=None):
+    cases = [word for line in lines for word in ("--case", f"{line} fill=uniform")]
+    selection = ("--backend", "opencl", "--require-supported", *cases)
+    results = assay.results("validate", *selection, *options, env=env)
+    assert len({each["case"] for each in results if each["status"] == "pass"}) == len(lines)
+
+
+# A named case gets every value of the tunable `form`, so each is both streamed and tiled.
+@both_forms
+def test_either_way_computes_every_layout(assay, form):
+    lines = [
+        # Several tiles each way, and a split depth.
+        "fully_connected f32:131x96 q5_1:37x96 f32:37 clamp=-1,1",
+        "fully_connected f16:9x2304 q6_k:5x2304 f32:5",
+        "fully_connected f32:3x50 qasymm8@0.002..0.009,3/128/250/...:133x50",
+        # Rows that start inside a byte, and a short last block.
+        "matmul_nbits f32:11x77 s2:35x77 f16:35x5 s2:35x5 f32:35 block=16",
+        "matmul f8e4m3:2x1x37x35 f8e5m2:3x37x19 transpose_a=true out=f32",
+        "matmul f16:2x5x40 f32:2x7x40 transpose_b=true out=f8e4m3",
+        # Experts with several tiles each, and experts with none.
+        "expert_matmul f32:150x64 mxfp4:2x9x64 s32:150x2",
+        "expert_matmul bf16:3x2x600 f16:19x33x600 s32:3x2",
+    ]
+    assert_all_pass(assay, lines, "--kernel", "*_mixed", env=form)
+
+
+def test_the_programs_of_large_gpu_cases_are_right(assay):
+    lines = [
+        "fully_connected f32:1x2048 q4_0:515x2048",
+        "fully_connected f16:70x256 q4_k:131x256",
+        "matmul_nbits f32:40x512 u4:67x512 f32:67x16",
+    ]
+    assert_all_pass(assay, lines, "--tuning", "defaults", env=GPU)
+
+
+@both_forms
+def test_a_long_span_is_quantized_in_parts(assay, form):
+    lines = ["dynamic_quantize f32:140001", "dynamic_quantize f16:2x9001 span=5000 symmetric=true"]
+    assert_all_pass(assay, lines, "--tuning", "defaults", env=form)
+
+
+def test_nothing_races_or_reads_past_a_tensor(assay):
+    assay.need_oclgrind()
+    lines = [f"dequantize {name}:1x256" for name in BLOCKS.split()]
+    lines += [
+        "fully_connected f32:3x96 q4_0:5x96 f32:5",
+        "matmul_nbits f32:9x37 u4:5x37 f32:5x2 u4:5x2",
+        "expert_matmul f32:9x32 q8_0:2x3x32 s32:9x1",
+        "cast f32:37 out=s2",
+        "dynamic_quantize f32:3x70 span=48",
+    ]
+    assert_all_pass(assay, lines, "--sanitize", "--tuning", "defaults")

@@ -72,6 +72,7 @@ int bench(BenchOptions& options, Program& program) {
   Backends backends = select_timed_backends(selection, catalogue);
   CaseList cases = select_timed_cases(selection, program.registry, backends.found);
   if (is_gate) add_baselines(options.against, selection.backends, catalogue, backends.found);
+  print_coverage(cases);
   begin_on(backends, selection, cases.cases, log);
 
   const TuningCache tunings;
@@ -98,7 +99,10 @@ int bench(BenchOptions& options, Program& program) {
   conclude_run(run.planned_cases(), conclusion, log);
 
   log.clear_progress();
-  if (!flags.own_display) print_bench_summary(log.results());
+  const bool is_whole_run = !selection.cases.is_narrowed() && selection.cases.shard.count <= 1 &&
+                            !flags.filtered && !log.was_interrupted() &&
+                            log.run().context.missing.empty();
+  if (!flags.own_display) print_bench_summary(log.results(), is_whole_run);
   print_findings(comparison, /*all=*/false);
   run.note_findings(comparison);
   log.finish();

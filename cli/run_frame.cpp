@@ -1,8 +1,11 @@
 #include "cli/run_frame.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "framework/support/interrupts.h"
+#include "report/escape.h"
 #include "report/summary.h"
 #include "validation/googletest_flags.h"
 #include "validation/task_result.h"
@@ -52,6 +55,10 @@ RunLog& begin_run(Selection& selection, const RunFiles& files, Program& program)
   RunLog& log = program.log.emplace(std::move(context));
   log.open(files);
   return log;
+}
+
+void print_coverage(const CaseList& cases) {
+  for (const std::string& line : cases.coverage) fmt::print(stderr, "{}\n", one_line(line));
 }
 
 void begin_on(const Backends& backends, const Selection& selection, std::span<const Case> cases,

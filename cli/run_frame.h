@@ -14,6 +14,9 @@ namespace assay {
 // Completes the selection's settings, once all is parsed, and opens the program's log.
 RunLog& begin_run(Selection& selection, const RunFiles& files, Program& program);
 
+// Says how much of each model the run has. It goes to the standard error, which no listing shares.
+void print_coverage(const CaseList& cases);
+
 // Throws InputError for an option that applies to none of them. A backend that would not start is
 // missing on all of `cases`.
 void begin_on(const Backends& backends, const Selection& selection, std::span<const Case> cases,

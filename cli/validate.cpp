@@ -68,6 +68,17 @@ std::vector<std::string> take_out_accuracy(std::vector<Result>& results) {
   return gaps;
 }
 
+// A node that no case expresses has no line to run again.
+std::vector<std::string> unmapped_failures(const std::vector<Result>& results) {
+  std::vector<std::string> gaps;
+  for (const Result& result : results) {
+    if (is_caseless(result) && is_unexpected(result) && result.backend == reference_name) {
+      gaps.push_back(fmt::format("{} is not mapped", result.source));
+    }
+  }
+  return gaps;
+}
+
 int rerun_failed(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
   const std::string& path = options.files.rerun_failed;
@@ -89,6 +100,7 @@ int rerun_failed(ValidateOptions& options, Program& program) {
   log.context().contracts = contracts;
   std::vector<std::string> left_open = gaps_beyond_a_rerun(earlier.context);
   left_open.insert(left_open.end(), failed_sweeps.begin(), failed_sweeps.end());
+  std::ranges::move(unmapped_failures(earlier.results), std::back_inserter(left_open));
   for (const std::string& gap : left_open) {
     log.context().errors.push_back(fmt::format("a rerun cannot complete {}: {}", path, gap));
   }
@@ -157,6 +169,7 @@ int validate(ValidateOptions& options, Program& program) {
   CaseList cases =
       select_cases(cases_to_read(selection, backends, catalogue), program.registry, Fills::every,
                    tailoring_for(selection, backends.found, catalogue, options.jobs));
+  print_coverage(cases);
   begin_on(backends, selection, cases.cases, log);
 
   const Backends unsanitized = select_unsanitized(selection, catalogue);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "datasets/import_summary.h"
 #include "framework/support/files.h"
 #include "framework/support/text.h"
 
@@ -59,6 +60,12 @@ void read_cases_file(const std::string& path, const ReadOptions& options, CaseLi
                             .folder = std::filesystem::path(path).parent_path(),
                             .max_memory = options.max_memory};
   for (size_t i = 0; i < lines.size(); ++i) {
+    if (const std::optional<int64_t> nodes = nodes_lacking(lines[i])) {
+      into.unmapped.push_back({.source = fmt::format("{}:{}", path, i + 1),
+                               .op = "nodes",
+                               .reason = "they were not mapped when the model was imported",
+                               .count = *nodes});
+    }
     try {
       std::optional<Case> parsed = parse_case(lines[i], context);
       if (!parsed) continue;

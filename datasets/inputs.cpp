@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "datasets/cases_file.h"
+#include "datasets/import_summary.h"
 #include "datasets/onnx/readers.h"
 #include "framework/support/text.h"
 
@@ -28,9 +29,7 @@ void read_folder(const fs::path& folder, const ReadOptions& options, CaseList& i
   }
 }
 
-}  // namespace
-
-void read_input(const std::string& path, const ReadOptions& options, CaseList& into) {
+void read_path(const std::string& path, const ReadOptions& options, CaseList& into) {
   try {
     if (fs::is_directory(path)) {
       return onnx::is_test_folder(path) ? onnx::read_test_folder(path, options, into)
@@ -41,6 +40,24 @@ void read_input(const std::string& path, const ReadOptions& options, CaseList& i
   } catch (const fs::filesystem_error& error) {
     refuse("cannot read {}: {}", error.path1().string(), error.code().message());
   }
+}
+
+}  // namespace
+
+void read_input(const std::string& path, const ReadOptions& options, CaseList& into) {
+  const int64_t earlier_nodes = into.model_nodes;
+  const size_t earlier_cases = into.cases.size();
+  const size_t earlier_unmapped = into.unmapped.size();
+  const size_t earlier_sizes = into.open_sizes.size();
+  read_path(path, options, into);
+  const bool is_model = into.model_nodes > earlier_nodes && !fs::is_directory(path);
+  if (!is_model) return;
+  const ModelParts model{.path = path,
+                         .nodes = into.model_nodes - earlier_nodes,
+                         .layers = std::span(into.cases).subspan(earlier_cases),
+                         .unmapped = std::span(into.unmapped).subspan(earlier_unmapped),
+                         .open_sizes = std::span(into.open_sizes).subspan(earlier_sizes)};
+  std::ranges::move(coverage_lines(model), std::back_inserter(into.coverage));
 }
 
 void check_model_options(const ReadOptions& options, const CaseList& list) {

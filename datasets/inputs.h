@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,14 @@ struct Unmapped {
   int64_t count = 1;
   // False for a node that costs nothing when the model runs, such as a reshape.
   bool works = true;
+  // Of all `count` nodes, in the units of work_of. Empty if it is not known.
+  std::optional<double> work = {};
+};
+
+// A size that depends on a model's data, and that --dim has not given.
+struct OpenSize {
+  std::string name;
+  std::string meaning;
 };
 
 struct CaseList {
@@ -28,6 +37,8 @@ struct CaseList {
   // Of the models that were read.
   int64_t model_nodes = 0;
   std::set<std::string> dimension_names;
+  std::vector<OpenSize> open_sizes;
+  std::vector<std::string> coverage;  // the coverage_lines of each
 };
 
 struct ReadOptions {

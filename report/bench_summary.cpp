@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "framework/backend/tuning.h"
 #include "framework/support/statistics.h"
@@ -167,9 +166,13 @@ void print_vacuous(const std::vector<Result>& results) {
   if (any) fmt::print("\n");
 }
 
+std::string file_of(const Result& result) {
+  return result.source.substr(0, result.source.rfind(':'));
+}
+
 // One model on one backend. A file is a model, and a suite may hold a float and a quantized one.
 std::string model_of(const Result& result) {
-  std::string model = result.source.substr(0, result.source.rfind(':'));
+  std::string model = file_of(result);
   if (model.empty())
     model = is_quantized(parse_dtype(result.dtype)) ? "the quantized layers" : "the float layers";
   return fmt::format("{} on {}{}", model, on_core(result.backend, result),
@@ -182,12 +185,44 @@ struct Layer {
   double best = 0;  // nanoseconds, or else instructions; 0 if no kernel was measured
 };
 
-void print_total(const std::string& model, const std::map<std::string, Layer>& layers, bool timed) {
+struct ModelTotal {
+  std::map<std::string, Layer> layers;
+  bool timed = false;
+  int64_t unmapped_nodes = 0;
+};
+
+int64_t unmapped_nodes_of(const std::string& file, const std::vector<Result>& results) {
+  int64_t nodes = 0;
+  for (const Result& result : results) {
+    if (result.omission == Omission::unmapped && result.source.starts_with(file + ":")) {
+      nodes += std::max<int64_t>(result.count, 1);
+    }
+  }
+  return nodes;
+}
+
+// What a total lacks. Nothing, if it is that of the whole model.
+std::vector<std::string> gaps_of(const ModelTotal& total, bool is_whole_run) {
+  int64_t unmeasured = 0;
+  for (const auto& [line, layer] : total.layers) unmeasured += layer.best == 0 ? layer.count : 0;
+  const auto counted = [](int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  };
+  std::vector<std::string> gaps;
+  if (unmeasured > 0) gaps.push_back(counted(unmeasured, "layer") + " with no measurement");
+  if (total.unmapped_nodes > 0) {
+    gaps.push_back(counted(total.unmapped_nodes, "node") + " that no case line can express");
+  }
+  if (!is_whole_run) gaps.emplace_back("any layers that this run did not select or reach");
+  return gaps;
+}
+
+void print_total(const std::string& model, const ModelTotal& total, bool is_whole_run) {
+  const std::vector<std::string> gaps = gaps_of(total, is_whole_run);
+  const bool timed = total.timed;
   std::map<std::string, Layer> ops;
-  Layer whole{"total", 0};
-  int64_t missing = 0;
-  for (const auto& [line, layer] : layers) {
-    missing += layer.best == 0 ? layer.count : 0;
+  Layer whole{gaps.empty() ? "total" : "total(partial)", 0};
+  for (const auto& [line, layer] : total.layers) {
     if (layer.best == 0) continue;
     for (Layer* sum : {&ops.try_emplace(layer.op, Layer{layer.op, 0}).first->second, &whole}) {
       sum->count += layer.count;
@@ -206,50 +241,42 @@ void print_total(const std::string& model, const std::map<std::string, Layer>& l
                     fmt::format("{:.1f}%", 100 * sum.best / whole.best)});
   }
   tidy(rows, 1, 3);
-  fmt::print("Totals of {}, with the best kernel for each layer:\n", one_line(model));
+  fmt::print("Totals of {}{}, with the best kernel for each layer:\n",
+             gaps.empty() ? "" : "only a part of ", one_line(model));
   print_table(rows);
-  if (missing > 0)
-    fmt::print("The total leaves out {} layer{} with no measurement.\n", missing,
-               missing == 1 ? "" : "s");
+  for (const std::string& gap : gaps) fmt::print("The total leaves out {}.\n", gap);
   fmt::print("\n");
 }
 
-void print_totals(const std::vector<Result>& results) {
+void print_totals(const std::vector<Result>& results, bool is_whole_run) {
   const auto is_layer = [](const Result& result) {
     return !result.name.empty() || result.count > 1;
   };
   if (std::ranges::none_of(results, is_layer)) return;
-  std::map<std::string, std::map<std::string, Layer>> models;
-  std::set<std::string> timed;
-  int64_t unmapped = 0;
+  std::map<std::string, ModelTotal> models;
   for (const Result& result : results) {
-    if (result.omission == Omission::unmapped) {
-      unmapped += std::max<int64_t>(result.count, 1);
-      continue;
-    }
-    const std::string model = model_of(result);
-    Layer& layer = models[model][result.source + result.name + result.case_line];
+    if (is_caseless(result)) continue;
+    const auto [entry, is_new] = models.try_emplace(model_of(result));
+    ModelTotal& total = entry->second;
+    if (is_new) total.unmapped_nodes = unmapped_nodes_of(file_of(result), results);
+    Layer& layer = total.layers[result.source + result.name + result.case_line];
     layer.op = result.op;
     layer.count = std::max<int64_t>(result.count, 1);
-    if (result.median_ns > 0) timed.insert(model);
+    if (result.median_ns > 0) total.timed = true;
     const double cost =
         result.median_ns > 0 ? result.median_ns : static_cast<double>(result.instructions);
     if (cost > 0 && (layer.best == 0 || cost < layer.best)) layer.best = cost;
   }
-  for (const auto& [model, layers] : models) print_total(model, layers, timed.contains(model));
-  if (unmapped > 0) {
-    fmt::print("The totals leave out {} node{} that no case line can express.\n\n", unmapped,
-               unmapped == 1 ? "" : "s");
-  }
+  for (const auto& [model, total] : models) print_total(model, total, is_whole_run);
 }
 
 }  // namespace
 
-void print_bench_summary(const std::vector<Result>& results) {
+void print_bench_summary(const std::vector<Result>& results, bool is_whole_run) {
   print_timings(results);
   print_left_out(results);
   print_vacuous(results);
-  print_totals(results);
+  print_totals(results, is_whole_run);
 }
 
 }  // namespace assay

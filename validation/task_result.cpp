@@ -202,6 +202,10 @@ void add_unmapped(const Plan& plan, ResultSink& sink) {
                   .status = Status::unsupported,
                   .message = unmapped.reason,
                   .omission = Omission::unmapped};
+    if (plan.settings->require_supported) {
+      result.status = Status::fail;
+      result.message = "unsupported: " + result.message;
+    }
     sink.keep_and_add(result);
   }
 }

@@ -163,6 +163,7 @@ class Converter {
   static Elements inline_elements(const proto::TensorProto& source, const TensorType& type) {
     const std::string& raw = source.raw_data();
     if (raw.empty()) {
+      if (is_packed(type.dtype)) return listed_bytes(source, type);
       // ONNX lists every other type among the 32-bit integers.
       if (type.dtype == DType::f32) return listed_elements(source, source.float_data(), type);
       if (type.dtype == DType::s64) return listed_elements(source, source.int64_data(), type);
@@ -171,6 +172,13 @@ class Converter {
     }
     if (raw.size() != type.byte_size()) refuse_misfit(source, type);
     return tensor_of(type, std::as_bytes(std::span(raw)));
+  }
+
+  // Each entry is a byte of several elements.
+  static Elements listed_bytes(const proto::TensorProto& source, const TensorType& type) {
+    const TensorType as_bytes{DType::u8, {static_cast<int64_t>(type.byte_size())}};
+    const Elements bytes = listed_elements(source, source.int32_data(), as_bytes);
+    return bytes ? tensor_of(type, bytes->bytes()) : nullptr;
   }
 
   template <typename Entry>

@@ -88,27 +88,13 @@ Formula formula_of(Step& step, const Shape& shape) {
 
 // Runs the oracle, where the case's layout is the node's.
 void evaluate(const Mapped& mapped, std::vector<Value>& outputs) {
-  const Case filled = mapped.with_elements(/*literals_only=*/false);
-  if (needs_fill(filled)) return;
-  std::vector<Tensor> inputs;
-  for (const Values& values : filled.values) inputs.push_back(*values.tensor);
-  const Oracle oracle =
-      filled.op->oracle({inputs, filled.signature.params, filled.signature.outputs});
-  for (size_t result = 0; result < mapped.layer.results.size(); ++result) {
+  const std::vector<std::shared_ptr<const Tensor>> elements = mapped.oracle_outputs();
+  for (size_t result = 0; result < std::min(elements.size(), mapped.layer.results.size());
+       ++result) {
     const OutputMapping& way = mapped.layer.results[result];
-    const TensorType& type = filled.signature.outputs[result];
-    const bool same_layout = way.order.empty() && dtype_of(way.element) == type.dtype;
-    if (way.output >= outputs.size() || !same_layout) continue;
-    const auto elements = std::make_shared<Tensor>(type);
-    for (int64_t index = 0; index < elements->size(); ++index) {
-      const Bounded element = oracle(result, index);
-      if (element.stored) {
-        elements->set_integer(index, *element.stored);
-      } else {
-        elements->set_real(index, element.value);
-      }
-    }
-    outputs[way.output].elements = elements;
+    const bool same_layout =
+        way.order.empty() && dtype_of(way.element) == elements[result]->dtype();
+    if (way.output < outputs.size() && same_layout) outputs[way.output].elements = elements[result];
   }
 }
 

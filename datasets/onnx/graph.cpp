@@ -5,17 +5,46 @@
 #include <string_view>
 
 namespace assay::onnx {
+namespace {
+
+// The first pair of an element has its own dtype.
+constexpr std::pair<Element, DType> counterparts[] = {{Element::f32, DType::f32},
+                                                      {Element::f16, DType::f16},
+                                                      {Element::bf16, DType::bf16},
+                                                      {Element::u8, DType::u8},
+                                                      {Element::s8, DType::s8},
+                                                      {Element::u16, DType::u16},
+                                                      {Element::s16, DType::s16},
+                                                      {Element::u32, DType::u32},
+                                                      {Element::s32, DType::s32},
+                                                      {Element::s64, DType::s64},
+                                                      {Element::boolean, DType::boolean},
+                                                      {Element::f8e4m3, DType::f8e4m3},
+                                                      {Element::f8e5m2, DType::f8e5m2},
+                                                      {Element::u4, DType::u4},
+                                                      {Element::s4, DType::s4},
+                                                      {Element::u2, DType::u2},
+                                                      {Element::s2, DType::s2},
+                                                      {Element::u8, DType::qasymm8},
+                                                      {Element::s8, DType::qasymm8_signed},
+                                                      {Element::s8, DType::qsymm8},
+                                                      {Element::u16, DType::qasymm16},
+                                                      {Element::s16, DType::qsymm16}};
+
+}  // namespace
 
 std::optional<DType> dtype_of(Element element) {
-  static constexpr std::pair<Element, DType> pairs[] = {
-      {Element::f32, DType::f32}, {Element::f16, DType::f16},        {Element::bf16, DType::bf16},
-      {Element::u8, DType::u8},   {Element::s8, DType::s8},          {Element::u16, DType::u16},
-      {Element::s16, DType::s16}, {Element::u32, DType::u32},        {Element::s32, DType::s32},
-      {Element::s64, DType::s64}, {Element::boolean, DType::boolean}};
-  for (const auto& [known, dtype] : pairs) {
+  for (const auto& [known, dtype] : counterparts) {
     if (known == element) return dtype;
   }
   return std::nullopt;
+}
+
+Element element_of(DType dtype) {
+  for (const auto& [element, known] : counterparts) {
+    if (known == dtype) return element;
+  }
+  return Element::unknown;
 }
 
 std::string name_of(Element element) {

@@ -26,14 +26,24 @@ enum class Element : int32_t {
   f16 = 10,
   u32 = 12,
   bf16 = 16,
+  f8e4m3 = 17,
+  f8e5m2 = 19,
+  u4 = 21,
+  s4 = 22,
+  u2 = 25,
+  s2 = 26,
 };
 
 // Empty for a type that assay lacks, such as DOUBLE.
 std::optional<DType> dtype_of(Element element);
+// The type that holds a dtype's stored values.
+Element element_of(DType dtype);
 std::string name_of(Element element);
 
 // A tensor that holds these bytes, which are as many as the type needs.
 std::shared_ptr<const Tensor> tensor_of(const TensorType& type, std::span<const std::byte> bytes);
+
+struct Step;
 
 // What is known of a tensor.
 struct Value {
@@ -43,6 +53,8 @@ struct Value {
   std::shared_ptr<const Tensor> elements = {};
   // It follows from weights and shapes alone, though its elements may not be at hand.
   bool constant = false;
+  // The DequantizeLinear that makes this constant, whose codes a product can take as they are.
+  std::shared_ptr<const Step> dequantization = {};
 };
 
 struct Dimension {

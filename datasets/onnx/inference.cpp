@@ -10,10 +10,6 @@
 namespace assay::onnx {
 namespace {
 
-bool is_one_of(std::string_view op, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, op) != names.end();
-}
-
 // The output, then the keys and values with their past.
 std::vector<Value> attention_outputs(Step& step) {
   const bool packed = step.rank(0) == 3;
@@ -54,12 +50,22 @@ void restate(Step& step) {
 
 std::vector<Value> infer_standard(Step& step) {
   const std::string& op = step.node.op;
-  if (is_one_of(op, {"Gelu", "GeGLU", "Log1p", "Expm1", "LogCumSumExp", "MeanVarianceNormalization",
-                     "Swish", "SwiGLU", "Mish", "GroupNormalization", "RotaryEmbedding",
-                     "BitwiseNot", "CumProd", "TensorScatter"})) {
+  if (is_one_of(op,
+                {"Gelu", "GeGLU", "Log1p", "Expm1", "LogCumSumExp", "MeanVarianceNormalization",
+                 "Swish", "SwiGLU", "Mish", "GroupNormalization", "RotaryEmbedding", "BitwiseNot",
+                 "CumProd", "TensorScatter", "ScatterND", "ScatterElements", "Scatter"})) {
     return {{step.input(0).element, step.shape(0)}};
   }
-  if (op == "RMSNormalization") return {{step.input(1).element, step.shape(0)}};
+  if (op == "CastLike") return {{step.input(1).element, step.shape(0)}};
+  if (op == "Cast" && step.opset >= 6)
+    return {{static_cast<Element>(step.integer("to")), step.shape(0)}};
+  if (op == "Reshape" && !step.input(0).shape) {
+    const Integers target = step.input_integers(1);
+    if (std::ranges::any_of(target, [](int64_t size) { return size < 1; })) return {};
+    return {{step.input(0).element, target}};
+  }
+  if (is_one_of(op, {"RMSNormalization", "SimplifiedLayerNormalization"}))
+    return {{step.input(1).element, step.shape(0)}};
   if (op == "DequantizeLinear" && step.opset >= 19) {
     const auto stated = static_cast<Element>(step.integer("output_dtype", 0));
     return {{stated == Element::unknown ? step.input(1).element : stated, step.shape(0)}};
@@ -87,6 +93,7 @@ std::vector<Value> infer_standard(Step& step) {
 
 std::vector<Value> infer_outputs(Step step) {
   try {
+    if (step.node.domain == "com.microsoft") return infer_runtime_outputs(step);
     return step.node.domain.empty() ? infer_standard(step) : infer_with_library(step);
   } catch (const NotMappable&) {
     return {};

@@ -1,8 +1,10 @@
 #include "datasets/onnx/mapper.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "datasets/onnx/map_layers.h"
+#include "datasets/onnx/more_mappings.h"
 #include "datasets/onnx/scan_mappings.h"
 #include "framework/op/indexing.h"
 
@@ -61,6 +63,30 @@ Case Mapped::with_elements(bool literals_only) const {
   return filled;
 }
 
+std::vector<std::shared_ptr<const Tensor>> Mapped::oracle_outputs() const {
+  const auto is_known = [](const Operand& input) { return input.elements != nullptr; };
+  if (!std::ranges::all_of(layer.inputs, is_known)) return {};
+  std::vector<Tensor> inputs;
+  for (const Values& values : with_elements(/*literals_only=*/false).values) {
+    inputs.push_back(*values.tensor);
+  }
+  const Oracle oracle = bare.op->oracle({inputs, bare.signature.params, bare.signature.outputs});
+  std::vector<std::shared_ptr<const Tensor>> outputs;
+  for (const TensorType& type : bare.signature.outputs) {
+    const auto elements = std::make_shared<Tensor>(type);
+    for (int64_t index = 0; index < elements->size(); ++index) {
+      const Bounded element = oracle(outputs.size(), index);
+      if (element.stored) {
+        elements->set_integer(index, *element.stored);
+      } else {
+        elements->set_real(index, element.value);
+      }
+    }
+    outputs.push_back(elements);
+  }
+  return outputs;
+}
+
 Values Mapped::golden(size_t result, const Value& output) const {
   const TensorType& type = bare.signature.outputs[result];
   const Integers& order = layer.results[result].order;
@@ -83,6 +109,13 @@ Mapper::Mapper(LineContext context) : context_(std::move(context)) {
   add_linear_mappings(mappings_);
   add_window_mappings(mappings_);
   add_image_mappings(mappings_);
+  add_conversion_mappings(mappings_);
+  add_packed_weight_mappings(mappings_);
+  add_runtime_attention_mappings(mappings_);
+  add_expert_mappings(mappings_);
+  add_composite_mappings(mappings_);
+  add_fused_mappings(mappings_);
+  add_runtime_quantized_mappings(mappings_);
 }
 
 std::vector<Mapped> Mapper::map(Step step) const {
@@ -95,11 +128,13 @@ std::vector<Mapped> Mapper::map(Step step) const {
     decline("opset {} is not one of those known, 1 to {}", step.opset, newest_opset);
   }
   step.ignore({"consumed_inputs"});  // a hint for memory planning in opset 1
+  step.mapper = this;
   std::vector<Mapped> result;
   try {
     for (Layer& layer : mapping->second(step)) {
       for (OutputMapping& way : layer.results) {
         if (way.element == Element::unknown) way.element = step.input(0).element;
+        if (!step.has_output(way.output)) way.output = inner_result;
       }
       result.push_back(parse(std::move(layer)));
     }
@@ -120,9 +155,9 @@ Mapped Mapper::retyped(const Mapped& mapped, DType dtype) const {
   const bool stays_float = layer.out || !mapped.bare.op->dtypes.contains(dtype);
   if (!is_float(dtype) && stays_float) return mapped;
   for (Operand& input : layer.inputs) {
-    if (is_float(input.type.dtype)) retype(input, dtype);
+    if (float_dtypes.contains(input.type.dtype)) retype(input, dtype);
   }
-  if (layer.out && is_float(layer.out->dtype)) layer.out->dtype = dtype;
+  if (layer.out && float_dtypes.contains(layer.out->dtype)) layer.out->dtype = dtype;
   return parse(std::move(layer));
 }
 

@@ -18,6 +18,8 @@ struct Mapped {
   Value onnx_output(size_t result) const;
   // The case with the elements that are known, or with the literal ones alone.
   Case with_elements(bool literals_only) const;
+  // What the oracle gives for each of the case's outputs. Empty unless all its inputs are known.
+  std::vector<std::shared_ptr<const Tensor>> oracle_outputs() const;
   // The elements of the node's output, in the case's layout and dtype.
   Values golden(size_t result, const Value& output) const;
 };
@@ -30,10 +32,9 @@ class Mapper {
   std::vector<Mapped> map(Step step) const;
   // With its floats as `dtype`, where the op has kernels for that.
   Mapped retyped(const Mapped& mapped, DType dtype) const;
-
- private:
   Mapped parse(Layer layer) const;
 
+ private:
   LineContext context_;
   Mappings mappings_;
 };

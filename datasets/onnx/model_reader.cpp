@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "datasets/import_summary.h"
 #include "datasets/onnx/files.h"
 #include "datasets/onnx/readers.h"
 #include "datasets/onnx/walk.h"
@@ -40,6 +42,28 @@ std::vector<Value> bound_inputs(const Graph& graph, const Symbols& sizes,
   return inputs;
 }
 
+// The first walk guesses the sizes that depend on the data, so that it meets all their names.
+std::vector<Visit> visits_of(const Model& model, const Mapper& mapper, const Symbols& given,
+                             CaseList& into) {
+  const std::vector<Value> inputs = bound_inputs(model.graph, given, into.dimension_names);
+  SizeBook guessing{.given = given, .guesses = true};
+  std::vector<Visit> visits = walk(model, inputs, guessing, mapper).visits;
+  if (guessing.asked.empty()) return visits;
+  for (const OpenSize& size : guessing.asked) {
+    into.dimension_names.insert(size.name);
+    if (!given.contains(size.name)) into.open_sizes.push_back(size);
+  }
+  SizeBook exact{.given = given};
+  return walk(model, inputs, exact, mapper).visits;
+}
+
+std::optional<double> work_of(const Visit& visit) {
+  if (visit.layers.empty()) return visit.work;
+  double work = 0;
+  for (const Mapped& mapped : visit.layers) work += assay::work_of(mapped.bare);
+  return work;
+}
+
 // Counts equal layers, and nodes that are left out for one reason, in the order first seen.
 class Tallies {
  public:
@@ -59,9 +83,12 @@ class Tallies {
   void add_unmapped(const Visit& visit, const std::string& reason) {
     const auto [known, is_new] = unmapped_.try_emplace({visit.op, reason}, into_.unmapped.size());
     if (is_new) {
-      into_.unmapped.push_back({path_ + ":" + visit.name, visit.op, reason, 0, visit.works});
+      into_.unmapped.push_back({path_ + ":" + visit.name, visit.op, reason, 0, visit.works, 0});
     }
-    ++into_.unmapped[known->second].count;
+    Unmapped& kind = into_.unmapped[known->second];
+    ++kind.count;
+    const std::optional<double> work = work_of(visit);
+    kind.work = kind.work && work ? std::optional(*kind.work + *work) : std::nullopt;
   }
 
  private:
@@ -95,8 +122,7 @@ void read_model(const std::string& path, const ReadOptions& options, CaseList& i
   std::optional<DType> retype;
   if (!options.retype.empty()) retype = parse_dtype(options.retype);
   try {
-    const std::vector<Value> inputs = bound_inputs(model.graph, options.dims, into.dimension_names);
-    const std::vector<Visit> visits = walk(model, inputs, options.dims, mapper).visits;
+    const std::vector<Visit> visits = visits_of(model, mapper, options.dims, into);
     if (visits.empty()) refuse("the model has no nodes");
     Tallies tallies(path, into);
     for (const Visit& visit : visits) tally(visit, mapper, retype, tallies);

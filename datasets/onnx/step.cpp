@@ -1,5 +1,7 @@
 #include "datasets/onnx/step.h"
 
+#include <algorithm>
+
 namespace assay::onnx {
 namespace {
 
@@ -102,6 +104,10 @@ void Step::require_default(std::string_view name, int64_t fallback) {
 
 void Step::ignore(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) consulted.emplace(name);
+}
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
 }
 
 bool is_view(const Step& step) {

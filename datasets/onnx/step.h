@@ -25,6 +25,8 @@ template <typename... Arguments>
 
 using Integers = std::vector<int64_t>;
 
+class Mapper;
+
 // What a node is asked for and lacks, it declines for.
 struct Step {
   Node node;
@@ -32,6 +34,7 @@ struct Step {
   std::vector<std::optional<Value>> inputs = {};
   // The attributes that have been looked at. One that has not might change the meaning.
   std::set<std::string, std::less<>> consulted = {};
+  const Mapper* mapper = nullptr;  // while the node is being mapped
 
   bool has_input(size_t index) const { return index < inputs.size() && inputs[index]; }
   bool has_output(size_t index) const {
@@ -59,6 +62,8 @@ struct Step {
   // For attributes that cannot change the result of the case.
   void ignore(std::initializer_list<std::string_view> names);
 };
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names);
 
 // Whether the node gives its first input's elements unchanged, and so does no work.
 bool is_view(const Step& step);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "datasets/onnx/chain.h"
 #include "datasets/onnx/files.h"
 #include "datasets/onnx/readers.h"
 #include "datasets/onnx/walk.h"
@@ -84,7 +85,8 @@ class TestFolder {
       inputs.push_back(load_declared(tensor_path(data_set, "input", inputs.size()), input));
     }
     try {
-      return walk(model_, inputs, {}, mapper_);
+      SizeBook no_sizes;
+      return walk(model_, inputs, no_sizes, mapper_);
     } catch (const InputError& error) {
       refuse("{}: {}", model_path_, error.what());
     }
@@ -109,6 +111,25 @@ class TestFolder {
     decline("the test has no values for output {}", output);
   }
 
+  // None for a layer that only feeds others. Beside one of the node's outputs, a result that the
+  // test does not have gets the oracle's values, since a case has all its goldens or none.
+  std::vector<Values> goldens_of(const Mapped& mapped, const fs::path& data_set, const Walk& walked,
+                                 size_t visit) const {
+    const std::vector<OutputMapping>& ways = mapped.layer.results;
+    const auto is_inner = [](const OutputMapping& way) { return way.output == inner_result; };
+    std::vector<Values> goldens;
+    if (std::ranges::all_of(ways, is_inner)) return goldens;
+    for (size_t result = 0; result < ways.size(); ++result) {
+      if (is_inner(ways[result])) {
+        goldens.push_back({mapped.oracle_outputs()[result]});
+      } else {
+        goldens.push_back(
+            mapped.golden(result, expected(data_set, walked, visit, ways[result].output)));
+      }
+    }
+    return goldens;
+  }
+
   std::vector<Case> cases_of(const fs::path& data_set) const {
     const Walk walked = walk_with(data_set);
     const size_t tested = tested_visit(walked.visits);
@@ -122,16 +143,15 @@ class TestFolder {
     for (const Mapped& mapped : visit.layers) {
       Case& found = cases.emplace_back(mapped.with_elements(/*literals_only=*/false));
       if (needs_fill(found)) decline("the values of an input are not known");
-      for (size_t result = 0; result < mapped.layer.results.size(); ++result) {
-        const Value golden =
-            expected(data_set, walked, tested, mapped.layer.results[result].output);
-        found.expect.push_back(mapped.golden(result, golden));
-      }
+      found.source = found.origin = folder_;
+      found.expect = goldens_of(mapped, data_set, walked, tested);
+      if (found.expect.empty()) continue;
       const DType dtype = found.signature.outputs[0].dtype;
       if (is_float(dtype)) found.within = within_;
       if (dtype == DType::bf16) found.within.relative = std::max(within_.relative, bf16_precision);
-      found.source = found.origin = folder_;
     }
+    const auto has_goldens = [](const Case& found) { return !found.expect.empty(); };
+    if (std::ranges::none_of(cases, has_goldens)) decline("its node has no output");
     return cases;
   }
 

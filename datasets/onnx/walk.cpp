@@ -6,6 +6,7 @@
 
 #include "datasets/onnx/folding.h"
 #include "datasets/onnx/inference.h"
+#include "datasets/onnx/work.h"
 
 namespace assay::onnx {
 namespace {
@@ -16,6 +17,7 @@ constexpr size_t most_nodes = 1'000'000;
 // The names in a graph or a function's body. A branch also sees those round it.
 struct Scope {
   const Graph& graph;
+  const DataSizes& sizes;
   const Scope* outer = nullptr;
   int depth = 0;
   std::vector<Attribute> arguments = {};
@@ -26,6 +28,11 @@ struct Scope {
     if (values.contains(name)) return values.at(name);
     if (!outer) refuse("is damaged: '{}' is used before it is defined", name);
     return outer->at(name);
+  }
+
+  std::optional<Shape> shape_of(const std::string& name) const {
+    if (!values.contains(name)) return outer ? outer->shape_of(name) : std::nullopt;
+    return values.at(name) ? values.at(name)->value.shape : std::nullopt;
   }
 };
 
@@ -51,6 +58,17 @@ bool follows_from_constants(const Step& step) {
   return std::ranges::none_of(step.inputs, varies);
 }
 
+std::string name_of(const Node& node) {
+  return node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+}
+
+// Whether a size in the node's outputs arises within it, and assay has no rule for that.
+bool is_opaque(const Step& step) {
+  const auto is_unknown = [](const std::optional<Value>& input) { return input && !input->shape; };
+  if (std::ranges::any_of(step.inputs, is_unknown)) return false;
+  return has_subgraph(step.node) || !step.node.domain.empty();
+}
+
 // The branch that an If takes, if that is known.
 std::shared_ptr<const Graph> taken_branch(Step step) {
   if (step.node.op != "If" || !step.has_input(0) || !step.input(0).constant) return nullptr;
@@ -62,8 +80,8 @@ std::shared_ptr<const Graph> taken_branch(Step step) {
 
 class Walker {
  public:
-  Walker(const Model& model, const Symbols& symbols, const Mapper& mapper)
-      : model_(model), symbols_(symbols), mapper_(mapper) {}
+  Walker(const Model& model, SizeBook& sizes, const Mapper& mapper)
+      : model_(model), sizes_(sizes), mapper_(mapper) {}
 
   std::vector<Traced> run(Scope& scope) {
     if (scope.depth > deepest_nesting) refuse("nests past the limit of {} levels", deepest_nesting);
@@ -75,6 +93,7 @@ class Walker {
       std::vector<Traced> outputs = enter(node, scope, used);
       outputs.resize(node.outputs.size());
       for (size_t index = 0; index < outputs.size(); ++index) {
+        scope.sizes.settle(node.outputs[index], outputs[index].value);
         if (!node.outputs[index].empty()) scope.values[node.outputs[index]] = outputs[index];
       }
     }
@@ -116,14 +135,15 @@ class Walker {
     const auto function = model_.functions.find(qualified_name(node.domain, node.op));
     if (function != model_.functions.end()) return call(function->second, step, scope);
     if (const std::shared_ptr<const Graph> branch = taken_branch(step)) {
-      Scope inner{*branch, &scope, scope.depth + 1, scope.arguments};
+      Scope inner{*branch, scope.sizes, &scope, scope.depth + 1, scope.arguments};
       return run(inner);
     }
 
     Visit& visit = visits_.emplace_back();
     visit.op = qualified_name(node.domain, node.op);
-    visit.name = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+    visit.name = name_of(node);
     const std::vector<Value> values = outputs_of(step, scope, visit);
+    if (visit.works && visit.layers.empty()) visit.work = unmapped_work(step, values);
     std::erase_if(visit.uncovered,
                   [&](size_t output) { return !used.contains(node.outputs[output]); });
     std::vector<Traced> outputs;
@@ -138,15 +158,32 @@ class Walker {
   }
 
   std::vector<Traced> call(const Function& function, const Step& step, const Scope& scope) {
-    Scope inner{function.body, nullptr, scope.depth + 1, step.node.attributes};
+    const DataSizes sizes(function.body, scope.sizes.prefix() + name_of(step.node) + "/", sizes_);
+    Scope inner{function.body, sizes, nullptr, scope.depth + 1, step.node.attributes};
     inner.arguments.insert(inner.arguments.end(), function.defaults.begin(),
                            function.defaults.end());
     const std::vector<std::string>& given = step.node.inputs;
     for (size_t index = 0; index < function.body.inputs.size(); ++index) {
-      inner.values[function.body.inputs[index].name] =
-          scope.at(index < given.size() ? given[index] : "");
+      const std::string& name = function.body.inputs[index].name;
+      inner.values[name] = scope.at(index < given.size() ? given[index] : "");
+      if (inner.values[name]) sizes.settle(name, inner.values[name]->value);
     }
     return run(inner);
+  }
+
+  // What the file declares, or else what --dim gives for a size that depends on the data.
+  Value uninferred_output(const Step& step, size_t index, const Scope& scope,
+                          Element element) const {
+    const auto found = scope.graph.declared.find(step.node.outputs[index]);
+    const Declaration declared =
+        found == scope.graph.declared.end() ? Declaration{.element = element} : found->second;
+    if (auto shape = declared_shape(declared, sizes_.given))
+      return {declared.element, std::move(shape)};
+    const std::vector<Value> selected = scope.sizes.selection_outputs(
+        step, [&](const std::string& tensor) { return scope.shape_of(tensor); });
+    if (index < selected.size()) return selected[index];
+    if (!is_opaque(step)) return {declared.element};
+    return {declared.element, scope.sizes.declared_shape(declared)};
   }
 
   // Shapes come from the node's cases, else from inference, else from what the file declares.
@@ -168,13 +205,10 @@ class Walker {
       Value& output = outputs[index];
       if (output.shape || !step.has_output(index)) continue;
       visit.uncovered.push_back(index);
-      if (is_lone_node(scope)) continue;
+      if (is_lone_node(scope) && step.has_input(0) && step.input(0).elements) continue;
       if (!inferred) inferred = infer_outputs(step);
       if (index < inferred->size()) output = (*inferred)[index];
-      const auto declared = scope.graph.declared.find(step.node.outputs[index]);
-      if (!output.shape && declared != scope.graph.declared.end()) {
-        output = {declared->second.element, declared_shape(declared->second, symbols_)};
-      }
+      if (!output.shape) output = uninferred_output(step, index, scope, output.element);
       if (output.shape && !is_plausible(*output.shape)) output.shape.reset();
     }
     return outputs;
@@ -202,6 +236,9 @@ class Walker {
       if (!is_lone_node(scope)) idle(constant_reason);
       for (Value& output : outputs) output.constant = true;
       fold(step, mapper_, outputs);
+      if (step.node.op == "DequantizeLinear" && !outputs.empty()) {
+        outputs[0].dequantization = std::make_shared<Step>(step);
+      }
     }
     return outputs;
   }
@@ -209,7 +246,7 @@ class Walker {
   static constexpr const char* constant_reason = "follows from constants and shapes";
 
   const Model& model_;
-  const Symbols& symbols_;
+  SizeBook& sizes_;
   const Mapper& mapper_;
   std::vector<Visit> visits_;
   size_t nodes_ = 0;
@@ -227,17 +264,19 @@ std::optional<Shape> declared_shape(const Declaration& declaration, const Symbol
   return shape;
 }
 
-Walk walk(const Model& model, const std::vector<Value>& inputs, const Symbols& symbols,
+Walk walk(const Model& model, const std::vector<Value>& inputs, SizeBook& sizes,
           const Mapper& mapper) {
-  Scope scope{model.graph};
+  const DataSizes data_sizes(model.graph, /*prefix=*/"", sizes);
+  Scope scope{model.graph, data_sizes};
   for (size_t index = 0; index < inputs.size(); ++index) {
     const std::string& name = model.graph.inputs[index].name;
     if (inputs[index].shape && !is_plausible(*inputs[index].shape)) {
       refuse("input '{}' has the impossible shape {}", name, shape_text(*inputs[index].shape));
     }
     scope.values[name] = {inputs[index]};
+    data_sizes.settle(name, scope.values[name]->value);
   }
-  Walker walker(model, symbols, mapper);
+  Walker walker(model, sizes, mapper);
   std::vector<Traced> outputs = walker.run(scope);
   return {walker.take_visits(), std::move(outputs)};
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "datasets/onnx/data_sizes.h"
 #include "datasets/onnx/mapper.h"
 
 namespace assay::onnx {
@@ -21,6 +21,8 @@ struct Visit {
   std::string reason = {};  // why there are no layers
   // The node's outputs that the model uses and no layer gives.
   std::vector<size_t> uncovered = {};
+  // Of a node without layers, if that is known.
+  std::optional<double> work = {};
 };
 
 // A value, and the node's output that holds its elements, views aside.
@@ -35,14 +37,12 @@ struct Walk {
   std::vector<Traced> outputs;
 };
 
-using Symbols = std::map<std::string, int64_t>;
-
 // Empty if a dimension is neither fixed nor one of the symbols.
 std::optional<Shape> declared_shape(const Declaration& declaration, const Symbols& symbols);
 
 // Enters functions, and the branch of an If whose condition is known. Throws InputError for a
 // graph that is not well formed.
-Walk walk(const Model& model, const std::vector<Value>& inputs, const Symbols& symbols,
+Walk walk(const Model& model, const std::vector<Value>& inputs, SizeBook& sizes,
           const Mapper& mapper);
 
 }  // namespace assay::onnx

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,10 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node as node
-from onnx_builders import floats, info, integers, model_of, sparse, with_sparse
+from onnx_builders import floats, info, integers, model_of, sources, sparse, with_sparse
 
 DATA = Path("/usr/share/libonnx-testdata/data")
 FOLDERS = [DATA / "node", DATA / "pytorch-converted"]
-
-
-def sources(results, status):
-    return {Path(result["source"]).name for result in results if result["status"] == status}
 
 
 def read_array(path):
@@ -65,10 +62,21 @@ def test_the_oracles_match_onnxs_tests(assay, onnx_tests):
         assert fractional in sources(results, "pass")
     else:
         assert "releases disagree" in reasons[fractional]
-    assert "alpha" in reasons["test_gemm_alpha"]
+    assert {"test_gemm_all_attributes", "test_hardsigmoid"} <= sources(results, "pass")
     assert "DOUBLE" in reasons["test_max_float64"]
     assert "training" in reasons["test_batchnorm_example_training_mode"]
     assert "output 1" in reasons["test_maxpool_with_argmax_2d_precomputed_pads"]
+
+
+def test_the_oracles_match_the_tests_of_onnx_1_22(assay, extras_python):
+    describe = "import onnx; print(onnx.__version__); print(onnx.__path__[0])"
+    printed = subprocess.check_output([extras_python("onnx"), "-c", describe], text=True)
+    version, package = printed.splitlines()
+    assert version == "1.22.0"
+    folder = Path(package) / "backend/test/data/node"
+    results = assay.results("validate", folder, "--backend", "reference")
+    assert {result["status"] for result in results} == {"pass", "unsupported"}
+    assert len(sources(results, "pass")) >= 650
 
 
 @pytest.mark.parametrize("backend", ["neon", "opencl"])
@@ -140,6 +148,7 @@ OPSETS = {
         {"output_dtype": TensorProto.INT8},
     ),
     "swish_24": ("Swish", 24, [X], X / (1 + np.exp(-X)), {}),
+    "swish_alpha": ("Swish", 24, [X], X / (1 + np.exp(-2 * X)), {"alpha": 2.0}),
     "rms_23": (
         "RMSNormalization",
         23,
@@ -170,7 +179,7 @@ def test_each_opset_has_its_own_meaning(assay):
         ("Relu", 14, {"slope": 2}, "the attribute slope"),
         ("Relu", 99, {}, "opset 99"),
         ("Relu", 14, {"domain": "custom"}, "no op corresponds"),
-        ("Swish", 24, {"alpha": 2.0}, "alpha"),
+        ("Cast", 19, {"to": 17, "saturate": 0}, "saturate=0"),
         ("Gelu", 20, {"approximate": "none out=f16"}, "not a word"),
         ("ReduceMax", 18, {"axes": [0]}, "the attribute axes"),
     ],

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnx import helper
 from onnx.helper import make_node as node
-from onnx_builders import floats, info, integers, model_of, sparse, with_sparse
+from onnx_builders import floats, imported, info, integers, model_of, sparse, starts, with_sparse
 
 
 def small_cnn():
@@ -27,16 +27,6 @@ def small_cnn():
 
 
 CNN_SIZES = ["--dim", "batch=2", "--dim", "x.3=7"]
-
-
-def imported(assay, model, *arguments):
-    onnx.save(model, assay.folder / "model.onnx")
-    lines = assay("import", "model.onnx", *arguments).stdout.splitlines()
-    return [line for line in lines if line[0] != "#"], " ".join(" ".join(lines).split())
-
-
-def starts(lines, beginnings):
-    return [line[: len(start)] for line, start in zip(lines, beginnings, strict=True)] == beginnings
 
 
 def test_a_model_becomes_its_distinct_layers(assay):

@@ -25,12 +25,6 @@ bool names_any_float(const KernelInfo& kernel) {
   return !(possible_dtypes(kernel) & float_dtypes).empty();
 }
 
-bool lacks_usual_weight(const Case& test_case) {
-  const std::vector<Input>& schema = test_case.op->inputs;
-  const size_t given = test_case.signature.inputs.size();
-  return given < schema.size() && schema[given].is_usual_weight;
-}
-
 // A plugin cannot be asked to decline a number that its header gave no meaning.
 bool fits_abi_1(const Signature& signature) {
   const auto is_known = [](const TensorType& type) { return core_dtypes.contains(type.dtype); };
@@ -39,6 +33,12 @@ bool fits_abi_1(const Signature& signature) {
 }
 
 }  // namespace
+
+bool lacks_usual_weight(const Case& test_case) {
+  const std::vector<Input>& schema = test_case.op->inputs;
+  const size_t given = test_case.signature.inputs.size();
+  return given < schema.size() && schema[given].is_usual_weight;
+}
 
 bool is_offered(const Case& test_case, const KernelInfo& kernel) {
   if (kernel.abi_version == 1 && !fits_abi_1(test_case.signature)) return false;

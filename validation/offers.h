@@ -6,6 +6,8 @@
 
 namespace assay {
 
+// Only a kernel with ASSAY_WITHOUT_WEIGHT is offered such a case.
+bool lacks_usual_weight(const Case& test_case);
 bool is_offered(const Case& test_case, const KernelInfo& kernel);
 // Those of the cases that it may be offered.
 DTypeSet case_dtypes(const KernelInfo& kernel, const Op& op);

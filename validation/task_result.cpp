@@ -8,6 +8,7 @@
 #include "framework/results/evidence.h"
 #include "validation/contract.h"
 #include "validation/goldens.h"
+#include "validation/offers.h"
 #include "validation/reproducer.h"
 #include "validation/selection.h"
 
@@ -112,7 +113,8 @@ Result unsupported_result(const TaskGroup& group, const Case& fitted,
   }
   Result result = group_result(group, fitted, {Status::unsupported});
   if (reasons.empty()) {
-    reasons.push_back(fmt::format("no kernel for {} in {}", result.op, result.dtype));
+    const char* const trait = lacks_usual_weight(fitted) ? " that has ASSAY_WITHOUT_WEIGHT" : "";
+    reasons.push_back(fmt::format("no kernel for {} in {}{}", result.op, result.dtype, trait));
   }
   result.message = fmt::to_string(fmt::join(reasons, "; "));
   // Nobody asked for that very case.

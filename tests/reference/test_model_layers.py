@@ -236,6 +236,38 @@ def test_a_kernel_that_rounds_each_step_must_say_so(assay, line, too_few, needed
     assay(*run, "--contract", f"{kernel}: rounds={needed}")
 
 
+@pytest.mark.parametrize("backend", ["neon", "opencl"])
+def test_the_backends_take_norms_without_a_weight(assay, backend):
+    shapes = ("f32:3x19", "f16:5x64", "bf16:2x3x347 axis=1", "f32:3x0")
+    lines = [f"{op} {x} fill=uniform" for op in ("layer_norm", "rms_norm") for x in shapes]
+    (assay.folder / "plain.cases").write_text("\n".join(lines))
+    results = assay.results("validate", "plain.cases", "--backend", backend)
+    assert [result["status"] for result in results] == ["pass"] * len(lines)
+
+
+def test_a_kernel_that_expects_a_weight_is_never_run_without(assay):
+    line = "add_rms_norm bf16:2x8 bf16:2x8"
+    done = assay("validate", "--plugin", assay.plugin("rounding_layers"), "--case", line, status=2)
+    assert "ASSAY_WITHOUT_WEIGHT" in done.stderr
+
+
+def test_a_bare_file_that_names_no_weight_gets_cases_without(assay):
+    (assay.folder / "plain.cl").write_text("""// op: rms_norm
+// dtypes: f32
+// kernel: plain
+// args: x, y, int size(x, axis, rank(x)), float epsilon
+// global: size(x, 0, axis)
+kernel void plain(global const float* x, global float* y, int length, float epsilon) {
+  const size_t first = get_global_id(0) * length;
+  float squares = 0;
+  for (int i = 0; i < length; ++i) squares += x[first + i] * x[first + i];
+  for (int i = 0; i < length; ++i) y[first + i] = x[first + i] / sqrt(squares / length + epsilon);
+}
+""")
+    results = assay.results("validate", "--plugin", "plain.cl", "--generate", 20)
+    assert sum(result["status"] == "pass" for result in results) >= 20
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -167,7 +167,8 @@ void add_rope_op(Catalogue& catalogue) {
                                "copied"),
                  real_param("position_scale", "1", "multiplies every position"),
                  real_param("gain", "1", "multiplies the cosines and sines, as in YaRN")},
-      .example = "rope f32:2x3x5x16 s32:2x5 f32:8",
+      // The generator tries the sizes here for factors, so one of them is the number of pairs.
+      .example = "rope f32:2x3x8x16 s32:2x8",
       .fills = {uniform, exact, trend, wide, extremes, special, outliers, sparse},
       .resolve = resolve_rope,
       .oracle = rope,

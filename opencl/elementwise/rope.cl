@@ -53,6 +53,20 @@ INLINE void copy_rest(Source x, Target y, Work work, Rope rope) {
   }
 }
 
+// x holds the pairs whose angles start at `first_lane`. Oclgrind 21.10 crashes on the same in
+// terms of .even and .odd.
+INLINE Floats turn_neighbours(Floats x, Floats cosines, Floats sines, int first_lane) {
+  const Lanes own = {AS(uint, x)}, of_cos = {AS(uint, cosines)}, of_sin = {AS(uint, sines)};
+  Lanes other, cosine, sine;
+  FOR_LANES(lane) {
+    const int pair = first_lane + lane / 2;
+    other.real[lane] = own.real[lane ^ 1];
+    cosine.real[lane] = of_cos.real[pair];
+    sine.real[lane] = lane % 2 == 0 ? -of_sin.real[pair] : of_sin.real[pair];
+  }
+  return x * cosine.floats + other.floats * sine.floats;
+}
+
 // Either way the pairs lie in two vectors: their own halves, or the earlier and the later pairs.
 INLINE void turn_pairs(Source x, Target y, Floats cosines, Floats sines, Work work, Rope rope) {
   const bool adjacent = rope.adjacent;
@@ -63,17 +77,13 @@ INLINE void turn_pairs(Source x, Target y, Floats cosines, Floats sines, Work wo
   for (int head = 0; head < work.heads; ++head, index += head_stride(rope)) {
     Floats low = load_reals(x, index, 1, low_count, rope.x_format);
     Floats high = load_reals(x, index + apart, 1, high_count, rope.x_format);
-    const Floats a = adjacent ? (Floats)(low.even, high.even) : low;
-    const Floats b = adjacent ? (Floats)(low.odd, high.odd) : high;
-    const Floats turned_a = a * cosines - b * sines;
-    const Floats turned_b = a * sines + b * cosines;
-    low = turned_a;
-    high = turned_b;
     if (adjacent) {
-      low.even = turned_a.lo;
-      low.odd = turned_b.lo;
-      high.even = turned_a.hi;
-      high.odd = turned_b.hi;
+      low = turn_neighbours(low, cosines, sines, 0);
+      high = turn_neighbours(high, cosines, sines, LANES / 2);
+    } else {
+      const Floats turned_low = low * cosines - high * sines;
+      high = low * sines + high * cosines;
+      low = turned_low;
     }
     store_reals(low, y, index, 1, low_count, rope.y_format);
     store_reals(high, y, index + apart, 1, high_count, rope.y_format);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <utility>
 
 #include "framework/op/block.h"
 #include "framework/support/parts.h"
@@ -84,7 +83,7 @@ struct Specials {
 class Attention {
  public:
   explicit Attention(const Call& call)
-      : call_(call), queries_(call), k_(call.inputs[1]), v_(call.inputs[2]) {}
+      : call_(call), queries_(call), k_(call.inputs[1]), v_(call.inputs[2]), skips_hidden_(is_masked_attention(call.params)) {}
 
   Bounded operator()(size_t, int64_t index) {
     const AttentionSizes& sizes = queries_.sizes;
@@ -97,8 +96,7 @@ class Attention {
     WeightedValues sum;
     for (int64_t key = 0; key < visible.count; ++key) {
       const double value = v_[first_value + key * sizes.width];
-      const bool is_masked = !biases_.empty() && biases_[key] == hiding_bias;
-      if (is_masked && !std::isfinite(value)) continue;
+      if (skips_hidden_ && weights.values[key] == 0 && !std::isfinite(value)) continue;
       sum.total += weights.values[key] * value;
       sum.magnitude += weights.values[key] * std::abs(value);
       sum.of_weights += weights.bounds[key] * std::abs(value);
@@ -134,7 +132,6 @@ class Attention {
     }
     found.others_are_unsure = found.others_are_unsure || specials_.in_keys;
     weights_.emplace(call_, found);
-    biases_ = std::move(found.biases);
   }
 
   void find_specials() {
@@ -156,11 +153,11 @@ class Attention {
   Call call_;
   Queries queries_;
   Reals k_, v_;
+  bool skips_hidden_;
   int64_t query_ = -1;
   int64_t key_head_ = -1;
   // Of that query and that head.
   std::optional<Weights> weights_;
-  std::vector<double> biases_;
   Specials specials_;
 };
 

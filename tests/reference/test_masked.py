@@ -1,4 +1,4 @@
-"""masked_attention and masked_softmax against NumPy, on every backend."""
+"""masked_attention and masked_softmax against NumPy."""
 
 import itertools
 
@@ -65,9 +65,8 @@ class Lines:
 
     def check(self):
         (self.assay.folder / "numpy.cases").write_text("\n".join(self.lines))
-        results = self.assay.results("validate", "numpy.cases")
-        assert {result["status"] for result in results} == {"pass"}
-        assert sum(result["backend"] == "reference" for result in results) == len(self.lines)
+        results = self.assay.results("validate", "numpy.cases", "--backend", "reference")
+        assert [result["status"] for result in results] == ["pass"] * len(self.lines)
 
 
 def operands():

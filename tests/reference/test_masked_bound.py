@@ -10,7 +10,7 @@ INT8_QUERIES = "flash: activations=int8/32 activation_scale=f16"
 def failures(assay, macro, *options, status):
     source = Path(__file__).parent / "flash_attention.c"
     plugin = assay.compile("flash.so", source, f"-D{macro}", "-lm")
-    quick = ["--op", "masked_attention", "--generate", 0, "--suggest", 0]
+    quick = ["--op", "masked_attention", "--generate", 0, "--suggest", 0, "--shrink", 0]
     results = assay.results("validate", "--plugin", plugin, *quick, *options, status=status)
     return [result["case"] for result in results if result["status"] == "fail"]
 

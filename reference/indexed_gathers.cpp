@@ -31,7 +31,7 @@ Op gather_op(Op op) {
   op.summary +=
       " An index in [-n, 0) counts from the end, and one outside [-n, n) gives zero "
       "bytes.";
-  op.dtypes = indexed_dtypes;
+  op.dtypes = core_dtypes;
   op.fills = {Fill::uniform, Fill::sweep, Fill::special, Fill::extremes};
   op.cost = gather_cost;
   op.family = "indexing";

@@ -6,12 +6,11 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 namespace assay {
 
 inline constexpr DTypeSet index_dtypes{DType::s32, DType::s64};
-// Those that a backend covers. The oracles copy any.
-inline constexpr DTypeSet indexed_dtypes = float_dtypes + index_dtypes;
 
 // The first input, and what is taken from it or put into it, are cut into slices of `width`
 // elements. `of` gives the number of the former's slice for one of the latter's, or nothing if an

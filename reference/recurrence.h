@@ -24,8 +24,8 @@ TensorType resolve_state(const Signature& signature, size_t input, const Shape& 
 // A run of a tensor's real values.
 std::vector<double> reals_at(const Tensor& tensor, int64_t first, int64_t count);
 
-// Calls `use(index, rate)` for each element of a tensor [B, T, H, ...]. The rate is the share of
-// its state that a head forgets at a token, from 1 to 1/512, and changes now and then: a slow head
+// Calls `use(index, rate)` for each element of a tensor [B, T, H, ...]. A head decays by
+// exp(-rate), with a rate near 1 to 1/512 that changes now and then: a slow head
 // shows a state that is not carried, and a fast one shows each token under the least bound.
 void for_each_decay_rate(const Shape& shape, Random& random,
                          const std::function<void(int64_t index, double rate)>& use);

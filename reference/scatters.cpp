@@ -12,8 +12,9 @@ namespace {
 
 // The words are in the order of Reduction.
 Param reduction_param() {
-  return word_param("reduction", {"none", "add", "mul", "min", "max"},
-                    "how an update is combined with what is there");
+  return word_param(
+      "reduction", {"none", "add", "mul", "min", "max"},
+      "how an update is combined with what is there; all but none take floats, s32 and s64");
 }
 
 Reduction reduction_of(const Params& params) {
@@ -33,7 +34,7 @@ void resolve_updates(Signature& signature, const Shape& shape) {
   require_shape(updates, "updates", shape);
   if (updates.quantization != data.quantization) refuse("updates must be quantized as data is");
   if (reduction_of(signature.params) != Reduction::none) {
-    require_dtype(data, "the data of a reduction", indexed_dtypes);
+    require_dtype(data, "the data of a reduction", float_dtypes + DTypeSet{DType::s32, DType::s64});
   }
   signature.outputs = {data};
 }
@@ -45,7 +46,7 @@ Op scatter_op(Op op) {
       "any one of them wins.";
   op.params.push_back(reduction_param());
   op.outputs = {{"data"}};
-  op.dtypes = indexed_dtypes;
+  op.dtypes = core_dtypes;
   op.fills = {Fill::uniform, Fill::exact, Fill::sweep, Fill::special, Fill::extremes};
   op.cost = scatter_cost;
   op.follows_decisions = true;

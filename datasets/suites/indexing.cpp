@@ -7,6 +7,7 @@
 namespace assay {
 namespace {
 
+// Those that can be reduced.
 Dataset dtypes() { return floats() + axis("dtype", {"s32", "s64"}); }
 Dataset index_types() { return axis("index", {"s32", "s64"}); }
 Dataset reductions() { return axis("reduction", {"none", "add", "mul", "min", "max"}); }
@@ -20,7 +21,7 @@ void smoke(Suite& suite) {
         "gather_nd {dtype}:4x5x19 s32:3x2 fill=uniform",
         "scatter_elements {dtype}:5x23 s32:4x19 {dtype}:4x19 axis=1 fill=uniform",
         "scatter_nd {dtype}:4x5x19 s32:3x2 {dtype}:3x19 fill=uniform"}) {
-    suite.add(line, dtypes());
+    suite.add(line, every_dtype());
   }
   suite.add("scatter_rows {dtype}:7x19 {dtype}:3x19 s64:3 fill=uniform", floats());
   suite.add("cache_update {dtype}:2x3x9x5 {dtype}:2x3x4x5 s32:2 fill=uniform", floats());
@@ -29,11 +30,12 @@ void smoke(Suite& suite) {
 void add_gathers(Suite& suite) {
   const Dataset elements = axis("shapes", {"{dtype}:37 {index}:67", "{dtype}:5x4x3 {index}:7x3x2",
                                            "{dtype}:3x5x9 {index}:2x6x9 axis=1"});
-  suite.add("gather_elements {shapes} fill=sweep", dtypes() * in_turn(elements, index_types()));
+  suite.add("gather_elements {shapes} fill=sweep",
+            every_dtype() * in_turn(elements, index_types()));
   const Dataset tuples =
       axis("shapes", {"{dtype}:9x37 {index}:2x11x1", "{dtype}:3x4x5 {index}:35x3",
                       "{dtype}:2x3x4x5x3 {index}:2x3x7x2 batch_dims=2"});
-  suite.add("gather_nd {shapes} fill=sweep", dtypes() * in_turn(tuples, index_types()));
+  suite.add("gather_nd {shapes} fill=sweep", every_dtype() * in_turn(tuples, index_types()));
   for (const char* line : {
            "gather_elements f32:2x66001 s64:2x301 axis=1",
            "gather_elements f32:0x3 s32:2x3",
@@ -48,7 +50,10 @@ void add_gathers(Suite& suite) {
 }
 
 void add_scatters(Suite& suite) {
-  const Dataset kinds = in_turn(dtypes() * reductions(), index_types());
+  const Dataset kinds =
+      in_turn(dtypes() * reductions() + axis("dtype", {"bool", "u8", "s16", "qasymm8@0.05,117"}) *
+                                            axis("reduction", {"none"}),
+              index_types());
   suite.add(
       "scatter_elements {dtype}:4x29x7 {index}:3x21x5 {dtype}:3x21x5 axis=1 "
       "reduction={reduction} fill={fill}",

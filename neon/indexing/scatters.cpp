@@ -131,19 +131,19 @@ class Scatter {
 }  // namespace
 
 void add_scatter_kernels(Plugin& plugin) {
-  const auto add = [&](const char* op, Prepare prepare) {
-    add_variant(plugin, op, "slices", all_dtypes, ASSAY_IN_PLACE, std::move(prepare));
+  const auto add = [&](const char* op, uint32_t accepted, Prepare prepare) {
+    add_variant(plugin, op, "slices", accepted, ASSAY_IN_PLACE, std::move(prepare));
   };
-  add("scatter_elements", [](const Call& call) {
+  add("scatter_elements", all_dtypes, [](const Call& call) {
     return Scatter(call, Places::of_elements(call), /*update_input=*/2, combine_of(call));
   });
-  add("scatter_nd", [](const Call& call) {
+  add("scatter_nd", all_dtypes, [](const Call& call) {
     return Scatter(call, Places::of_tuples(call, 0), /*update_input=*/2, combine_of(call));
   });
-  add("scatter_rows", [](const Call& call) {
+  add("scatter_rows", float_dtypes, [](const Call& call) {
     return Scatter(call, Places::of_rows(call), /*update_input=*/1, nullptr);
   });
-  add("cache_update", [](const Call& call) {
+  add("cache_update", float_dtypes, [](const Call& call) {
     return Scatter(call, Places::of_cache(call), /*update_input=*/1, nullptr);
   });
 }

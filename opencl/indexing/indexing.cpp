@@ -119,24 +119,24 @@ Run prepare_scatter(const Call& call, const Addressing& addressing, int update_i
 }  // namespace
 
 void add_indexing(plugin::Plugin& plugin) {
-  const auto add = [&](const char* op, uint32_t traits, const Prepare& prepare) {
-    add_untuned(plugin, op, "slices", all_dtypes, traits, prepare);
+  const auto add = [&](const char* op, uint32_t dtypes, uint32_t traits, const Prepare& prepare) {
+    add_untuned(plugin, op, "slices", dtypes, traits, prepare);
   };
-  add("gather_elements", 0,
+  add("gather_elements", all_dtypes, 0,
       [](const Call& call) { return prepare_gather(call, by_elements(call)); });
-  add("gather_nd", 0, [](const Call& call) {
+  add("gather_nd", all_dtypes, 0, [](const Call& call) {
     return prepare_gather(call, by_tuples(call, static_cast<int>(call.integer("batch_dims"))));
   });
-  add("scatter_elements", ASSAY_IN_PLACE, [](const Call& call) {
+  add("scatter_elements", all_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
     return prepare_scatter(call, by_elements(call), /*update_input=*/2, call.word("reduction"));
   });
-  add("scatter_nd", ASSAY_IN_PLACE, [](const Call& call) {
+  add("scatter_nd", all_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
     return prepare_scatter(call, by_tuples(call, 0), /*update_input=*/2, call.word("reduction"));
   });
-  add("scatter_rows", ASSAY_IN_PLACE, [](const Call& call) {
+  add("scatter_rows", float_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
     return prepare_scatter(call, by_rows(call), /*update_input=*/1, "none");
   });
-  add("cache_update", ASSAY_IN_PLACE, [](const Call& call) {
+  add("cache_update", float_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
     return prepare_scatter(call, by_positions(call), /*update_input=*/1, "none");
   });
 }

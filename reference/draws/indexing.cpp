@@ -13,8 +13,18 @@ void set_inputs(Draw& draw, std::vector<Shape> inputs) {
   draw.outline.may_widen = false;
 }
 
+// A scatter copies quantized updates as they are.
+void share_quantization(Draw& draw) {
+  draw.outline.fixed_quantization = {{0, "0.05,0"}, {2, "0.05,0"}};
+}
+
 // Returns whether updates replace what is there, and so need a place each.
 bool draw_reduction(Draw& draw) {
+  const DType dtype = draw.case_dtype;
+  if (!is_float(dtype) && dtype != DType::s32 && dtype != DType::s64) {
+    draw.outline.params["reduction"] = "none";
+    return true;
+  }
   draw.set_one_of("reduction", {"none", "none", "none", "add", "add", "add", "mul", "min", "max"});
   return draw.outline.params.at("reduction") == "none";
 }
@@ -78,6 +88,7 @@ void draw_gather_elements(Draw& draw) {
 
 void draw_scatter_elements(Draw& draw) {
   const auto [data, indices] = draw_elements(draw, draw_reduction(draw));
+  share_quantization(draw);
   set_inputs(draw, {data, indices, indices});
 }
 
@@ -95,6 +106,7 @@ void draw_scatter_nd(Draw& draw) {
     const int64_t others = element_count(std::span(shapes.indexed).subspan(1));
     shapes.indexed[0] += element_count(shapes.tuples) / std::max<int64_t>(others, 1);
   }
+  share_quantization(draw);
   set_inputs(draw, {joined({shapes.indexed, shapes.slice}), shapes.indices(),
                     joined({shapes.tuples, shapes.slice})});
 }

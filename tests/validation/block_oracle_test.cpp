@@ -34,14 +34,16 @@ bool expect_agreement(const Case& test_case, const Arithmetic& arithmetic,
   const BlockOracle blocks = test_case.op->block_oracle(call);
   if (blocks.count == 0) return false;
   const Oracle oracle = test_case.op->oracle(call);
-  std::vector<int> visits(call.outputs[0].size());
+  std::vector<int64_t> starts{0};  // of each output among the visits
+  for (const TensorType& output : call.outputs) starts.push_back(starts.back() + output.size());
+  std::vector<int> visits(starts.back());
   Block block;
   for (int64_t number = 0; number < blocks.count; ++number) {
     blocks.compute(number, block);
     for (int64_t i = 0; i < std::ssize(block.elements); ++i) {
       const int64_t index = flat_index(block, i);
-      ++visits.at(index);
-      const Bounded plain = oracle(0, index);
+      ++visits.at(starts[block.output] + index);
+      const Bounded plain = oracle(block.output, index);
       const Bounded& fast = block.elements[i];
       if (agrees(fast, plain)) continue;
       // Only the plain oracle sees that a sum is exact where whole terms have fractional factors.
@@ -101,6 +103,9 @@ INSTANTIATE_TEST_SUITE_P(
         "attention f16:1x2x9x16 f16:1x1x7x16 f16:1x1x7x18",
         "attention f32:1x1x2x3 f32:1x1x400x3 f32:1x1x400x2", "softmax f32:2x3x16390 axis=1",
         "l2_normalize f32:3x16390 axis=0", "instance_norm f32:1x2x1x16390 f32:16390 f32:16390",
+        "cumsum f32:3x16390 axis=0 reverse=true",
+        "gated_delta f32:2x9x6x5 f32:2x9x1x5 f32:2x9x3x4 f32:2x9x3",
+        "ssm_scan f32:2x0x3x4 f32:2x0x3 f32:3 f32:2x0x1x5 f32:2x0x1x5 f32:2x3x4x5",
         "tanh f32:3x1001", "sigmoid qasymm8@0.05,117:5000", "gelu f16:262147",
         "div f32:3x1x701 f32:5x1", "add bf16:5x701 bf16:701",
         "max qasymm8@0.02,117:3x1x301 qasymm8@0.03,9:300x1",

@@ -36,6 +36,7 @@ const std::map<std::string, LongCases>& long_cases() {
       {"avg_pool2d", {"f32:1x1x{K}x1 window=1,{K}", "f32:1x{K}x1x3 window={K},1"}},
       {"reduce_sum", {"f32:1x{K} axes=1", "f32:3x{K} axes=1"}},
       {"reduce_sum_square", {"f32:1x{K} axes=1", "f32:3x{K} axes=1"}},
+      {"cumsum", {"f32:1x{K}", "f32:3x{K}"}},
       {"reduce_mean", {"f32:1x{K} axes=1", "f32:3x{K} axes=1"}},
       {"softmax", {"f32:1x{K}", "f32:3x{K}"}},
       {"log_softmax", {"f32:1x{K}", "f32:3x{K}"}},

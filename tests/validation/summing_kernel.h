@@ -48,6 +48,7 @@ class SummingKernel {
     if (op == "avg_pool2d") average();
     if (op.ends_with("softmax")) softmax(op == "log_softmax");
     if (op.ends_with("_norm") || op == "l2_normalize") normalize(op);
+    if (op == "cumsum") accumulate();
     if (op == "lrn") lrn();
     if (op.ends_with("attention")) attend(op == "masked_attention");
     if (y_.empty()) return {};
@@ -130,6 +131,19 @@ class SummingKernel {
       const double* x = data(0) + row * length;
       const double total = sum(length, [&](int64_t k) { return squares ? x[k] * x[k] : x[k]; });
       y_.push_back(op == "reduce_mean" ? narrow(total / static_cast<double>(length)) : total);
+    }
+  }
+
+  // In parts, each goes on from the last output of the one before.
+  void accumulate() {
+    const int64_t length = shape(0)[1];
+    double total = 0;
+    for (int64_t index = 0; index < std::ssize(values_[0]); ++index) {
+      const int64_t k = index % length;
+      if (k == 0) total = 0;
+      if (k % (length / 16 + 1) == 0) total = rounded_if(rounds("partials"), total);
+      if (k != loss_.position) total = narrow(total + narrow(data(0)[index]));
+      y_.push_back(total);
     }
   }
 

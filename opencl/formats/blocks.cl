@@ -160,10 +160,11 @@ INLINE CodedRun mxfp4_run(BlockPart at) {
 // Each run has eight bytes, and an unsigned E4M3 scale whose NaN stands for 0.
 INLINE CodedRun nvfp4_run(BlockPart at) {
   const uint4 two_runs = bytes_at(at, 4 + 16 * (at.part / 2));
-  const uint2 bytes = at.part % 2 == 0 ? two_runs.lo : two_runs.hi;
+  const uint low = at.part % 2 == 0 ? two_runs.x : two_runs.z;
+  const uint high = at.part % 2 == 0 ? two_runs.y : two_runs.w;
   const uint bits = at.block[at.part];
   const float halved = bits == 0x7f ? 0.0f : from_f16((ushort)((bits & 0x7f) << 7)) * 128.0f;
-  return centred((uint4)(bytes, bytes >> 4) & 0x0f0f0f0fu, 128, halved);
+  return centred((uint4)(low, high, low >> 4, high >> 4) & 0x0f0f0f0fu, 128, halved);
 }
 
 INLINE CodedRun coded_run(Source data, ulong run, int storage) {

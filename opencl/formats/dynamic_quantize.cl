@@ -53,8 +53,8 @@ INLINE Portion portion_of(Spans spans) {
 INLINE int count_from(long index, Portion portion) { return min(portion.end - index, (long)LANES); }
 
 INLINE float largest_lane(Floats values) {
-  const float8 eight = fmax(values.lo, values.hi);
-  const float4 four = fmax(eight.lo, eight.hi);
+  const Quarters parts = {AS(uint, values)};
+  const float4 four = fmax(fmax(parts.real[0], parts.real[1]), fmax(parts.real[2], parts.real[3]));
   return fmax(fmax(four.x, four.y), fmax(four.z, four.w));
 }
 

@@ -30,6 +30,13 @@ enum {
 // The storage type of an input that the case leaves out.
 #define ABSENT (-1)
 
+// A run is cut and joined through this, as Oclgrind loses track of swizzles that change the length.
+typedef union {
+  Words words;
+  uint4 word[4];
+  float4 real[4];
+} Quarters;
+
 INLINE bool is_block(int storage) { return storage >= Q4_0 && storage <= NVFP4; }
 INLINE bool is_f8(int storage) { return storage == F8E4M3 || storage == F8E5M2; }
 
@@ -124,13 +131,22 @@ INLINE Words load_whole_run(Source from, int width) {
   if (width == 2) return (Words)READ(uint, , from, 0, true) >> shifts_for(2) & 3u;
   if (width == 4) {
     const uint2 words = READ(uint, 2, from, 0, true);
-    return (Words)((uint8)words.x, (uint8)words.y) >> shifts_for(4) & 15u;
+    return (lane_numbers() < 8 ? (Words)words.x : (Words)words.y) >> shifts_for(4) & 15u;
   }
   if (width == 8) return spread_bytes(READ(uint, 4, from, 0, true));
 #if GPU
   global const uint4* pieces = (global const uint4*)from;
-  if (width == 16) return CONVERT(uint, as_ushort16((uint8)(pieces[0], pieces[1])));
-  return (Words)(pieces[0], pieces[1], pieces[2], pieces[3]);
+  Quarters quarters;
+  if (width == 32) {
+    UNROLL for (int i = 0; i < 4; ++i) quarters.word[i] = pieces[i];
+    return quarters.words;
+  }
+  UNROLL for (int i = 0; i < 2; ++i) {
+    const uint4 pairs = pieces[i];
+    quarters.word[2 * i] = (uint4)(pairs.x, pairs.x >> 16, pairs.y, pairs.y >> 16);
+    quarters.word[2 * i + 1] = (uint4)(pairs.z, pairs.z >> 16, pairs.w, pairs.w >> 16);
+  }
+  return quarters.words & 0xffffu;
 #else
   return load_whole(from, width / 8);
 #endif
@@ -155,10 +171,10 @@ INLINE Words load_run_bits(Source data, long index, long stride, int count, int 
 // with zeros.
 INLINE void store_packed_run(Words bits, Target to, int count, int width) {
   const Words kept = lane_numbers() < count ? bits & ((1u << width) - 1) : (Words)0;
-  const Words placed = kept << shifts_for(width);
-  const uint8 pairs = placed.even | placed.odd;
-  const uint4 quads = pairs.even | pairs.odd;
-  const uint2 halves = quads.even | quads.odd;
+  const Quarters placed = {kept << shifts_for(width)};
+  const uint4 low = placed.word[0] | placed.word[1];
+  const uint4 high = placed.word[2] | placed.word[3];
+  const uint2 halves = (uint2)(low.x | low.y | low.z | low.w, high.x | high.y | high.z | high.w);
   const uint2 words = width == 4 ? halves : (uint2)(halves.x | halves.y);
   if (count < LANES || !run_moves_whole(to, width)) {
     const int bytes = (min(count, LANES) * width + 7) / 8;
@@ -176,14 +192,15 @@ INLINE void store_whole_run(Words bits, Target to, int width) {
   if (width == 8) {
     pieces[0] = pack(bits, 1);
   } else if (width == 16) {
-    const uint8 pairs = (bits.even & 0xffffu) | bits.odd << 16;
-    pieces[0] = pairs.lo;
-    pieces[1] = pairs.hi;
+    const Quarters halves = {bits & 0xffffu};
+    UNROLL for (int i = 0; i < 2; ++i) {
+      const uint4 a = halves.word[2 * i];
+      const uint4 b = halves.word[2 * i + 1];
+      pieces[i] = (uint4)(a.x | a.y << 16, a.z | a.w << 16, b.x | b.y << 16, b.z | b.w << 16);
+    }
   } else {
-    pieces[0] = bits.s0123;
-    pieces[1] = bits.s4567;
-    pieces[2] = bits.s89ab;
-    pieces[3] = bits.scdef;
+    const Quarters quarters = {bits};
+    UNROLL for (int i = 0; i < 4; ++i) pieces[i] = quarters.word[i];
   }
 #else
   store_whole(bits, to, width / 8);

@@ -22,8 +22,8 @@ typedef Floats Sum;
 INLINE Sum add_products(Sum sum, Floats x, Floats w) { return sum + x * w; }
 
 INLINE float total_of(Sum sum) {
-  const float8 eight = sum.lo + sum.hi;
-  const float4 four = eight.lo + eight.hi;
+  const Quarters parts = {AS(uint, sum)};
+  const float4 four = (parts.real[0] + parts.real[1]) + (parts.real[2] + parts.real[3]);
   return (four.x + four.y) + (four.z + four.w);
 }
 #endif

@@ -186,8 +186,10 @@ void read_group(const BlockFormat& format, const std::byte* block, BlockQuantity
   if (!format.group_offsets.empty()) {
     offset *= -static_cast<double>(format.group_offsets[group].read(block));
   }
-  if (quantity == BlockQuantity::offset)
-    return static_cast<void>(std::ranges::fill(values, offset));
+  if (quantity == BlockQuantity::offset) {
+    std::ranges::fill(values, offset - scale * format.code_bias);
+    return;
+  }
 
   const BitField* code = &format.codes[first];
   for (double& value : values) value = format.levels[(code++)->read(block)];

@@ -1,7 +1,5 @@
 #include "reference/quantized/activation_rows.h"
 
-#include <assay/rounding.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -58,8 +56,7 @@ ActivationRows::ActivationRows(const Tensor& x, std::vector<int64_t> rows,
 void ActivationRows::add_span(std::span<const double> values, Summary& summary) {
   const SpanQuantizer& quantizer = quantizers_.emplace_back(values, *rule_);
   if (quantizer.state() == State::undefined) summary.is_undefined = true;
-  const bool is_exact = quantizer.state() == State::zeros || is_power_of_two(quantizer.scale().low);
-  summary.has_exact_scales = summary.has_exact_scales && is_exact;
+  summary.has_exact_scales = summary.has_exact_scales && quantizer.has_exact_scale();
   has_doubts_ = has_doubts_ || std::ranges::any_of(values, [&](double value) {
                   return quantity_of(value, Quantity::doubt, quantizer, rule_->has_zero_point) > 0;
                 });

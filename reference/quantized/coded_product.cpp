@@ -19,24 +19,49 @@ constexpr double decoding_roundings = 3;
 // No code of a weight or an activation is larger.
 constexpr double largest_code = 256;
 
-// The sum of each group of values, in the place of its first. Groups start where reads do.
-LineReader group_sums(LineReader read, int64_t group) {
-  return [read = std::move(read), group](Range lines, Range depth, std::span<double> values) {
-    read(lines, depth, values);
+// What the errors of a group's sum in f16 are relative to. Among subnormals they stop shrinking
+// with the sum, or with the scale.
+double size_of_sum(std::span<const double> group, bool has_exact_scale) {
+  double sum = 0;
+  double largest = 0;
+  for (const double value : group) {
+    sum += value;
+    largest = std::max(largest, std::abs(value));
+  }
+  if (largest == 0 || (has_exact_scale && round_to(DType::f16, sum) == sum)) return 0;
+  const double min_normal = float_format(DType::f16).min_normal;
+  const double least_scale = largest / 127;
+  return std::max(std::abs(sum) * std::max(1.0, min_normal / least_scale), min_normal);
+}
+
+// That size for each group, in the place of its first value. Groups start where reads do.
+LineReader sizes_of_sums(const ActivationRows& x, int64_t group) {
+  return [&x, group](Range rows, Range depth, std::span<double> values) {
+    x.lines(Quantity::value)(rows, depth, values);
     for (int64_t first = 0; first < std::ssize(values); first += group) {
       const std::span<double> own = values.subspan(first, group);
-      const double sum = std::accumulate(own.begin(), own.end(), 0.0);
+      const int64_t row = rows.first + first / depth.count;
+      const double size = size_of_sum(own, x.summary(row).has_exact_scales);
       std::ranges::fill(own, 0);
-      own.front() = sum;
+      own.front() = size;
     }
   };
 }
 
-// Of terms that may each be off by so much, relatively, in a direction of their own.
-Bounded scattered_error(const Sum::Totals& terms, double relative) {
+// Of activations that may have either of two codes.
+Bounded error_of_ties(const Sum::Totals& doubts) {
   // Three times their root sum of squares, so that a single one is no bias.
-  const double rms = 3 * relative * std::sqrt(terms.squares);
-  return {.bound = relative * terms.magnitude, .rms = rms, .rms_multiple = 3};
+  return {.bound = doubts.magnitude, .rms = 3 * std::sqrt(doubts.squares), .rms_multiple = 3};
+}
+
+// The sum that an offset is multiplied by is rounded to f16, and may have the unrounded scale.
+Bounded error_of_group_sums(const Sum::Totals& terms, const ActivationRows::Summary& row) {
+  constexpr double longest_group = 32;
+  const FloatFormat f16 = float_format(DType::f16);
+  return {.bound = 2 * f16.unit * terms.magnitude,
+          .rms = 2 * f16.unit * std::sqrt(terms.squares),
+          .may_overflow = longest_group * row.largest > f16.max,
+          .rms_multiple = 8};
 }
 
 // Of weights that pass through a narrower float so many times, and may be flushed there.
@@ -84,7 +109,7 @@ CodedSums::CodedSums(const ActivationRows& x, const CodedWeights& w, Range lines
   if (w.parts || rule) parts_ = multiply(x.lines(Quantity::parts), w.parts ? w.parts : w.values);
   if (x.has_doubts()) doubts_ = multiply(x.lines(Quantity::doubt), w.values);
   if (w.offsets && rule && rule->scale != ActivationRule::Scale::f32) {
-    offset_terms_ = multiply(group_sums(x.lines(Quantity::value), w.offset_group), w.offsets);
+    offset_terms_ = multiply(sizes_of_sums(x, w.offset_group), w.offsets);
   }
 }
 
@@ -108,12 +133,9 @@ Bounded CodedSums::error_at(int64_t row, int64_t column, const Sum::Totals& term
   const ActivationRows::Summary& summary = x_.summary(row);
   const Shortcuts& shortcuts = arithmetic_.shortcuts;
   Bounded error;
-  if (doubts_) error = scattered_error(doubts_->at(row, column), 1);
+  if (doubts_) error = error_of_ties(doubts_->at(row, column));
   if (offset_terms_) {
-    // The sum that an offset is multiplied by is rounded to f16, and may have the unrounded scale.
-    const Sum::Totals offset_terms = offset_terms_->at(row, column);
-    error = with_error(error, scattered_error(offset_terms, 2 * float_format(DType::f16).unit));
-    error.may_overflow = 32 * summary.largest > float_format(DType::f16).max;
+    error = with_error(error, error_of_group_sums(offset_terms_->at(row, column), summary));
   }
   // The operands of a turn are so simple that every float holds them.
   const bool is_narrowed = !arithmetic_.sparse || !terms.integers;

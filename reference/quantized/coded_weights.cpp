@@ -41,7 +41,8 @@ CodedWeights weights_of(const Tensor& w) {
   if (!is_block(w.dtype())) return weights;
   weights.parts = block_lines(w, BlockQuantity::parts);
   const BlockFormat& format = block_format(w.dtype());
-  if (format.offset_byte) {
+  // Where groups have scales of their own, a bias is taken off the codes as integers.
+  if (format.offset_byte || (format.code_bias > 0 && format.group_scales.empty())) {
     weights.offsets = block_lines(w, BlockQuantity::offset);
     weights.offset_group = format.group_size();
   }

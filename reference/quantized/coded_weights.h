@@ -15,7 +15,7 @@ struct CodedWeights {
   LineReader values;
   // |scale·code| + |offset|, since kernels sum those apart and they cancel. Empty for floats.
   LineReader parts = {};
-  // Empty, unless the format stores an offset for each `offset_group` weights.
+  // Empty, unless the format has an offset or a bias for each `offset_group` weights.
   LineReader offsets = {};
   int64_t offset_group = 1;
 };

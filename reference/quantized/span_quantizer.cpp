@@ -26,6 +26,7 @@ SpanQuantizer::SpanQuantizer(std::span<const double> values, const ActivationRul
   width_ = greatest - least;
   const double scale =
       has_zero_point_ ? width_ / top_unsigned : std::max(greatest, -least) / top_symmetric;
+  has_exact_scale_ = scale == 0 || is_power_of_two(scale);
   scale_ = divisor_ = {scale, scale};
   if (rule.scale != ActivationRule::Scale::f32) {
     const double error = scale_roundings * f32_unit * scale;

@@ -30,6 +30,8 @@ class SpanQuantizer {
   State state() const { return state_; }
   // From the least value to the greatest, 0 included.
   double width() const { return width_; }
+  // The scale is a power of two before it is stored, so no kernel rounds it.
+  bool has_exact_scale() const { return has_exact_scale_; }
   // These are for a usual span. The scale is as it is stored.
   Choice scale() const { return scale_; }
   Choice zero_point() const { return zero_point_; }
@@ -44,6 +46,7 @@ class SpanQuantizer {
   bool has_zero_point_;
   State state_ = State::usual;
   double width_ = 0;
+  bool has_exact_scale_ = false;
   Choice scale_;
   Choice divisor_;  // the scale that codes are found with
   Choice zero_point_;

@@ -2,9 +2,9 @@
 #include "neon/families.h"
 #include "neon/indexing/indexing.h"
 #include "neon/layer_families.h"
+#include "neon/linear/lowbit_products.h"
 #include "neon/linear/online_attention.h"
 #include "neon/scan/scans.h"
-#include "neon/linear/lowbit_products.h"
 
 namespace assay::neon {
 namespace {

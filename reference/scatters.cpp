@@ -107,7 +107,8 @@ void add_scatter_ops(Catalogue& catalogue) {
       .example = "scatter_nd f32:4x5x7 s32:3x2 f32:3x7",
       .resolve = resolve_tuples,
       .oracle = tuples_oracle,
-      .benchmarks = {"scatter_nd {dtype}:2048x256 s32:1024x1 {dtype}:1024x256 reduction=add"},
+      .benchmarks = {"scatter_nd {dtype}:2048x256 s32:1024x1 {dtype}:1024x256",
+                     "scatter_nd f32:2048x256 s32:1024x1 f32:1024x256 reduction=add"},
       .draw = draw_scatter_nd,
   }));
 }

@@ -133,7 +133,9 @@ def test_heads_share_keys_and_queries(assay, sharing, query_heads):
     q, k, v = (random.uniform(-0.5, 0.5, (1, 5, n, 3)).astype(F32) for n in (query_heads, 2, 4))
     gates = np.zeros((5, 1), F32), np.ones(5, F32), np.zeros((3, 3), F32)
     shared = [0, 0, 1, 1] if sharing == "grouped" else [0, 1, 0, 1]
-    readers = [(i, i // 2) for i in range(8)] if query_heads == 8 else zip(shared, range(4))
+    readers = (
+        [(i, i // 2) for i in range(8)] if query_heads == 8 else [(shared[i], i) for i in range(4)]
+    )
     heads = [
         delta_head(q[0, :, query], k[0, :, shared[head]], v[0, :, head], *gates, chunk=5)
         for query, head in readers
@@ -208,10 +210,11 @@ def test_a_selective_scan_that_loses_a_token_or_its_state_fails(assay, sizes):
 
 def test_rounds_state_admits_a_narrow_state_and_hides_no_fault(assay):
     tokens, keys, gates = "f16:1x500x4x4", "f16:1x500x1x32", "f16:1x500x4"
+    delta = f"gated_delta {keys} {keys} {tokens} {gates} {gates} f16:1x4x32x4 fill=uniform"
+    ssm = f"ssm_scan {tokens} {gates} f16:4 {keys} {keys} f16:1x4x4x32 fill=uniform"
     command = [
         *("validate", "--plugin", assay.plugin("narrow_states"), "--shrink", 0, "--suggest", 0),
-        *("--case", f"gated_delta {keys} {keys} {tokens} {gates} {gates} f16:1x4x32x4 fill=uniform"),
-        *("--case", f"ssm_scan {tokens} {gates} f16:4 {keys} {keys} f16:1x4x4x32 fill=uniform"),
+        *("--case", delta, "--case", ssm),
     ]
 
     def passing(*more):

@@ -83,7 +83,11 @@ struct Specials {
 class Attention {
  public:
   explicit Attention(const Call& call)
-      : call_(call), queries_(call), k_(call.inputs[1]), v_(call.inputs[2]), skips_hidden_(is_masked_attention(call.params)) {}
+      : call_(call),
+        queries_(call),
+        k_(call.inputs[1]),
+        v_(call.inputs[2]),
+        skips_hidden_(is_masked_attention(call.params)) {}
 
   Bounded operator()(size_t, int64_t index) {
     const AttentionSizes& sizes = queries_.sizes;

@@ -1,5 +1,6 @@
 #include <assay/schema.h>
 
+#include <utility>
 #include <vector>
 
 #include "framework/support/text.h"
@@ -76,7 +77,7 @@ Sums group_sums(const Signature& signature) {
   Sums sums = square_sums(rows);
   sums.fill = [=, fill_whole_rows = sums.fill](std::span<Tensor> inputs, const Turn& turn) {
     fill_whole_rows(inputs, turn);
-    const Tensor by_row = inputs[0];
+    const Tensor by_row = std::exchange(inputs[0], Tensor(inputs[0].type()));
     for (int64_t i = 0; i < by_row.size(); ++i) {
       inputs[0].set_integer(layout.index(rows.row_of(i), rows.position_of(i)), by_row.integer(i));
     }

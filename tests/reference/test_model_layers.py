@@ -28,7 +28,9 @@ class Goldens:
         return f"{self.files}.npy"
 
     def add(self, op, inputs, outputs, params=""):
-        words = [f"{DTYPES[a.dtype.name]}:{'x'.join(map(str, a.shape))}={self.file(a)}" for a in inputs]
+        words = [
+            f"{DTYPES[a.dtype.name]}:{'x'.join(map(str, a.shape))}={self.file(a)}" for a in inputs
+        ]
         words += [f"expect={self.file(a if a.dtype == bool else F32(a))}" for a in outputs]
         self.lines.append(f"{op} {' '.join(words)} {params}")
 
@@ -72,7 +74,9 @@ def true_angles(positions=POSITIONS, base=1e4, pairs=64):
 @pytest.mark.parametrize("pairing", ["halves", "adjacent"])
 def test_rope_is_a_complex_product(goldens, pairing):
     def add(inputs, by, params="", op="rope"):
-        goldens.add(op, [HEADS, *inputs], [turned(HEADS, by, pairing)], f"pairing={pairing} {params}")
+        goldens.add(
+            op, [HEADS, *inputs], [turned(HEADS, by, pairing)], f"pairing={pairing} {params}"
+        )
 
     add([POSITIONS], rotations(true_angles()))
     add([np.int64(POSITIONS[1:])], rotations(true_angles(POSITIONS[1:])))
@@ -109,7 +113,7 @@ def test_rope_allows_the_usual_ways_to_an_angle_in_f32(goldens, base):
 
 def test_rope_rejects_wrong_angles_and_pairs(goldens):
     frequencies = 1e4 ** -(PAIRS / 64)
-    only_the_latest = POSITIONS == POSITIONS.max()
+    only_the_latest = POSITIONS.max() == POSITIONS
     for angles in (
         -true_angles(),
         true_angles(POSITIONS + only_the_latest),

@@ -177,7 +177,7 @@ std::string inputs_text(const Comparison& comparison, const Shape& shape, int64_
   std::vector<std::string> parts;
   for (size_t i = 0; i < comparison.inputs.size(); ++i) {
     const Tensor& input = comparison.inputs[i];
-    if (!broadcasts_to(input.shape(), shape)) return "";
+    if (is_block(input.dtype()) || !broadcasts_to(input.shape(), shape)) return "";
     const OutputElement element = element_at(input, broadcast_view(input.shape(), shape)(index));
     const std::string value = is_float(input.dtype())
                                   ? fmt::to_string(static_cast<float>(element.stored))

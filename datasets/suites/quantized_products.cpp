@@ -146,6 +146,11 @@ void add_nbits(Suite& suite) {
   suite.add(std::string(nbits) + " fill={fill}",
             with_groups(floats() * widths * usual * sizes({"4x128x8"}) * axis("rest", {""}) *
                         fills({"uniform", "extremes"})));
+  // Zero points with fractions; one scale for a row; and blocks with bf16 scales.
+  suite.add(
+      "matmul_nbits f32:5x128 u4:9x128 {rest} fill={fill}",
+      axis("rest", {"f32:9x4 f32:9x4", "f32:9x1 u4:0 f32:9 block=128", "bf16:9x4 u4:0 f32:9"}) *
+          fills({"uniform", "positive", "extremes"}));
   suite.add("matmul_nbits {line} fill=uniform",
             axis("line", {"f32:2x3x64 u4:5x64 f32:5x2", "f32:3x192 u4:8x192 bf16:8x2 block=96",
                           "f32:1x64 u4:8x64 f16:8x2", "f32:0x32 u4:3x32 f32:3x1",
@@ -168,6 +173,9 @@ void add_experts(Suite& suite) {
                                             (usual + rare) * axis("k", {96}) * axis("n", {8}) +
                                         f32() * axis("w", {"f16", "bf16", "f8e4m3"}) * usual *
                                             axis("k", {37}) * axis("n", {5}));
+  // Rows that fill the panels of repacked weights, and more experts than a byte counts.
+  suite.add("expert_matmul f32:5x256 {w}:3x16x256 s32:5x2 fill=uniform", formats());
+  suite.add("expert_matmul f32:3x32 {w}:384x2x32 s32:3x8 fill=uniform", axis("w", {"q4_0", "f32"}));
   suite.add("expert_matmul f32:9x256 {w}:4x8x256 s32:9x2", axis("w", {"q4_0", "f32"}));
   suite.add("expert_matmul f32:1x4096 {w}:3x4x4096 s32:1x2 fill={fill}",
             axis("w", {"q4_0", "q4_k", "mxfp4", "f16"}) * fills({"uniform", "exact"}));

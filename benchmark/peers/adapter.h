@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <assay/plugin.hpp>
+#include <climits>
 #include <cmath>
 
 namespace assay::peers {
@@ -19,8 +20,13 @@ inline constexpr uint32_t f16 = dtypes(ASSAY_F16);
 inline constexpr uint32_t bf16 = dtypes(ASSAY_BF16);
 inline constexpr uint32_t q8 = dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
 
-inline void require_elements(const Call& call) {
-  for (int i = 0; i < call.input_count(); ++i) require(call.input(i).size() > 0, "an empty input");
+inline constexpr int no_optional_input = INT_MAX;
+
+// The inputs from `first_optional` on may be empty, which leaves them out.
+inline void require_elements(const Call& call, int first_optional = no_optional_input) {
+  for (int i = 0; i < std::min(call.input_count(), first_optional); ++i) {
+    require(call.input(i).size() > 0, "an empty input");
+  }
   require(call.output().size() > 0, "an empty output");
 }
 
@@ -88,6 +94,11 @@ void add_by_kind(Plugin& plugin, const std::string& op, uint32_t mask, Describe 
       return prepare(call);
     });
   }
+}
+
+// An optional input that precedes a given one is left out by being empty.
+inline bool has_input(const Call& call, int index) {
+  return index < call.input_count() && call.input(index).size() > 0;
 }
 
 // Real bounds on an output.

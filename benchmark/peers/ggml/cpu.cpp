@@ -1,6 +1,7 @@
 #include "cpu.h"
 
 #include <dlfcn.h>
+#include <ggml-cpp.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -45,6 +46,19 @@ Function cpu_function(const char* name) {
   return reinterpret_cast<Function>(ggml_backend_reg_get_proc_address(registration(), name));
 }
 
+// ggml can be asked only whether it supports a product with weights that are in such a buffer.
+bool multiplies_from(ggml_backend_buffer_type_t buffer_type, ggml_type type, int64_t rows) {
+  constexpr size_t nodes = 3;
+  const ggml_context_ptr context(
+      ggml_init({.mem_size = nodes * ggml_tensor_overhead(), .no_alloc = true}));
+  const ggml_backend_buffer_ptr empty(ggml_backend_buft_alloc_buffer(buffer_type, 0));
+  const int64_t depth = ggml_blck_size(type);
+  ggml_tensor* w = ggml_new_tensor_2d(context.get(), type, depth, rows);
+  ggml_tensor* x = ggml_new_tensor_2d(context.get(), GGML_TYPE_F32, depth, 1);
+  w->buffer = empty.get();
+  return ggml_backend_supports_op(cpu(), ggml_mul_mat(context.get(), w, x));
+}
+
 }  // namespace
 
 ggml_backend_t cpu() {
@@ -65,6 +79,17 @@ bool cpu_has(std::string_view feature) {
     if (each->name == feature) return true;
   }
   return false;
+}
+
+ggml_backend_buffer_type_t repacking_buffer(ggml_type type, int64_t rows) {
+  if (load_cpu() == nullptr) return nullptr;
+  const auto extra_buffers =
+      cpu_function<ggml_backend_dev_get_extra_bufts_t>("ggml_backend_dev_get_extra_bufts");
+  for (auto* each = extra_buffers(ggml_backend_get_device(cpu())); *each != nullptr; ++each) {
+    const bool repacks = std::string_view(ggml_backend_buft_name(*each)) == "CPU_REPACK";
+    if (repacks && multiplies_from(*each, type, rows)) return *each;
+  }
+  return nullptr;
 }
 
 }  // namespace assay::peers::ggml

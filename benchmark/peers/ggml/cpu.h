@@ -12,5 +12,8 @@ ggml_backend_t cpu();
 void use_threads(int threads);
 // Whether the build has a feature, by ggml's name for it.
 bool cpu_has(std::string_view feature);
+// The buffer that interleaves rows of weights for this core, or null if it has no such layout for
+// a matrix of that type and number of rows.
+ggml_backend_buffer_type_t repacking_buffer(ggml_type type, int64_t rows);
 
 }  // namespace assay::peers::ggml

@@ -61,6 +61,29 @@ plugin::Description table_needs(const std::string& /*op*/, uint32_t kind) {
   return {.contract = kind == f32 ? "ulp=16384 abs=1.2e-4" : ""};
 }
 
+ggml_glu_op gate_of(const Call& call) {
+  const std::string_view activation = call.word("activation");
+  if (activation == "silu") return GGML_GLU_OP_SWIGLU;
+  if (activation == "gelu") return GGML_GLU_OP_GEGLU_ERF;
+  require(activation == "relu", "this activation");
+  return GGML_GLU_OP_REGLU;
+}
+
+Graph gated_activation(const Call& call) {
+  require_uniform(call, f32);
+  const auto alpha = static_cast<float>(call.real("alpha"));
+  const auto limit = static_cast<float>(call.real("limit"));
+  const Shape rows = last_axis_as_rows(call.output());
+  Graph graph(call);
+  Node gate = graph.input(0, rows);
+  Node up = graph.input(1, rows);
+  if (call.word("activation") == "silu" && call.real("shift") == 1) {
+    return graph.finish(ggml_swiglu_oai(graph.context(), gate, up, alpha, limit));
+  }
+  require(alpha == 1 && std::isinf(limit) && call.real("shift") == 0, "alpha, limit or shift");
+  return graph.finish(ggml_glu_split(graph.context(), gate, up, gate_of(call)));
+}
+
 Graph cast(const Call& call) {
   const Tensor y = call.output();
   require((dtypes(y.dtype()) & floats) != 0, "the output's dtype");
@@ -90,6 +113,7 @@ void add_elementwise(Plugin& plugin) {
     add_kernel(plugin, op, floats, [=](const Call& call) { return unary(call, operation); });
   }
   add_kernel(plugin, "elu", floats, elu);
+  add_kernel(plugin, "gated_activation", f32, gated_activation);
   add_kernel(plugin, "cast", floats, cast);
   add_kernel(plugin, "silu", f32 | f16, [](const Call& call) { return unary(call, ggml_silu); });
   add_kernel(plugin, "gelu", f32 | f16, gelu_by_erf);

@@ -24,6 +24,8 @@ Shape rows_of(const Tensor& tensor, int first) {
 }
 
 ggml_type type_of(const Tensor& tensor) {
+  const auto* format = std::ranges::find(block_formats, tensor.dtype(), &BlockFormat::dtype);
+  if (format != std::end(block_formats)) return format->type;
   switch (tensor.dtype()) {
     case ASSAY_F32:
       return GGML_TYPE_F32;
@@ -38,8 +40,8 @@ ggml_type type_of(const Tensor& tensor) {
   }
 }
 
-Graph::Graph(const Call& call) : call_(call) {
-  require_elements(call);
+Graph::Graph(const Call& call, int first_optional) : call_(call) {
+  require_elements(call, first_optional);
   use_threads(std::max(1, call.threads()));
   const size_t bytes =
       most_nodes * ggml_tensor_overhead() + ggml_graph_overhead_custom(most_nodes, false);
@@ -90,12 +92,23 @@ Graph Graph::finish(Node result) {
   return std::move(*this);
 }
 
-void Graph::allocate(Node result) {
+Graph Graph::finish_with_state(Node result, Node state) {
+  require(call_.output(1).size() > 0, "an empty state");
+  result = ggml_cont(context(), result);
+  state = ggml_cont(context(), state);
+  bindings_.push_back({the_output, result});
+  bindings_.push_back({the_new_state, state});
+  allocate(result, state);
+  return std::move(*this);
+}
+
+void Graph::allocate(Node result, Node state) {
   if (ggml_nelements(result) != call_.output().size()) {
     throw std::logic_error("the graph's result has another size than the output");
   }
   graph_ = ggml_new_graph_custom(context(), most_nodes, false);
   ggml_build_forward_expand(graph_, result);
+  if (state != nullptr) ggml_build_forward_expand(graph_, state);
   for (int i = 0; i < ggml_graph_n_nodes(graph_); ++i) {
     require(ggml_backend_supports_op(cpu(), ggml_graph_node(graph_, i)), "ggml refuses an op");
   }
@@ -106,6 +119,7 @@ void Graph::allocate(Node result) {
 }
 
 Tensor Graph::tensor_of(const Call& call, const Binding& binding) {
+  if (binding.index == the_new_state) return call.output(1);
   return binding.index == the_output ? call.output() : call.input(binding.index);
 }
 

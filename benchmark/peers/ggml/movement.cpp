@@ -11,13 +11,29 @@ int axis_of(const Tensor& tensor, int64_t axis) {
 
 Graph gather(const Call& call) {
   require(call.input(1).dtype() == ASSAY_S32, "the indices' dtype");
-  require(call.output().dtype() == call.input(0).dtype(), "mixed dtypes");
+  require(is_float(call.output()), "the output's dtype");
   const Around around(call.input(0), call.integers("axis"));
   require(around.outer == 1, "an axis other than the first");
   Graph graph(call);
   Node table = graph.input(0, {around.inner, around.length, 1, 1});
   Node indices = graph.input(1, {call.input(1).size(), 1, 1, 1});
   return graph.finish(ggml_get_rows(graph.context(), table, indices));
+}
+
+Graph dequantize(const Call& call) {
+  require(is_float(call.output()), "the output's dtype");
+  const Tensor x = call.input(0);
+  Graph graph(call);
+  return graph.finish(graph.as_type(graph.input(0, rows_of(x, x.rank() - 1)), GGML_TYPE_F32));
+}
+
+template <typename Prepare>
+void add_for_blocks(Plugin& plugin, const std::string& op, Prepare prepare) {
+  plugin::Description description = needs(op, f32);
+  description.name = op + "_blocks";
+  description.op = op;
+  for (const BlockFormat& format : block_formats) description.dtypes |= dtypes(format.dtype);
+  plugin.add(std::move(description), prepare);
 }
 
 Graph transpose(const Call& call) {
@@ -52,6 +68,8 @@ Graph concat(const Call& call) {
 
 void add_movement(Plugin& plugin) {
   add_kernel(plugin, "gather", floats, gather);
+  add_for_blocks(plugin, "gather", gather);
+  add_for_blocks(plugin, "dequantize", dequantize);
   add_kernel(plugin, "transpose", floats, transpose);
   add_kernel(plugin, "tile", floats, tile);
   add_kernel(plugin, "concat", floats, concat);

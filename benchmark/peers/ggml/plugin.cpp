@@ -9,7 +9,7 @@ std::string contract_for(const std::string& op, uint32_t kind) {
   if (kind != f16) return {};
   // Attention sums f16 values in f16 on any core, and the products do where the core can.
   const bool is_product = is_one_of(op, {"matmul", "fully_connected", "conv2d"});
-  if (op == "attention" || (is_product && cpu_has("FP16_VA"))) return "accumulator=f16";
+  if (op.ends_with("attention") || (is_product && cpu_has("FP16_VA"))) return "accumulator=f16";
   return {};
 }
 
@@ -19,7 +19,7 @@ plugin::Description needs(const std::string& op, uint32_t kind) {
   uint32_t traits = 0;
   // These clamp or compare in a way that loses a NaN, or start from a finite extreme.
   if (is_one_of(op, {"relu", "clamp", "leaky_relu", "max_pool2d", "arg_max", "l2_normalize",
-                     "fully_connected", "conv2d", "depthwise_conv2d"})) {
+                     "fully_connected", "conv2d", "depthwise_conv2d", "gated_activation"})) {
     traits |= ASSAY_FINITE_ONLY;
   }
   return {.traits = traits, .contract = contract_for(op, kind)};
@@ -32,6 +32,9 @@ const AssayPlugin* assay_plugin() {
   static assay::plugin::Plugin plugin(PEER_NAME);
   static const AssayPlugin* const described = [] {
     add_products(plugin);
+    add_weighted_products(plugin);
+    add_attention(plugin);
+    add_sequences(plugin);
     add_images(plugin);
     add_elementwise(plugin);
     add_rows(plugin);

@@ -1,4 +1,4 @@
-// fully_connected, matmul and attention. ggml multiplies rows by rows, and its results are f32.
+// fully_connected and matmul. ggml multiplies rows by rows, and its results are f32.
 #include "graph.h"
 
 namespace assay::peers::ggml {
@@ -40,34 +40,11 @@ Graph matmul(const Call& call) {
   return graph.finish(ggml_mul_mat(graph.context(), b, a));
 }
 
-// What is added to the scores, so that query t sees keys 0 to t.
-Node causal_mask(Graph& graph, int64_t queries, int64_t keys) {
-  std::vector<ggml_fp16_t> mask(queries * keys, ggml_fp32_to_fp16(-INFINITY));
-  for (int64_t query = 0; query < queries; ++query) {
-    std::fill_n(&mask[query * keys], std::min(query + 1, keys), ggml_fp32_to_fp16(0));
-  }
-  return graph.constant(GGML_TYPE_F16, {keys, queries, 1, 1}, mask.data());
-}
-
-ReorderedGraph attention(const Call& call) {
-  require_uniform(call, floats);
-  ReorderedGraph graph(call);
-  Node q = graph.as_type(graph.input(0), GGML_TYPE_F32);
-  Node k = graph.input(1);
-  Node mask = call.flag("causal") ? causal_mask(graph, q->ne[1], k->ne[1]) : nullptr;
-  Node y = ggml_flash_attn_ext(graph.context(), q, k, graph.input(2), mask,
-                               static_cast<float>(call.real("scale")), /*max_bias=*/0,
-                               /*logit_softcap=*/0);
-  constexpr Order heads_within_tokens{0, 2, 1, 3};
-  return graph.finish(y, heads_within_tokens);
-}
-
 }  // namespace
 
 void add_products(Plugin& plugin) {
   add_kernel(plugin, "fully_connected", floats, fully_connected);
   add_kernel(plugin, "matmul", floats, matmul);
-  add_kernel(plugin, "attention", floats, attention);
 }
 
 }  // namespace assay::peers::ggml

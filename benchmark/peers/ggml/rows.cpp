@@ -20,6 +20,28 @@ Graph softmax(const Call& call) {
                                         static_cast<float>(call.real("beta")), /*max_bias=*/0));
 }
 
+Graph masked_softmax(const Call& call) {
+  const Tensor x = call.input(0);
+  require(call.output().dtype() == ASSAY_F32, "the output's dtype");
+  require((dtypes(call.input(1).dtype()) & (f32 | f16)) != 0, "the mask's dtype");
+  require(call.integer("axis") == x.rank() - 1, "an axis other than the last");
+  Graph graph(call);
+  Node logits = graph.input(0);
+  Node mask = graph.input(1);
+  if (mask->ne[0] != logits->ne[0] || mask->ne[1] != logits->ne[1]) {  // ggml broadcasts matrices
+    mask = ggml_repeat(graph.context(), mask, logits);
+  }
+  return graph.finish(ggml_soft_max_ext(graph.context(), logits, mask,
+                                        static_cast<float>(call.real("beta")), /*max_bias=*/0));
+}
+
+Graph cumsum(const Call& call) {
+  require_uniform(call, f32);
+  require(!call.flag("exclusive") && !call.flag("reverse"), "exclusive or reverse");
+  Graph graph(call);
+  return graph.finish(ggml_cumsum(graph.context(), rows_along(graph, call, "axis")));
+}
+
 Graph norm(const Call& call) {
   require_uniform(call, f32);
   const Shape rows = rows_of(call.input(0), static_cast<int>(call.integer("axis")));
@@ -59,6 +81,8 @@ Graph arg_max(const Call& call) {
 
 void add_rows(Plugin& plugin) {
   add_kernel(plugin, "softmax", f32, softmax);
+  add_kernel(plugin, "masked_softmax", f32, masked_softmax);
+  add_kernel(plugin, "cumsum", f32, cumsum);
   add_kernel(plugin, "layer_norm", f32, norm);
   add_kernel(plugin, "rms_norm", f32, norm);
   add_kernel(plugin, "l2_normalize", f32, l2_normalize);

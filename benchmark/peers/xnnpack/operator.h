@@ -11,6 +11,7 @@
 namespace assay::peers::xnnpack {
 
 void add_layers(Plugin& plugin);
+void add_quantized_weights(Plugin& plugin);
 void add_pooling(Plugin& plugin);
 void add_elementwise(Plugin& plugin);
 void add_movement(Plugin& plugin);

@@ -88,6 +88,13 @@ assay_plugin(score_contracts ${CMAKE_CURRENT_BINARY_DIR}/plugins/score_contracts
 assay_expose_folder(score_contracts PRIVATE)
 target_compile_options(score_contracts PRIVATE -O2 -ffp-contract=off)
 
+# Those of score/test_language.py.
+file(GLOB score_language_sources CONFIGURE_DEPENDS score/language/*.cpp)
+assay_plugin(score_language ${CMAKE_CURRENT_BINARY_DIR}/plugins/score_language
+  score/score.cpp ${score_language_sources})
+assay_expose_folder(score_language PRIVATE)
+target_compile_options(score_language PRIVATE -O2 -ffp-contract=off)
+
 # Those of fast_paths/, which are timed too.
 file(GLOB_RECURSE fast_path_sources CONFIGURE_DEPENDS fast_paths/*.cpp)
 assay_plugin(fast_paths ${CMAKE_CURRENT_BINARY_DIR}/plugins/fast_paths

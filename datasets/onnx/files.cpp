@@ -228,6 +228,8 @@ Model convert(const proto::ModelProto& source, const Converter& converter) {
   // The first versions of the format had no opsets.
   if (model.opsets.empty() && source.ir_version() >= 3) refuse("is damaged: it names no opset");
   if (model.opsets.empty()) model.opsets[""] = 1;
+  // ONNX Runtime does not ask that its own domain be named.
+  model.opsets.emplace("com.microsoft", 1);
   // Overloads share a name, so calls to them are left as unknown ops.
   std::set<std::string> seen;
   for (const auto& function : source.functions()) {

@@ -32,6 +32,17 @@ std::vector<Value> attention_outputs(Step& step) {
   return outputs;
 }
 
+// Older releases of the library count the frames of a one-sided transform wrongly.
+Value short_time_transform(Step& step) {
+  const Integers hop = step.input_integers(1);
+  const Integers frame = step.has_input(2) ? step.shape(2) : step.input_integers(3);
+  if (step.rank(0) < 2 || hop.size() != 1 || frame.size() != 1 || hop[0] < 1 || frame[0] < 1)
+    return {};
+  const Shape& signal = step.shape(0);
+  const int64_t bins = step.integer("onesided", 1) != 0 ? frame[0] / 2 + 1 : frame[0];
+  return {step.input(0).element, Shape{signal[0], (signal[1] - frame[0]) / hop[0] + 1, bins, 2}};
+}
+
 // Gives the node the name of an older op whose outputs have the same shapes.
 void restate(Step& step) {
   std::string& op = step.node.op;
@@ -75,6 +86,7 @@ std::vector<Value> infer_standard(Step& step) {
         static_cast<Element>(step.integer("output_dtype", static_cast<int>(Element::u8)));
     return {{step.has_input(2) ? step.input(2).element : stated, step.shape(0)}};
   }
+  if (op == "STFT") return {short_time_transform(step)};
   if (op == "Attention") return attention_outputs(step);
   if ((op == "Resize" || op == "Upsample") &&
       step.word("coordinate_transformation_mode", "") != "tf_crop_and_resize") {

@@ -1,7 +1,7 @@
 // Standard ops whose definitions are a few of assay's, one after another.
 #include <utility>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 
 namespace assay::onnx {
 namespace {

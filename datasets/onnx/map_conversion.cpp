@@ -1,8 +1,9 @@
 // Casts, and quantizing and dequantizing.
 #include <algorithm>
+#include <array>
 #include <span>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 #include "datasets/onnx/products.h"
 
 namespace assay::onnx {
@@ -71,7 +72,7 @@ struct Scaled {
     }
     x = x.reshaped(shape);
     scales = scales.reshaped(of_scales);
-    if (zero_points) zero_points = zero_points->reshaped(of_scales);
+    if (zero_points && zero_points->type.rank() > 0) zero_points = zero_points->reshaped(of_scales);
   }
 };
 
@@ -172,11 +173,28 @@ Scaled quantized_table(Step& step) {
   Shape shape = step.shape(0);
   shape.back() *= 8 / bits;
   table.x = unpacked(step, 0, bits, shape);
-  const auto middle = [&](int64_t) { return static_cast<double>(1 << (bits - 1)); };
-  table.zero_points = step.has_input(3)
-                          ? unpacked(step, 3, bits, step.shape(2))
-                          : computed_operand(step, {table.x.type.dtype, step.shape(2)}, middle);
+  table.zero_points = step.has_input(3) ? unpacked(step, 3, bits, step.shape(2))
+                                        : scalar_operand(DType::f32, 1 << (bits - 1));
   return table;
+}
+
+// gather takes no packed integers. Rows of them are bytes, unless they end inside one.
+Operand add_gather(Chain& chain, const Operand& x, const Operand& indices, int axis) {
+  const auto gathered = [&](const Operand& table) {
+    return chain.add({"gather", {table, indices}, fmt::format("axis={}", axis)});
+  };
+  const DType dtype = x.type.dtype;
+  if (!is_packed(dtype)) return gathered(x);
+  const int64_t length = x.type.shape.back();
+  const int64_t per_byte = 8 / element_bits(dtype);
+  if (axis == x.type.rank() - 1 || length % per_byte != 0) return gathered(x.converted(DType::s8));
+  const auto as_rows_of = [](Operand rows, DType element, int64_t count) {
+    rows.type.dtype = element;
+    rows.type.shape.back() = count;
+    if (rows.elements) rows.elements = tensor_of(rows.type, rows.elements->bytes());
+    return rows;
+  };
+  return as_rows_of(gathered(as_rows_of(x, DType::u8, length / per_byte)), dtype, length);
 }
 
 Layers gather_block_quantized(Step& step) {
@@ -186,11 +204,13 @@ Layers gather_block_quantized(Step& step) {
   const int64_t block = step.integer("block_size", 128);
   if (axis == block_axis || block < 1) decline("gathering within blocks has no counterpart");
   Chain chain(step);
-  const auto gathered = [&](const Operand& x) {
-    return chain.add({"gather", {x, operand(step, 1)}, fmt::format("axis={}", axis)});
-  };
-  Scaled rows{gathered(table.x), gathered(table.scales)};
-  if (table.zero_points) rows.zero_points = gathered(*table.zero_points);
+  const Operand indices = operand(step, 1);
+  if (step.rank(2) != step.rank(0) || (step.has_input(3) && step.rank(3) != step.rank(0))) {
+    decline("its table and its scales differ in rank");
+  }
+  Scaled rows{add_gather(chain, table.x, indices, axis),
+              add_gather(chain, table.scales, indices, axis), table.zero_points};
+  if (step.has_input(3)) rows.zero_points = add_gather(chain, *table.zero_points, indices, axis);
   const Shape shape = rows.x.type.shape;
   rows.line_up(block_axis > axis ? block_axis + step.rank(1) - 1 : block_axis, block);
   add_dequantizing(chain, rows, table.scales.type.dtype);
@@ -198,14 +218,24 @@ Layers gather_block_quantized(Step& step) {
 }
 
 // For scales and zero points that are known only when the model runs. No timing depends on them.
-constexpr double typical_scale = 0.05;
+constexpr std::array typical_scales{0.05, 0.04, 0.03, 0.06};
+// More do not fit in a case line.
+constexpr int64_t most_listed_scales = 4096;
+constexpr int64_t most_channels = 1 << 24;
 
 std::vector<double> scales_of(const Step& step, const QuantizationInputs& inputs) {
   if (!inputs.scale) return {1.0};
-  if (step.input(*inputs.scale).elements) return step.input_reals(*inputs.scale);
-  if (element_count(step.shape(*inputs.scale)) == 1) return {typical_scale};
-  if (element_count(step.shape(*inputs.scale)) > INT32_MAX >> 8) decline("it has too many scales");
-  return std::vector(element_count(step.shape(*inputs.scale)), typical_scale);
+  const int64_t count = element_count(step.shape(*inputs.scale));
+  const bool is_test = step.input(0).elements != nullptr;
+  if (is_test || (step.input(*inputs.scale).elements && count <= most_listed_scales)) {
+    return step.input_reals(*inputs.scale);
+  }
+  if (count > most_channels) decline("it has too many scales");
+  std::vector<double> scales(count);
+  for (size_t channel = 0; channel < scales.size(); ++channel) {
+    scales[channel] = typical_scales[channel % typical_scales.size()];
+  }
+  return scales;
 }
 
 Integers zero_points_of(const Step& step, const QuantizationInputs& inputs, DType codes) {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <span>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 
 namespace assay::onnx {
 namespace {

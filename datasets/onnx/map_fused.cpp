@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 #include "datasets/onnx/products.h"
 
 namespace assay::onnx {

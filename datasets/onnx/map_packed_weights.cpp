@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 #include "datasets/onnx/products.h"
 
 namespace assay::onnx {

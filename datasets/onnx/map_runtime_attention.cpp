@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 #include "datasets/onnx/products.h"
 
 namespace assay::onnx {
@@ -159,7 +159,7 @@ Layers quantized_attention(Step& step) {
   const Operand bias = operand(step, 2);
   Layer projection =
       rows_by_weights("fully_connected", quantized(step, 0, {.scale = 3, .zero_point = 6}),
-                      transposed(quantized(step, 1, {.scale = 4, .zero_point = 7})));
+                      transposed(quantized_weights(step, 1, {.scale = 4, .zero_point = 7})));
   projection.out = {bias.type.dtype};
   Chain chain(step);
   const Operand projections = chain.add({"add", {chain.add(std::move(projection)), bias}});

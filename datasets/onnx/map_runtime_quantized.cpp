@@ -1,7 +1,7 @@
 // ONNX Runtime's ops on 8-bit tensors.
 #include <utility>
 
-#include "datasets/onnx/more_mappings.h"
+#include "datasets/onnx/chained_mappings.h"
 #include "datasets/onnx/products.h"
 
 namespace assay::onnx {
@@ -63,9 +63,9 @@ Layers quantized_gemm(Step& step) {
 }
 
 Layers integer_matmul_to_float(Step& step) {
-  Layer layer =
-      numpy_product(quantized(step, 0, {.scale = 2, .zero_point = 4}),
-                    quantized(step, 1, {.scale = 3, .zero_point = 5}), step.input(1).constant);
+  Layer layer = numpy_product(quantized(step, 0, {.scale = 2, .zero_point = 4}),
+                              quantized_weights(step, 1, {.scale = 3, .zero_point = 5}),
+                              step.input(1).constant);
   layer.out = {operand(step, 2).type.dtype};
   Chain chain(step);
   const Operand y = chain.add(std::move(layer));
@@ -89,8 +89,9 @@ Operand as_if_quantized(const Step& step, const Operand& x) {
 // expected output has them.
 Layers dynamic_matmul(Step& step) {
   if (step.rank(1) != 2) decline("B is not a matrix");
-  Layer layer = rows_by_weights("fully_connected", as_if_quantized(step, operand(step, 0)),
-                                transposed(quantized(step, 1, {.scale = 2, .zero_point = 3})));
+  Layer layer =
+      rows_by_weights("fully_connected", as_if_quantized(step, operand(step, 0)),
+                      transposed(quantized_weights(step, 1, {.scale = 2, .zero_point = 3})));
   if (step.has_input(4)) add_bias(layer, operand(step, 4));
   return {layer};
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "datasets/onnx/chained_mappings.h"
 #include "datasets/onnx/map_layers.h"
-#include "datasets/onnx/more_mappings.h"
 #include "datasets/onnx/scan_mappings.h"
 #include "framework/op/indexing.h"
 
@@ -113,6 +113,7 @@ Mapper::Mapper(LineContext context) : context_(std::move(context)) {
   add_packed_weight_mappings(mappings_);
   add_runtime_attention_mappings(mappings_);
   add_expert_mappings(mappings_);
+  add_einsum_mapping(mappings_);
   add_composite_mappings(mappings_);
   add_fused_mappings(mappings_);
   add_runtime_quantized_mappings(mappings_);
@@ -122,6 +123,9 @@ std::vector<Mapped> Mapper::map(Step step) const {
   const auto mapping = mappings_.find(qualified_name(step.node.domain, step.node.op));
   if (mapping == mappings_.end()) {
     if (step.node.op == "Shape") step.shape(0);  // which is why it is no constant
+    if (is_one_of(step.node.op, {"Range", "ConstantOfShape"})) {
+      decline("it depends on values that are not constant");
+    }
     decline("no op corresponds to it");
   }
   if (step.opset < 1 || step.opset > newest_opset) {

@@ -64,6 +64,15 @@ Layer numpy_product(Operand a, Operand b, bool b_is_constant) {
   return {"matmul", {a, b}, "", {{.reshape = without_added_axes}}};
 }
 
+Operand quantized_weights(const Step& step, size_t index, const QuantizationInputs& inputs) {
+  const size_t scale = inputs.scale.value();
+  if (step.input(0).elements || element_count(step.shape(scale)) == 1)
+    return quantized(step, index, inputs);
+  Step without_scales = step;
+  without_scales.inputs[scale]->elements = nullptr;
+  return quantized(without_scales, index, inputs);
+}
+
 Operand add_gemm(Chain& chain, Step& step) {
   step.ignore({"broadcast"});
   const double alpha = step.real("alpha", 1);

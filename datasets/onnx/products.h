@@ -22,6 +22,9 @@ void add_bias(Layer& layer, const Operand& bias);
 // Adds the layers of a Gemm, and gives its result.
 Operand add_gemm(Chain& chain, Step& step);
 
+// As `quantized`, for the weights of a product with a float result. In a model their scales for
+// each channel are typical ones, so that layers of one shape share a short line.
+Operand quantized_weights(const Step& step, size_t index, const QuantizationInputs& inputs);
 // The input `index`, whose bytes hold `rows` rows of integers of `bits`, as [rows, length]. Any
 // padding at the end of a row is dropped.
 Operand unpacked_rows(const Step& step, size_t index, int64_t bits, int64_t rows, int64_t length);

@@ -69,6 +69,18 @@ bool is_opaque(const Step& step) {
   return has_subgraph(step.node) || !step.node.domain.empty();
 }
 
+bool awaits_shape(const Node& node, const Scope& scope) {
+  if (is_one_of(node.op, {"Shape", "Size"})) return true;
+  bool awaits = false;
+  for (const std::string& name : node.inputs) {
+    const std::optional<Traced>& input = scope.at(name);
+    if (!input || input->value.constant) continue;
+    if (!input->awaits_shape) return false;
+    awaits = true;
+  }
+  return awaits;
+}
+
 // The branch that an If takes, if that is known.
 std::shared_ptr<const Graph> taken_branch(Step step) {
   if (step.node.op != "If" || !step.has_input(0) || !step.input(0).constant) return nullptr;
@@ -93,7 +105,8 @@ class Walker {
       std::vector<Traced> outputs = enter(node, scope, used);
       outputs.resize(node.outputs.size());
       for (size_t index = 0; index < outputs.size(); ++index) {
-        scope.sizes.settle(node.outputs[index], outputs[index].value);
+        if (!outputs[index].awaits_shape)
+          scope.sizes.settle(node.outputs[index], outputs[index].value);
         if (!node.outputs[index].empty()) scope.values[node.outputs[index]] = outputs[index];
       }
     }
@@ -148,7 +161,8 @@ class Walker {
                   [&](size_t output) { return !used.contains(node.outputs[output]); });
     std::vector<Traced> outputs;
     for (const Value& value : values) {
-      outputs.push_back({value, visits_.size() - 1, outputs.size()});
+      outputs.push_back({value, visits_.size() - 1, outputs.size(),
+                         !value.constant && awaits_shape(node, scope)});
     }
     if (is_view(step) && step.has_input(0) && !outputs.empty()) {
       outputs[0] = *scope.at(node.inputs[0]);
@@ -166,7 +180,8 @@ class Walker {
     for (size_t index = 0; index < function.body.inputs.size(); ++index) {
       const std::string& name = function.body.inputs[index].name;
       inner.values[name] = scope.at(index < given.size() ? given[index] : "");
-      if (inner.values[name]) sizes.settle(name, inner.values[name]->value);
+      std::optional<Traced>& input = inner.values[name];
+      if (input && !input->awaits_shape) sizes.settle(name, input->value);
     }
     return run(inner);
   }

@@ -30,6 +30,8 @@ struct Traced {
   Value value;
   std::optional<size_t> visit = {};
   size_t output = 0;
+  // It would be a constant if the shape of an earlier tensor were known.
+  bool awaits_shape = false;
 };
 
 struct Walk {

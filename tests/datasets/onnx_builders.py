@@ -20,7 +20,7 @@ def model_of(nodes, inputs, outputs, weights=None, opset=13, **more):
     """Inputs and outputs are ValueInfoProtos."""
     tensors = [numpy_helper.from_array(array, name) for name, array in (weights or {}).items()]
     graph = helper.make_graph(nodes, "graph", inputs, outputs, tensors)
-    opsets = [helper.make_opsetid(*pair) for pair in [("", opset), ("custom", 1), ("com.microsoft", 1)]]
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("custom", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=11, **more)
 
 

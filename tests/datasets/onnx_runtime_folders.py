@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
@@ -53,6 +54,10 @@ def write(name, nodes, feeds, weights, outputs):
     options.intra_op_num_threads = 1
     options.optimized_model_filepath = str(ROOT / name / "model.onnx")
     results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    saved = onnx.load(options.optimized_model_filepath)
+    for output, array in zip(saved.graph.output, results, strict=True):
+        output.CopyFrom(declared(output.name, array))
+    onnx.save(saved, options.optimized_model_filepath)
     for kind, arrays in [("input", feeds.values()), ("output", results)]:
         for index, array in enumerate(arrays):
             tensor = numpy_helper.from_array(array)
@@ -170,6 +175,17 @@ def fusions():
     case("conv_sum", "FusedConv", [*inputs, floats(1, 4, 4, 4)], activation="Tanh")
 
 
+def einsums():
+    for name, equation, shapes in [
+        ("scores", "bqhd, bkhd -> bhqk", [(2, 3, 4, 5), (2, 6, 4, 5)]),
+        ("mixed", "bhqk,bkhd->bqhd", [(2, 4, 3, 6), (1, 6, 4, 5)]),
+        ("ellipsis", "...ij,jk->k...i", [(2, 3, 4, 5), (5, 6)]),
+        ("outer", "i,j->ij", [(3,), (4,)]),
+    ]:
+        inputs = [floats(*shape) for shape in shapes]
+        case(f"einsum_{name}", "Einsum", inputs, domain="", equation=equation)
+
+
 def attention():
     inputs = [floats(2, 3, 8), floats(8, 24), floats(24)]
     flags = np.int32([[1, 1, 0], [0, 1, 1]])
@@ -236,5 +252,6 @@ def experts():
 packed_weights()
 eight_bits()
 fusions()
+einsums()
 attention()
 experts()

@@ -55,7 +55,8 @@ def test_an_unmapped_node_fails_only_where_support_is_required(assay, command):
     assert "50.0% of the work" in assay(command, "part.onnx", *plugin).stderr
     for part in ("part.onnx", "part.cases"):
         results = assay.results(command, part, *plugin, "--require-supported", status=1)
-        assert sorted(result["status"] for result in results) == ["fail", "pass"]
+        failed = [result["source"] for result in results if result["status"] != "pass"]
+        assert len(failed) == 1 and failed[0].startswith(f"{part}:")
 
 
 def test_a_rerun_does_not_forget_an_unmapped_node(assay):
@@ -139,6 +140,18 @@ def test_a_computed_length_is_named_where_it_arises_and_so_are_the_sizes_behind_
     assert starts(lines[2:], ["mul f32:200 f32:1 ", "tile f32:1 repeats=200 "])
     lines, _ = imported(assay, model, "--dim", "frames=200", "--dim", "tones.count=150")
     assert lines[-1].startswith("sin f32:150 ")
+
+
+def test_a_size_that_follows_from_a_lost_shape_gets_no_name(assay):
+    nodes = [
+        node("Secret", ["p"], ["s"], domain="custom"),
+        node("Shape", ["s"], ["shape"]),
+        node("Abs", ["shape"], ["target"]),
+        node("Reshape", ["p", "target"], ["y"]),
+    ]
+    model = product_then(*nodes)
+    model.graph.value_info.append(helper.make_tensor_value_info("shape", TensorProto.INT64, [2]))
+    assert not open_sizes(imported(assay, model)[1])
 
 
 def test_a_condition_picks_a_branch(assay):

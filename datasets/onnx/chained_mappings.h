@@ -1,4 +1,4 @@
-// The mappings of quantization, of ops that are several layers, and of ONNX Runtime's own ops.
+// The mappings that may give a chain of layers, ONNX Runtime's own ops among them.
 #pragma once
 
 #include "datasets/onnx/chain.h"
@@ -11,6 +11,7 @@ void add_conversion_mappings(Mappings& mappings);
 void add_packed_weight_mappings(Mappings& mappings);
 void add_runtime_attention_mappings(Mappings& mappings);
 void add_expert_mappings(Mappings& mappings);
+void add_einsum_mapping(Mappings& mappings);
 // These build on the mappings that are there already.
 void add_composite_mappings(Mappings& mappings);
 void add_fused_mappings(Mappings& mappings);

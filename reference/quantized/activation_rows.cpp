@@ -20,6 +20,11 @@ double quantity_of(double value, Quantity quantity, const SpanQuantizer& quantiz
     const bool is_in_doubt = quantity != Quantity::value && quantizer.state() == State::vanishing;
     return is_in_doubt ? 2.1 * quantizer.width() : 0;
   }
+  if (quantity == Quantity::f16_reach) {
+    const Choice code = quantizer.steps(value);
+    const double scale = std::max(quantizer.scale().high, float_format(DType::f16).min_normal);
+    return (code.low + code.high) / 2 * scale;
+  }
   const auto [low, high] = quantizer.dequantized(value);
   if (quantity == Quantity::value) return (low + high) / 2;
   if (quantity == Quantity::doubt) return (high - low) / 2;

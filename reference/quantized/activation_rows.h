@@ -16,6 +16,9 @@ class ActivationRows {
     value,
     parts,  // the magnitudes of the code and the zero point, which a kernel may sum apart
     doubt,  // how far a kernel's own value may lie from `value`
+    // The code, times a scale of at least f16's least normal value, below which the error of
+    // rounding the scale stops shrinking. It is not 0 where the scale rounds to 0.
+    f16_reach,
   };
 
   struct Summary {

@@ -28,16 +28,16 @@ double size_of_sum(std::span<const double> group, bool has_exact_scale) {
     sum += value;
     largest = std::max(largest, std::abs(value));
   }
-  if (largest == 0 || (has_exact_scale && round_to(DType::f16, sum) == sum)) return 0;
   const double min_normal = float_format(DType::f16).min_normal;
-  const double least_scale = largest / 127;
-  return std::max(std::abs(sum) * std::max(1.0, min_normal / least_scale), min_normal);
+  const bool stores_scale_exactly = has_exact_scale && largest > 127 * min_normal;
+  if (largest == 0 || (stores_scale_exactly && round_to(DType::f16, sum) == sum)) return 0;
+  return std::max(std::abs(sum), min_normal);
 }
 
 // That size for each group, in the place of its first value. Groups start where reads do.
 LineReader sizes_of_sums(const ActivationRows& x, int64_t group) {
   return [&x, group](Range rows, Range depth, std::span<double> values) {
-    x.lines(Quantity::value)(rows, depth, values);
+    x.lines(Quantity::f16_reach)(rows, depth, values);
     for (int64_t first = 0; first < std::ssize(values); first += group) {
       const std::span<double> own = values.subspan(first, group);
       const int64_t row = rows.first + first / depth.count;

@@ -66,9 +66,9 @@ def test_one_plain_line_tells_a_fault_at_4096_from_the_rule(assay, fault):
     )
 
 
-def test_a_sum_in_f16_may_have_a_scale_that_f16_holds_only_roughly(assay):
-    """Of a block this small, the scale is subnormal in f16."""
-    x = ",".join(["0.0001"] * 32)
-    line = f"fully_connected f32:1x32={x} q4_1:16x32 fill=uniform"
-    by_kernel = validated(assay, {"correct.sums_in_f16.fully_connected"}, "--case", line, status=0)
-    assert not any(result.get("vacuous") for results in by_kernel.values() for result in results)
+@pytest.mark.parametrize("value", ["1e-4", "3e-6"], ids=["subnormal", "zero"])
+def test_a_sum_in_f16_may_have_a_scale_that_f16_loses(assay, value):
+    """The second block keeps the check from being vacuous."""
+    x = ",".join([value] * 32 + ["0.01", "-0.01"] * 16)
+    line = f"fully_connected f32:1x64={x} q4_1:256x64 fill=uniform"
+    validated(assay, {"correct.sums_in_f16.fully_connected"}, "--case", line, status=0)

@@ -133,7 +133,9 @@ def eight_bits():
     case("concat", "QLinearConcat", [*y, *x, x[0], *other[1:]], axis=1)
     for last in (0, 1):
         case(f"global_{last}", "QLinearGlobalAveragePool", [*x, *y], channels_last=last)
-        case(f"pool_{last}", "QLinearAveragePool", [*x, *y], kernel_shape=[2, 2], channels_last=last)
+        case(
+            f"pool_{last}", "QLinearAveragePool", [*x, *y], kernel_shape=[2, 2], channels_last=last
+        )
     case("max_pool", "NhwcMaxPool", x[:1], kernel_shape=[2, 2])
     filters = [small_signed(2, 5, 2, 2), scales(2), np.int8([0, 0])]
     case("conv", "QLinearConv", [*x, *filters, *y], channels_last=1)
@@ -205,7 +207,9 @@ def attention():
     case("attention_8_bits", "QAttention", [*inputs, np.int32([2, 3]), np.uint8(120)], num_heads=2)
 
     inputs = [floats(2, 3, 8), floats(2, 5, 8), floats(2, 5, 12), floats(28)]
-    case("heads", "MultiHeadAttention", [*inputs, np.int32([4, 5]), floats(2, 1, 3, 5)], num_heads=2)
+    case(
+        "heads", "MultiHeadAttention", [*inputs, np.int32([4, 5]), floats(2, 1, 3, 5)], num_heads=2
+    )
     split = [inputs[0], floats(2, 2, 5, 4), floats(2, 2, 5, 4)]
     case("heads_split", "MultiHeadAttention", split, num_heads=2)
     inputs = [*floats(3, 2, 3, 8), None, None, None, *floats(2, 2, 2, 5, 4)]
@@ -244,7 +248,12 @@ def experts():
         inputs = [*routed, floats(4, 6, 8), floats(4, 6), *second]
         normalize = {"normalize_routing_weights": int(activation == "silu")}
         case(f"experts_{activation}", "MoE", inputs, k=2, activation_type=activation, **normalize)
-    gated = {"swiglu_fusion": 1, "swiglu_limit": 1.0, "activation_alpha": 1.7, "activation_beta": 1.0}
+    gated = {
+        "swiglu_fusion": 1,
+        "swiglu_limit": 1.0,
+        "activation_alpha": 1.7,
+        "activation_beta": 1.0,
+    }
     inputs = [*routed, floats(4, 12, 8), None, *second]
     case("experts_swiglu", "MoE", inputs, k=2, activation_type="swiglu", **gated)
 

@@ -21,6 +21,12 @@ install(FILES ${PROJECT_BINARY_DIR}/assay.pc DESTINATION share/pkgconfig)
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
+# For scripts/bundle.
+add_library(bare_capstone MODULE scripts/bare_capstone.c)
+set_target_properties(bare_capstone PROPERTIES PREFIX "")
+target_compile_options(bare_capstone PRIVATE -Wno-unused-parameter)
+add_dependencies(assay_product bare_capstone)
+
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The assay project")

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "datasets/fills.h"
+#include "framework/case/values_in_file.h"
 #include "validation/withholding.h"
 
 namespace assay {
@@ -74,7 +75,7 @@ InputPools::InputPools(const Case& fitted, const Contract& contract, uint64_t se
     const bool stays_new = rotates && tensor.size() >= enough_to_rotate;
     any_is_rotated = any_is_rotated || stays_new;
     const bool needs_draws = !stays_new || has_few_outputs(fitted);
-    if (needs_draws && !fitted.values[input].tensor) {
+    if (needs_draws && !is_given(fitted.values[input])) {
       drawn.push_back(input);
       pool.draws.assign(tensor.bytes().begin(), tensor.bytes().end());
     }

@@ -6,6 +6,7 @@
 #include "datasets/patterns.h"
 #include "datasets/patterns/specials.h"
 #include "framework/case/case_line.h"
+#include "framework/case/values_in_file.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -48,7 +49,8 @@ std::vector<Tensor> draw_inputs(const Case& test_case, uint64_t seed, int draw) 
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < test_case.values.size(); ++i) {
     const Values& given = test_case.values[i];
-    inputs.push_back(given.tensor ? *given.tensor : make_input(test_case, i, seed, draw));
+    inputs.push_back(is_given(given) ? read_given(given, test_case.signature.inputs[i])
+                                     : make_input(test_case, i, seed, draw));
   }
   if (fill_of(test_case) == Fill::special) quiet_dropped_nans(test_case, inputs);
   return inputs;
@@ -126,7 +128,7 @@ Quantization fit(std::vector<double> values, DType dtype) {
 DType data_dtype(const Case& test_case) {
   for (size_t i = 0; i < test_case.values.size(); ++i) {
     const DType dtype = test_case.signature.inputs[i].dtype;
-    if (!test_case.values[i].tensor && dtype != DType::boolean) return dtype;
+    if (!is_given(test_case.values[i]) && dtype != DType::boolean) return dtype;
   }
   return DType::boolean;
 }

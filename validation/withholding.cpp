@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "datasets/confinement.h"
+#include "framework/case/values_in_file.h"
 #include "framework/tensor/block_formats.h"
 
 namespace assay {
@@ -75,16 +76,24 @@ std::string outside_domain(const ValueRange& domain, const TensorType& type, con
   return "";
 }
 
+// Null if none are given, or if the contract rules none out, which saves reading them from a file.
+std::shared_ptr<const Tensor> values_to_vet(const Case& test_case, size_t input,
+                                            const Contract& contract) {
+  const bool rules_out_some = contract.finite_only || contract.symmetric_weights ||
+                              contract.domain_of(*test_case.op, input) != nullptr;
+  return rules_out_some ? given_tensor(test_case, input) : nullptr;
+}
+
 }  // namespace
 
 std::string reason_to_withhold(const Case& test_case, const Contract& contract) {
   std::string reason;
   for (size_t input = 0; input < test_case.values.size(); ++input) {
-    const Tensor* given = test_case.values[input].tensor.get();
+    const std::shared_ptr<const Tensor> given = values_to_vet(test_case, input, contract);
     if (const ValueRange* domain = contract.domain_of(*test_case.op, input)) {
       const TensorType& type = test_case.signature.inputs[input];
       const std::string outside =
-          outside_domain(given_domain(*domain, contract, type.dtype), type, given);
+          outside_domain(given_domain(*domain, contract, type.dtype), type, given.get());
       if (!outside.empty()) {
         return fmt::format("input {} {} outside the kernel's domain, {} to {}",
                            input_name(*test_case.op, input), outside, domain->low, domain->high);
@@ -108,12 +117,12 @@ std::optional<Case> moved_case(const Task& task, const Case& test_case, const Co
   if (!task.settings->may_move_values) return std::nullopt;
   std::optional<Case> moved;
   for (size_t input = 0; input < test_case.values.size(); ++input) {
-    const Tensor* given = test_case.values[input].tensor.get();
+    const std::shared_ptr<const Tensor> given = values_to_vet(test_case, input, contract);
     const ValueRange* declared = contract.domain_of(*test_case.op, input);
     if (given == nullptr || declared == nullptr) continue;
     const ValueRange domain = given_domain(*declared, contract, given->dtype());
     if (!outside_domain(domain, given->type(), nullptr).empty()) return std::nullopt;
-    if (outside_domain(domain, given->type(), given).empty()) continue;
+    if (outside_domain(domain, given->type(), given.get()).empty()) continue;
     auto inside = std::make_shared<Tensor>(*given);
     clamp_into(*inside, domain);
     if (!moved) moved = test_case;

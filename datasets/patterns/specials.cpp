@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "datasets/patterns/drawing.h"
+#include "framework/case/values_in_file.h"
 #include "framework/op/indexing.h"
 
 namespace assay {
@@ -88,7 +89,7 @@ void quiet_dropped_nans(const Case& test_case, std::span<Tensor> inputs) {
   const int64_t size = output.size();
   for (size_t input = 0; input < inputs.size(); ++input) {
     Tensor& tensor = inputs[input];
-    if (test_case.values[input].tensor || !can_signal(tensor.dtype())) continue;
+    if (is_given(test_case.values[input]) || !can_signal(tensor.dtype())) continue;
     if (!broadcasts_to(tensor.shape(), output.shape)) continue;
     const View in_input = broadcast_view(tensor.shape(), output.shape);
     const Call call{inputs, signature.params, signature.outputs};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "framework/case/values_in_file.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -52,14 +53,13 @@ bool needs_fill(const Case& test_case) {
   for (size_t i = 0; i < test_case.values.size(); ++i) {
     const bool is_left_out =
         input_schema(*test_case.op, i).optional && test_case.signature.inputs[i].shape == Shape{0};
-    if (!test_case.values[i].tensor && !is_left_out) return true;
+    if (!is_given(test_case.values[i]) && !is_left_out) return true;
   }
   return false;
 }
 
 bool has_given_values(const Case& test_case) {
-  return std::ranges::any_of(test_case.values,
-                             [](const Values& values) { return values.tensor != nullptr; });
+  return std::ranges::any_of(test_case.values, is_given);
 }
 
 bool names_axes(const Param& param) {

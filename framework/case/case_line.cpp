@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "framework/case/quoting.h"
+#include "framework/case/values_in_file.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -11,23 +13,13 @@ constexpr int64_t max_values_spelt_out = 32;
 
 enum class Spelling : uint8_t { canonical, complete };
 
-std::string quoted_if_needed(std::string_view text) {
-  if (text.find_first_of(" \t\r\n\v\f#\"") == std::string_view::npos) return std::string(text);
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (letter == '"') quoted += '"';
-    const bool breaks_line = letter == '\n' || letter == '\r';
-    quoted += breaks_line ? ' ' : letter;
-  }
-  return quoted + '"';
-}
-
 int64_t count_to_spell(const Tensor& tensor) {
   return is_block(tensor.dtype()) ? std::ssize(tensor.bytes()) : tensor.size();
 }
 
 std::string spell_values(const Values& values, Spelling spelling) {
-  if (spelling == Spelling::complete && !values.file.empty()) return quoted_if_needed(values.file);
+  const bool names_file = spelling == Spelling::complete || !values.tensor;
+  if (names_file && !values.file.empty()) return quoted_if_needed(values.file);
   if (spelling == Spelling::complete || count_to_spell(*values.tensor) <= max_values_spelt_out) {
     return values_text(*values.tensor);
   }
@@ -52,7 +44,7 @@ std::string spell(const Case& test_case, Spelling spelling) {
   std::string line = op.name;
   for (size_t i = 0; i < signature.inputs.size(); ++i) {
     line += " " + type_text(signature.inputs[i]);
-    if (test_case.values[i].tensor) line += "=" + spell_values(test_case.values[i], spelling);
+    if (is_given(test_case.values[i])) line += "=" + spell_values(test_case.values[i], spelling);
   }
   for (size_t i = 0; i < op.params.size(); ++i) {
     line += " " + op.params[i].name + "=" + param_text(op.params[i], signature.params.values[i]);

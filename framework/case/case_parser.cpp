@@ -8,6 +8,7 @@
 
 #include "framework/case/case_line.h"
 #include "framework/case/given_values.h"
+#include "framework/case/values_in_file.h"
 #include "framework/support/text.h"
 #include "framework/tensor/tensor_text.h"
 
@@ -323,8 +324,10 @@ std::optional<Case> parse_case(std::string_view line, const LineContext& context
   for (size_t i = 0; i < parts.tensors.size(); ++i) {
     if (!parts.tensors[i].values) continue;
     parsed.values[i] = with_context("input " + input_name(op, i), [&] {
-      return read_values(*parts.tensors[i].values, parsed.signature.inputs[i],
-                         /*may_be_short=*/false, context.folder);
+      const std::string_view text = *parts.tensors[i].values;
+      const TensorType& type = parsed.signature.inputs[i];
+      if (names_place_in_file(text)) return parse_place_in_file(text, type, context.folder);
+      return read_values(text, type, /*may_be_short=*/false, context.folder);
     });
   }
   read_goldens(parts, context, parsed);

@@ -1,8 +1,10 @@
 #include <filesystem>
 
 #include "cli/options.h"
+#include "datasets/gguf/reader.h"
 #include "datasets/import_summary.h"
 #include "datasets/onnx/readers.h"
+#include "datasets/weight_files.h"
 #include "framework/support/files.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
@@ -23,7 +25,12 @@ int import_model(ImportOptions& options, const Program& program) {
   }
   const ReadOptions read = options.reading.read_options(program.registry.catalogue());
   CaseList list;
-  onnx::read_model(options.model, read, list);
+  if (gguf::is_model(options.model)) {
+    // Lines that name places in the model may be saved anywhere.
+    gguf::read_model(read.weights ? absolute_path(options.model) : options.model, read, list);
+  } else {
+    onnx::read_model(options.model, read, list);
+  }
   check_model_options(read, list);
 
   std::string text;
@@ -33,6 +40,10 @@ int import_model(ImportOptions& options, const Program& program) {
     if (!prints_cases) fmt::print(stderr, "{}\n", one_line(line));
   }
   if (list.cases.empty()) refuse("{}: no node maps to a case", options.model);
+  if (read.weights && !prints_cases && !is_special(options.output)) {
+    require_writable(options.output);
+    save_weights(list.cases, options.output);
+  }
   for (Case& layer : list.cases) {
     layer.name = one_line(layer.name);
     text += complete_line(layer) + "\n";
@@ -49,7 +60,7 @@ int import_model(ImportOptions& options, const Program& program) {
 
 void define_import(CLI::App& command, Program& program) {
   ImportOptions& options = run_with(command, program, import_model);
-  command.add_option("MODEL", options.model, "An ONNX model")->required();
+  command.add_option("MODEL", options.model, "A GGUF or ONNX model")->required();
   command.add_option("-o,--output", options.output,
                      "The .cases file to write, in place of the standard output");
   add_reading_options(command, program, options.reading);

@@ -32,7 +32,7 @@ void add_list(CLI::App& command, const std::string& name, std::vector<std::strin
 
 void add_case_options(CLI::App& command, CaseSelection& cases) {
   command.add_option("INPUT", cases.inputs,
-                     ".cases files, ONNX models, ONNX test folders, or folders of these");
+                     ".cases files, GGUF or ONNX models, ONNX test folders, or folders of these");
   add_list(command, "--suite", cases.suites, "Suites; see `assay list suites`");
   command.add_option("--case", cases.lines, "A case line; may be repeated")
       ->allow_extra_args(false);
@@ -96,9 +96,11 @@ void add_reading_options(CLI::App& command, Program& program, CaseSelection& cas
       ->transform(byte_size())
       ->type_name("SIZE")
       ->default_str(fmt::format("{}G", default_max_memory >> 30));
-  add_list(command, "--dim", cases.dims, "A symbolic size of an ONNX model, as NAME=N");
-  command.add_option("--as", cases.retype, "Retype an ONNX model")
+  add_list(command, "--dim", cases.dims,
+           "A size of a model, as NAME=N; a GGUF model has tokens and context");
+  command.add_option("--as", cases.retype, "Retype an ONNX model, or a GGUF model's activations")
       ->transform(one_of({"f16", "bf16", "qasymm8"}));
+  command.add_flag("--weights", cases.weights, "Give a GGUF model's layers its own weights");
 }
 
 void add_selection_options(CLI::App& command, Program& program, Selection& selection) {

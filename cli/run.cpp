@@ -30,7 +30,7 @@ constexpr Subcommand subcommands[] = {
      "Measure the error of elementwise kernels over all inputs, and give their contracts"},
     {"list", define_list, "Show ops, kernels, devices, suites or cases"},
     {"import", define_import,
-     "Write the distinct layers of an ONNX model as case lines, with their counts"},
+     "Write the distinct layers of a GGUF or ONNX model as case lines, with their counts"},
     {"compare", define_compare, "Compare two results files, and fail on a regression"},
     {"report", define_report,
      "Merge results files into a page, a summary, CSV, JUnit or one results file"},

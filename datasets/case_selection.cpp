@@ -7,6 +7,7 @@
 #include "datasets/cases_file.h"
 #include "datasets/fills.h"
 #include "datasets/generation/generated_cases.h"
+#include "framework/case/phases.h"
 #include "framework/support/text.h"
 
 namespace assay {
@@ -36,14 +37,15 @@ class Collector {
 
   void add_line(const std::string& line) { add(parse(line, "--case")); }
 
-  // A case that is there already only adds to the count of a model's layer.
+  // A case that is there already only adds to the count of a model's layer, in the same phase.
   void add_suite(const NamedSuite& named) {
     Suite suite;
     named.build(suite);
     for (const std::string& line : suite.lines()) {
       if (line.empty() || unwanted_ops_.contains(line.substr(0, line.find(' ')))) continue;
       for (Case& filled : expand(parse(line, "the suite " + named.name))) {
-        const uint64_t hash = case_hash(canonical_line(filled), filled.seed);
+        const std::string phase(phase_of(filled.name));
+        const uint64_t hash = case_hash(phase + canonical_line(filled), filled.seed);
         const auto [known, is_new] = suite_cases_.try_emplace(hash, cases_.size());
         if (is_new) {
           cases_.push_back(std::move(filled));
@@ -139,7 +141,8 @@ DTypeSet CaseSelection::wanted_dtypes() const {
 }
 
 ReadOptions CaseSelection::read_options(const Catalogue& catalogue) const {
-  ReadOptions options{.catalogue = catalogue, .max_memory = max_memory, .retype = retype};
+  ReadOptions options{
+      .catalogue = catalogue, .max_memory = max_memory, .retype = retype, .weights = weights};
   for (const std::string& dim : dims) {
     const size_t equals = dim.rfind('=');
     const std::string size = equals == std::string::npos ? "" : dim.substr(equals + 1);

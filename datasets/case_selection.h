@@ -22,6 +22,7 @@ struct CaseSelection {
   uint64_t max_memory = default_max_memory;
   std::vector<std::string> dims = {};  // NAME=N
   std::string retype = {};
+  bool weights = false;
   Generation generation = {};
 
   // Whether the user gave cases, rather than a suite.

@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "datasets/cases_file.h"
+#include "datasets/gguf/reader.h"
+#include "datasets/gguf/split_files.h"
 #include "datasets/import_summary.h"
 #include "datasets/onnx/readers.h"
 #include "framework/support/text.h"
@@ -22,8 +24,9 @@ void read_folder(const fs::path& folder, const ReadOptions& options, CaseList& i
   std::ranges::sort(entries);
   for (const fs::path& entry : entries) {
     if (entry.filename().string().starts_with('.')) continue;
+    const bool is_gguf = has_extension(entry, ".gguf") && !gguf::follows_first_part(entry);
     if (fs::is_directory(entry) || has_extension(entry, ".cases") ||
-        has_extension(entry, ".onnx")) {
+        has_extension(entry, ".onnx") || is_gguf) {
       read_input(entry.string(), options, into);
     }
   }
@@ -36,6 +39,7 @@ void read_path(const std::string& path, const ReadOptions& options, CaseList& in
                                         : read_folder(path, options, into);
     }
     if (has_extension(path, ".onnx")) return onnx::read_model(path, options, into);
+    if (gguf::is_model(path)) return gguf::read_model(path, options, into);
     read_cases_file(path, options, into);
   } catch (const fs::filesystem_error& error) {
     refuse("cannot read {}: {}", error.path1().string(), error.code().message());
@@ -62,7 +66,10 @@ void read_input(const std::string& path, const ReadOptions& options, CaseList& i
 
 void check_model_options(const ReadOptions& options, const CaseList& list) {
   if (list.model_nodes == 0 && !(options.dims.empty() && options.retype.empty())) {
-    refuse("--dim and --as apply to ONNX models, and no input is one");
+    refuse("--dim and --as apply to GGUF and ONNX models, and no input is one");
+  }
+  if (options.weights && !list.has_gguf_model) {
+    refuse("--weights applies to GGUF models, and no input is one");
   }
   const std::vector<std::string> names(list.dimension_names.begin(), list.dimension_names.end());
   for (const auto& [name, size] : options.dims) {

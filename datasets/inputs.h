@@ -37,6 +37,7 @@ struct CaseList {
   // Of the models that were read.
   int64_t model_nodes = 0;
   std::set<std::string> dimension_names;
+  bool has_gguf_model = false;
   std::vector<OpenSize> open_sizes;
   std::vector<std::string> coverage;  // the coverage_lines of each
 };
@@ -46,11 +47,13 @@ struct ReadOptions {
   uint64_t max_memory = default_max_memory;
   std::map<std::string, int64_t> dims = {};  // --dim
   std::string retype = {};                   // --as
+  bool weights = false;                      // --weights
 };
 
-// A .cases file, an ONNX model, an ONNX test folder, or a folder of these. Throws InputError.
+// A .cases file, an ONNX or GGUF model, an ONNX test folder, or a folder of these. Throws
+// InputError.
 void read_input(const std::string& path, const ReadOptions& options, CaseList& into);
-// Once all are read: throws InputError for a --dim or an --as that no model took.
+// Once all are read: throws InputError for a --dim, --as or --weights that no model took.
 void check_model_options(const ReadOptions& options, const CaseList& list);
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 
 #include "datasets/suites/families.h"
 #include "datasets/suites/models.h"
+#include "datasets/suites/quantized_models.h"
 
 namespace assay {
 namespace {
@@ -64,6 +65,8 @@ std::vector<NamedSuite> built_in_suites(const Catalogue& catalogue) {
       {"mobilenet_v2_batch32", "the same on 32 images", at_batch(mobilenet_v2, 32)},
       {"bert_base", "BERT-base on 128 tokens", bert_base},
       {"llama_block", "a Llama-style decoder block in f16: 512 tokens, then one", llama_block},
+      {"llama3_1b", "Llama 3.2 1B in Q4_K_M: a prompt of 512 tokens, then one", llama3_1b},
+      {"qwen3_30b_a3b", "Qwen3-30B-A3B, with 128 experts, likewise", qwen3_30b_a3b},
       {"faster_rcnn", "Faster R-CNN's proposal stage on a 600x800 image", faster_rcnn},
       {"matmul", "large products, attention and windows, for a GPU", large_products},
       {"bandwidth", "ops that memory limits, on tensors of 256 MiB", bandwidth},

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "framework/backend/tuning.h"
+#include "framework/case/phases.h"
 #include "framework/support/statistics.h"
 #include "framework/support/text.h"
 #include "report/escape.h"
@@ -175,6 +176,10 @@ std::string model_of(const Result& result) {
   std::string model = file_of(result);
   if (model.empty())
     model = is_quantized(parse_dtype(result.dtype)) ? "the quantized layers" : "the float layers";
+  const std::string_view phase = phase_of(result.name);
+  if (!phase.empty()) {
+    model = fmt::format("{} ({})", result.source.empty() ? "the layers" : model, phase_name(phase));
+  }
   return fmt::format("{} on {}{}", model, on_core(result.backend, result),
                      result.emulated ? ", emulated" : "");
 }
@@ -191,12 +196,13 @@ struct ModelTotal {
   int64_t unmapped_nodes = 0;
 };
 
-int64_t unmapped_nodes_of(const std::string& file, const std::vector<Result>& results) {
+int64_t unmapped_nodes_of(const Result& layer, const std::vector<Result>& results) {
+  const std::string file = file_of(layer) + ":";
   int64_t nodes = 0;
   for (const Result& result : results) {
-    if (result.omission == Omission::unmapped && result.source.starts_with(file + ":")) {
-      nodes += std::max<int64_t>(result.count, 1);
-    }
+    if (result.omission != Omission::unmapped || !result.source.starts_with(file)) continue;
+    const std::string_view phase = phase_of(std::string_view(result.source).substr(file.size()));
+    if (phase.empty() || phase == phase_of(layer.name)) nodes += std::max<int64_t>(result.count, 1);
   }
   return nodes;
 }
@@ -258,7 +264,7 @@ void print_totals(const std::vector<Result>& results, bool is_whole_run) {
     if (is_caseless(result)) continue;
     const auto [entry, is_new] = models.try_emplace(model_of(result));
     ModelTotal& total = entry->second;
-    if (is_new) total.unmapped_nodes = unmapped_nodes_of(file_of(result), results);
+    if (is_new) total.unmapped_nodes = unmapped_nodes_of(result, results);
     Layer& layer = total.layers[result.source + result.name + result.case_line];
     layer.op = result.op;
     layer.count = std::max<int64_t>(result.count, 1);

@@ -114,6 +114,7 @@ Operand whole_mask(const Step& step, const Hidden& hidden, int64_t keys) {
   Shape rows = given.type.shape;
   rows.back() = 1;
   const Shape all_rows = broadcast_shapes(rows, hidden.varies);
+  if (has_lengths && all_rows[0] != hidden.varies[0]) decline("its mask has other batches than Q");
   Operand mask{{given.type.dtype, all_rows}};
   mask.type.shape.back() = std::max(keys, given_keys);
   double size = 1;
@@ -176,6 +177,10 @@ void add_visibility(Step& step, Layer& layer, int64_t past) {
   layer.params += " softcap=" + real_text(softcap);
 }
 
+void add_scale(Step& step, Layer& layer) {
+  if (step.attribute("scale")) layer.params += " scale=" + real_text(step.real("scale", 1));
+}
+
 }  // namespace
 
 Layers standard_attention(Step& step) {
@@ -199,13 +204,20 @@ Layers standard_attention(Step& step) {
     past = step.shape(past_key)[2];
   }
   add_visibility(step, layer, past);
-  if (step.attribute("scale")) layer.params += " scale=" + real_text(step.real("scale", 1));
+  add_scale(step, layer);
   if (step.rank(q) == 3) {
     layer.results[0] = {.order = {0, 2, 1, 3},
                         .reshape = [](const Shape& y) { return Shape{y[0], y[1], y[2] * y[3]}; }};
   }
   layers.push_back(std::move(layer));
   return layers;
+}
+
+Layers flex_attention(Step& step) {
+  step.require_default("softmax_precision", static_cast<int64_t>(Element::f32));
+  Layer layer{"attention", {operand(step, q), operand(step, k), operand(step, v)}};
+  add_scale(step, layer);
+  return {layer};
 }
 
 }  // namespace assay::onnx

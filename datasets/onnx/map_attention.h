@@ -6,5 +6,7 @@ namespace assay::onnx {
 
 // The standard op Attention.
 Layers standard_attention(Step& step);
+// FlexAttention, without the graphs that may change its scores and probabilities.
+Layers flex_attention(Step& step);
 
 }  // namespace assay::onnx

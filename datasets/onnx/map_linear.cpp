@@ -45,6 +45,7 @@ void add_linear_mappings(Mappings& mappings) {
   mappings["MatMulInteger"] = integer_matmul;
   mappings["Gemm"] = gemm;
   mappings["Attention"] = standard_attention;
+  mappings["ai.onnx.preview.FlexAttention"] = flex_attention;
 }
 
 }  // namespace assay::onnx

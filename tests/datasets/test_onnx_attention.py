@@ -56,6 +56,10 @@ def write_test(folder, given, outputs, attributes):
     onnx.save(model_of([node], *declared.values(), opset=25), str(folder / "model.onnx"))
 
 
+def operands():
+    return {"q": floats(2, 2, QUERIES, 4), "k": floats(2, 1, KEYS, 4), "v": floats(2, 1, KEYS, 4)}
+
+
 PAST = {"past_key": floats(2, 1, 4, 4), "past_value": floats(2, 1, 4, 4)}
 FORMS = {
     "causal": ({}, {"is_causal": 1}),
@@ -74,11 +78,18 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_matches_the_oracle(assay, form):
     more, attributes = FORMS[form]
-    given = {"q": floats(2, 2, QUERIES, 4), "k": floats(2, 1, KEYS, 4), "v": floats(2, 1, KEYS, 4)}
-    given |= more
+    given = operands() | more
     write_test(assay.folder / "test", given, attend(given, **attributes), attributes)
     results = assay.results("validate", "test", "--backend", "reference")
     assert {result["status"] for result in results} == {"pass"}
     ops = sorted(result["op"] for result in results)
     attention = "attention" if form == "causal" else "masked_attention"
     assert ops == (["concat", "concat", attention] if "past_key" in given else [attention])
+
+
+def test_a_mask_for_other_batches_is_not_mapped(assay):
+    given = {name: array[:1] for name, array in operands().items()}
+    given |= {"mask": floats(3, 1, 1, KEYS), "lengths": integers(4)}
+    write_test(assay.folder / "test", given, {"y": given["q"]}, {})
+    done = assay("validate", "test", "--backend", "reference", status=2)
+    assert "other batches" in done.stdout + done.stderr

@@ -51,6 +51,16 @@ def test_heads_too_large_for_the_cpu_kernel_go_to_the_tiled_one(assay):
     assert [result["kernel"] for result in passed(assay, FORMS[0], line)] == ["attention_tiled"]
 
 
+def test_the_gpu_forms_of_the_masked_ops_are_right(assay):
+    lines = [
+        "masked_attention f32:2x4x35x32 q8_0:2x2x150x32 f16:2x2x150x5 f16:2x1x35x150 f32:4 "
+        "causal=true window=70 softcap=3 fill=masked",
+        "masked_softmax f32:2x3x5x19 bool:2x1x5x19 fill=masked",
+    ]
+    kernels = {result["kernel"] for result in passed(assay, FORMS[1], *lines)}
+    assert kernels == {"masked_attention_tiled", "masked_softmax_teams"}
+
+
 def test_attention_keeps_no_scores_in_memory(assay):
     line = "attention f32:1x1x300x8 f32:1x1x300x8 f32:1x1x300x8"
     options = ("--backend", "opencl", "--repetitions", 1, "--ceilings", "none", "--case", line)

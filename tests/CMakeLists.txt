@@ -44,7 +44,7 @@ endforeach()
 
 # Tests build these for themselves, in variants. The target is for the linter.
 add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benchmark/paced/plugin.c
-  benchmark/paced/opencl.c framework/old_kernel.c)
+  benchmark/paced/opencl.c framework/old_kernel.c score/flash_attention.c)
 target_link_libraries(paced_sources PRIVATE assay::plugin)
 
 include(../scripts/cmake/pytest.cmake)

@@ -34,9 +34,7 @@ INLINE CodedRun shifted(uint4 codes, float scale, float offset) {
   return run;
 }
 
-INLINE float f16_at(BlockPart at, int byte) {
-  return vload_half(0, (global const half*)(at.block + byte));
-}
+INLINE float f16_at(BlockPart at, int byte) { return load_f16(at.block + byte); }
 
 // Sixteen bytes, in the widest loads that all blocks of this size allow, so that a warp never
 // takes two paths.

@@ -90,9 +90,18 @@ INLINE uint load_element_bits(Source data, long index, int width) {
   return data[bit / 8] >> bit % 8 & ((1u << width) - 1);
 }
 
+INLINE float load_f16(Source from) {
+#if GPU
+  return vload_half(0, (global const half*)from);
+#else
+  // PoCL uses the CPU's instruction only for vectors.
+  return from_f164((ushort4)(*(global const ushort*)from)).x;
+#endif
+}
+
 // One element of a float or of a narrow integer.
 INLINE float load_value(Source data, long index, int storage) {
-  if (storage == F16) return vload_half(index, (global const half*)data);
+  if (storage == F16) return load_f16(data + 2 * index);
   const uint bits = load_element_bits(data, index, bits_in(storage));
   if (storage == F32) return as_float(bits);
   if (storage == BF16) return as_float(bits << 16);

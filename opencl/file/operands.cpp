@@ -9,12 +9,13 @@ using plugin::Call;
 using plugin::require;
 using plugin::Tensor;
 
-// One that is left out before another comes as an empty vector. To concat, that is a real input.
+// One that is left out before another comes as an empty vector. That is a real input to concat,
+// and in a case that is itself empty.
 bool is_left_out(const Call& call, int index) {
   if (index >= call.input_count()) return true;
   const Tensor input = call.input(index);
-  const bool is_between_others = index > 0 && index + 1 < call.input_count();
-  return is_between_others && input.rank() == 1 && input.size() == 0 && call.op() != "concat";
+  if (index == 0 || input.rank() != 1 || input.size() > 0 || call.op() == "concat") return false;
+  return call.output().size() > 0 && call.input(call.input_count() - 1).size() > 0;
 }
 
 uint64_t own_input_dtypes(const Header& header) {
@@ -58,11 +59,9 @@ AssayDType shared_dtype(const Header& header, const Call& call) {
     require(!tensor.per_channel(), "a tensor has per-channel scales");
   };
   for (int i = 0; i < std::ssize(header.inputs); ++i) {
-    if (is_left_out(call, i)) {
-      require(header.inputs[i].is_optional, other_tensors);
-    } else {
-      check(header.inputs[i], call.input(i));
-    }
+    if (header.inputs[i].is_optional && input_or_empty(call, i).size() == 0) continue;
+    require(!is_left_out(call, i), other_tensors);
+    check(header.inputs[i], call.input(i));
   }
   for (int i = 0; i < call.output_count(); ++i) check(header.outputs[i], call.output(i));
   if (!shared) return call.input(0).dtype();

@@ -127,3 +127,28 @@ X_ALONE = NORM.replace("x, gamma?", "x").replace("x, gamma,", "x, x,").replace("
 )
 def test_a_norm_gets_the_cases_that_its_inputs_fit(assay, source, expected):
     assert statuses(assay, source, "rms_norm f32:9 f32:9", "rms_norm f32:9") == expected
+
+
+NBITS = """// op: matmul_nbits
+// dtypes: f32
+// kernel: nbits
+// inputs: x, w:u8, scales, zero_points?, bias
+// require: size(x) == 32 && block == 32 && size(zero_points) == 0
+// args: x, w, scales, bias, y
+// global: size(y)
+kernel void nbits(global const T* x, global const uchar* w, global const T* scales,
+                  global const T* bias, global T* y) {
+  const int n = get_global_id(0);
+  float sum = 0;
+  for (int k = 0; k < 32; ++k) sum += x[k] * (w[32 * n + k] - 128);
+  y[n] = sum * scales[n] + bias[n];
+}
+"""
+
+
+@pytest.mark.parametrize("mark, expected", [("?", "pass"), ("", "unsupported")])
+def test_an_input_left_out_before_another_needs_the_mark(assay, mark, expected):
+    (assay.folder / "mine.cl").write_text(NBITS.replace("?", mark))
+    line = "matmul_nbits f32:1x32 u8:3x32 f32:3x1 f32:0 f32:3 fill=uniform"
+    done = assay("validate", "--plugin", "mine.cl", "--case", line, status=0 if mark else 2)
+    assert expected in done.stdout + done.stderr

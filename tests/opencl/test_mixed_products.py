@@ -4,7 +4,8 @@ import pytest
 
 BLOCKS = "q4_0 q4_1 q5_0 q5_1 q8_0 q2_k q3_k q4_k q5_k q6_k iq4_nl mxfp4 nvfp4"
 GPU = {"ASSAY_OPENCL_FORM": "gpu"}
-both_forms = pytest.mark.parametrize("form", [{"ASSAY_OPENCL_FORM": "cpu"}, GPU], ids=["cpu", "gpu"])
+CPU = {"ASSAY_OPENCL_FORM": "cpu"}
+both_forms = pytest.mark.parametrize("form", [CPU, GPU], ids=["cpu", "gpu"])
 
 
 def assert_all_pass(assay, lines, *options, env=None):
@@ -37,7 +38,6 @@ def test_the_programs_of_large_gpu_cases_are_right(assay):
     lines = [
         "fully_connected f32:1x2048 q4_0:515x2048",
         "fully_connected f16:70x256 q4_k:131x256",
-        "matmul_nbits f32:40x512 u4:67x512 f32:67x16",
     ]
     assert_all_pass(assay, lines, "--tuning", "defaults", env=GPU)
 

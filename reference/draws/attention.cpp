@@ -75,9 +75,7 @@ void draw_positions(Draw& draw, int64_t queries, int64_t keys) {
   draw.set("window", {window});
 }
 
-}  // namespace
-
-void draw_attention(Draw& draw) {
+void draw_heads(Draw& draw, int64_t largest_size) {
   draw.outline.oracle_effort = 1.5;
   settle_cache_dtypes(draw);
   const int64_t batch = draw.size("batch", Extent::batch);
@@ -92,9 +90,10 @@ void draw_attention(Draw& draw) {
   // Kernels are often built for each of the sizes that models have.
   int64_t size = draw.one_of("usual size", {64, 64, 64, 128, 128, 32, 32, 16, 80, 96, 256, 0,
                                             0,  0,  0,  0,   0,   0,  0,  0,  0,  0,  0});
-  if (size == 0) size = draw.size("size", Extent::channels);
-  int64_t value_size =
-      draw.one_in("other value size", 4) ? draw.size("value size", Extent::channels) : size;
+  if (size == 0) size = draw.size("size", Extent::channels, largest_size);
+  int64_t value_size = draw.one_in("other value size", 4)
+                           ? draw.size("value size", Extent::channels, largest_size)
+                           : size;
   size = parts_of(size, draw.block_of(1)) * draw.block_of(1);
   value_size = parts_of(value_size, draw.block_of(2)) * draw.block_of(2);
   draw.outline.inputs = {{batch, heads, queries, size},
@@ -104,8 +103,13 @@ void draw_attention(Draw& draw) {
   draw.set_one_of("scale", {"", "", "", "", "", "", "", "1", "0.125", "0.5", "2", "-0.7"});
 }
 
+}  // namespace
+
+void draw_attention(Draw& draw) { draw_heads(draw, INT64_MAX); }
+
 void draw_masked_attention(Draw& draw) {
-  draw_attention(draw);
+  // Several times the largest head of any model, which leaves the work to the tokens.
+  draw_heads(draw, /*largest_size=*/2048);
   draw.outline.oracle_effort = 3;
   std::vector<Shape>& inputs = draw.outline.inputs;
   const Shape q = inputs[0];

@@ -29,10 +29,13 @@ enum class ValueType : uint8_t { u8, s8, u16, s16, u32, s32, f32, flag, text, li
 
 class Cursor {
  public:
-  explicit Cursor(const std::string& path) : file_(path, std::ios::binary) {
+  explicit Cursor(const std::string& path) {
+    // Before it is opened, which a pipe would block.
+    std::error_code error;
+    size_ = std::filesystem::file_size(path, error);
+    if (error) refuse("cannot read it as a plain file: {}", error.message());
+    file_.open(path, std::ios::binary);
     if (!file_) refuse("cannot read it: {}", std::strerror(errno));
-    if (!std::filesystem::is_regular_file(path)) refuse("it is not a plain file");
-    size_ = std::filesystem::file_size(path);
   }
 
   uint64_t position() const { return position_; }

@@ -244,7 +244,8 @@ def mamba2():
     convolved = 128 + 2 * 2 * 8
     model = recurrent("mamba2", convolved, 4).set({"ssm.group_count": 2})
     model.each("ssm_in", "q4_0", 128 + convolved + 4, WIDTH).each("ssm_dt.bias", "f32", 4)
-    return model.each("ssm_a", "f32", 4, 1).each("ssm_d", "f32", 4, 1).each("ssm_norm", "f32", 2, 64)
+    model.each("ssm_a", "f32", 4, 1).each("ssm_d", "f32", 4, 1)
+    return model.each("ssm_norm", "f32", 2, 64)
 
 
 def qwen35():

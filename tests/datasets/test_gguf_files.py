@@ -1,5 +1,6 @@
 """GGUF files as they are found: whole, cut off, split and damaged."""
 
+import os
 import struct
 
 import gguf_builders as build
@@ -111,6 +112,11 @@ def test_a_damaged_file_is_refused_with_the_cause(assay, cause):
     message = assay("import", "bad.gguf", status=2).stderr
     assert "bad.gguf" in message
     assert cause in message
+
+
+def test_a_pipe_is_refused_without_waiting_for_it(assay):
+    os.mkfifo(assay.folder / "pipe.gguf")
+    assert "plain file" in assay("import", "pipe.gguf", status=2).stderr
 
 
 def test_an_absurd_count_is_refused_in_a_file_that_is_large_enough_for_it(assay):

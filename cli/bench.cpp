@@ -62,6 +62,7 @@ std::string benchmark_output(const std::vector<std::string>& flags) {
 
 int bench(BenchOptions& options, Program& program) {
   Selection& selection = options.selection;
+  selection.settings.requires_unusual_dtypes = selection.asks_for_unusual_dtypes();
   const Catalogue& catalogue = program.registry.catalogue();
   const bool is_gate = !options.against.empty();
   const BenchmarkFlags flags = use_benchmark_flags(program.passthrough);

@@ -149,6 +149,7 @@ CaseSource case_source(const ValidateOptions& options) {
 
 int validate(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
+  selection.settings.requires_unusual_dtypes = selection.asks_for_unusual_dtypes();
   const GoogleTestFlags flags = use_googletest_flags(program.passthrough);
   selection.settings.case_source = case_source(options);
   selection.settings.may_move_values =

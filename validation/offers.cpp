@@ -25,8 +25,7 @@ bool names_any_float(const KernelInfo& kernel) {
   return !(possible_dtypes(kernel) & float_dtypes).empty();
 }
 
-// A plugin cannot be asked to decline a number that its header gave no meaning.
-bool fits_abi_1(const Signature& signature) {
+bool has_only_core_dtypes(const Signature& signature) {
   const auto is_known = [](const TensorType& type) { return core_dtypes.contains(type.dtype); };
   return std::ranges::all_of(signature.inputs, is_known) &&
          std::ranges::all_of(signature.outputs, is_known);
@@ -40,8 +39,21 @@ bool lacks_usual_weight(const Case& test_case) {
   return given < schema.size() && schema[given].is_usual_weight;
 }
 
+bool has_unusual_dtypes(const Case& test_case) {
+  const DType own = case_dtype(test_case);
+  const std::vector<TensorType>& inputs = test_case.signature.inputs;
+  for (size_t i = 0; i < inputs.size() && is_float(own); ++i) {
+    const DTypeSet others = input_schema(*test_case.op, i).other_dtypes;
+    // Such an input, as the codes of matmul_nbits, is never a float.
+    if (!others.empty() && (others & float_dtypes).empty()) return false;
+    if (inputs[i].dtype != own && others.contains(inputs[i].dtype)) return true;
+  }
+  return !has_only_core_dtypes(test_case.signature);
+}
+
 bool is_offered(const Case& test_case, const KernelInfo& kernel) {
-  if (kernel.abi_version == 1 && !fits_abi_1(test_case.signature)) return false;
+  // A plugin cannot be asked to decline a number that its header gave no meaning.
+  if (kernel.abi_version == 1 && !has_only_core_dtypes(test_case.signature)) return false;
   if (lacks_usual_weight(test_case) && (kernel.traits & ASSAY_WITHOUT_WEIGHT) == 0) return false;
   if (possible_dtypes(kernel).contains(case_dtype(test_case))) return true;
   return !names_any_float(kernel) && has_named_format(test_case, kernel);

@@ -27,6 +27,11 @@ Coverage Selection::coverage() const {
   return asks_for_dtypes ? Coverage::its_ops : Coverage::its_dtypes;
 }
 
+bool Selection::asks_for_unusual_dtypes() const {
+  const DTypeSet wanted = cases.wanted_dtypes();
+  return cases.names_cases() || (!cases.dtypes.empty() && (wanted & core_dtypes) != wanted);
+}
+
 Backends select_backends(const Selection& selection, const Catalogue& catalogue) {
   BackendOptions options = selection.backends;
   const bool named_reference = std::erase_if(options.names, is_reference) > 0;

@@ -21,6 +21,8 @@ struct Selection {
   // A suite's cases of an op or a dtype that a backend lacks are left out, unless the user asked
   // for them.
   Coverage coverage() const;
+  // By cases of the user's own, or by a --dtype that only such cases have.
+  bool asks_for_unusual_dtypes() const;
 };
 
 // The plugins' backends. Throws InputError for a kernel glob that matches nothing.

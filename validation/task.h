@@ -28,6 +28,8 @@ struct TaskSettings {
   uint64_t max_memory = default_max_memory;
   std::vector<std::string> kernel_globs = {};
   bool require_supported = false;
+  // Whether that holds for a suite's cases with unusual dtypes too, on a user's plugin.
+  bool requires_unusual_dtypes = true;
   uint64_t seed = 1;
   int threads = default_threads(activity);
   double timeout_seconds = 60;

@@ -87,6 +87,16 @@ std::string refusal_text(const Refusal& refusal) {
   return fmt::format("{} declines: {}", kernel, refusal.verdict.message);
 }
 
+// Nobody asks for one generated case. And a kernel for f32 is not taken to be one for every weight
+// under f32 activations, but where a model has such layers.
+bool is_asked_for(const TaskGroup& group) {
+  const Case& test_case = *group.test_case;
+  if (test_case.generated) return false;
+  const bool is_layer = !test_case.name.empty();
+  return group.settings->requires_unusual_dtypes || group.backend->comes_with_assay || is_layer ||
+         !has_unusual_dtypes(test_case);
+}
+
 }  // namespace
 
 Result task_result(const Task& task, const Case& fitted, const Verdict& verdict) {
@@ -117,8 +127,7 @@ Result unsupported_result(const TaskGroup& group, const Case& fitted,
     reasons.push_back(fmt::format("no kernel for {} in {}{}", result.op, result.dtype, trait));
   }
   result.message = fmt::to_string(fmt::join(reasons, "; "));
-  // Nobody asked for that very case.
-  if (settings.require_supported && !result.generated) {
+  if (settings.require_supported && is_asked_for(group)) {
     result.status = Status::fail;
     result.message = "unsupported: " + result.message;
     result.repro = unsupported_reproducer(group, fitted);

@@ -80,3 +80,13 @@ def test_quantized_activations_are_timed(assay):
 )
 def test_a_wrong_line_names_its_cause(assay, line, cause):
     assert cause in assay("list", "cases", "--case", line, status=2).stderr
+
+
+def test_other_weights_are_required_only_where_they_are_asked_for(assay):
+    smoke = ("--suite", "smoke", "--filter", "q5_0", "--require-supported")
+    also_q4_0 = ("--suite", "smoke", "--filter", "q[45]_0", "--require-supported")
+    run(assay, "exact", *also_q4_0)
+    run(assay, "exact", *also_q4_0, "--dtype", "f32")
+    run(assay, "exact", *smoke, "--dtype", "q5_0", status=1)
+    line = "fully_connected f32:1x32 q5_0:2x32"
+    run(assay, "exact", "--case", line, "--require-supported", status=1)

@@ -28,6 +28,10 @@ class Queries {
     if (!has_mask) return;
     const Shape& q = call.inputs[0].shape();
     mask_.emplace(call.inputs[attention_mask], Shape{q[0], q[1], q[2], sizes.keys});
+    const Tensor& mask = call.inputs[attention_mask];
+    for (int64_t i = 0; i < mask.size() && !has_unhideable_bias_; ++i) {
+      has_unhideable_bias_ = is_unhideable(mask.real(i));
+    }
   }
 
   // With the mask and the sink, and still without scores.
@@ -38,6 +42,7 @@ class Queries {
                         .is_undefined = row.is_undefined};
     started.scores.reserve(visible.count);
     if (mask_) started.biases = mask_->biases(query * sizes.keys + visible.first, visible.count);
+    if (has_unhideable_bias_out_of_sight(query)) started.others_are_unsure = true;
     if (call_.inputs.size() > attention_sinks) {
       started.sink = call_.inputs[attention_sinks].real(sizes.head_of(query));
     }
@@ -48,6 +53,19 @@ class Queries {
   const ScoreRule score_of;
 
  private:
+  // A kernel may join the mask and the causal one by adding -inf, which leaves these NaN.
+  static bool is_unhideable(double bias) { return std::isnan(bias) || bias == HUGE_VAL; }
+
+  bool has_unhideable_bias_out_of_sight(int64_t query) const {
+    if (!has_unhideable_bias_) return false;
+    const Range visible = sizes.visible_keys(query);
+    for (int64_t key = 0; key < sizes.keys; ++key) {
+      const bool is_visible = visible.first <= key && key < visible.first + visible.count;
+      if (!is_visible && is_unhideable(mask_->bias(query * sizes.keys + key))) return true;
+    }
+    return false;
+  }
+
   // A kernel may compute the score of a key that it then hides by adding -inf.
   bool has_overflow_out_of_sight(int64_t query, std::span<const double> q) const {
     const Range visible = sizes.visible_keys(query);
@@ -70,6 +88,7 @@ class Queries {
   Call call_;
   double largest_key_;
   std::optional<Mask> mask_;
+  bool has_unhideable_bias_ = false;
 };
 
 // Where one head of keys and values is not finite.

@@ -83,6 +83,15 @@ def test_a_minimal_case_fails_as_the_page_says(assay, fault):
     assert any(expected in message for message in messages), messages
 
 
+@pytest.mark.parametrize("bias", ["nan", "inf"])
+def test_a_bias_that_causality_hides_may_reach_ggmls_output(assay, bias):
+    """It has one mask, which is the sum of the given and the causal one."""
+    need_peer(assay, "ggml")
+    operands = f"f16:1x1x1x1=1 f16:1x1x2x1=1,1 f16:1x1x2x1=1,2 f16:1x2=0,{bias}"
+    case = f"masked_attention {operands} causal=true offset=0"
+    assay("validate", "--case", case, "--backend", "ggml", "--threads", 1)
+
+
 def test_each_known_failure_has_a_minimal_case():
     listed = {f"{fault.peer}/{fault.case.split()[0]}" for fault in listed_faults()}
     entries = [line for line in KNOWN.read_text().splitlines() if line and line[0] != "#"]

@@ -80,9 +80,12 @@ void add_weighted_products(Plugin& plugin) {
     blocks.layout = Layout::repacked;
     add_both_products(plugin, blocks);
   }
-  const char* in_f16 = cpu_has("FP16_VA") ? "operands=f16 accumulator=f16" : "operands=f16";
+  // A larger x becomes infinite, and the clamp would lose the NaN that may follow.
+  std::string in_f16 = "domain=-65504,65504 operands=f16";
+  if (cpu_has("FP16_VA")) in_f16 += " accumulator=f16";
   add_both_products(plugin, {"f32_by_f16", ASSAY_F16, f32, in_f16});
-  add_both_products(plugin, {"f32_by_bf16", ASSAY_BF16, f32, "operands=bf16"});
+  add_both_products(plugin,
+                    {"f32_by_bf16", ASSAY_BF16, f32, "domain=-3.38e38,3.38e38 operands=bf16"});
 }
 
 }  // namespace assay::peers::ggml

@@ -89,7 +89,8 @@ Oracle rope(const Call& call) {
     const double cos = std::cos(angle);
     const double sin = std::sin(angle);
     Rotation rotation{.cos = wave(cos, std::abs(sin), error, cos_error, gain, arithmetic),
-                      .sin = wave(sin, std::abs(cos), error, sin_error, gain, arithmetic)};
+                      .sin = wave(sin, std::abs(cos), error, sin_error, gain, arithmetic),
+                      .gain = gain};
     rotation.cos.may_overflow = std::abs(angle) + error > float_format(DType::f32).max;
     return rotation;
   };

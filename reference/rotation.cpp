@@ -31,7 +31,9 @@ Bounded turned(double own, double other, const Rotation& rotation, const Arithme
   const Bounded second = product(other, rotation.sin, arithmetic);
   Bounded y = rounded(first.value + second.value, add_error, arithmetic);
   y.bound += first.bound + second.bound;
-  y.may_overflow = first.may_overflow || second.may_overflow;
+  const bool overflows_before_gain =
+      rotation.gain < 1 && (std::abs(y.value) + y.bound) / rotation.gain > arithmetic.format.max;
+  y.may_overflow = first.may_overflow || second.may_overflow || overflows_before_gain;
   y.ignored = rotation.cos.ignored;
   return y;
 }

@@ -25,6 +25,8 @@ struct Token {
 struct Rotation {
   Bounded cos;
   Bounded sin;
+  // Both have this factor, which a kernel may apply to the sum instead.
+  double gain = 1;
 };
 
 // Turns the first `pairs` pairs of each head of the first input, and copies the rest.

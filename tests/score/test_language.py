@@ -72,3 +72,8 @@ def test_a_sum_in_f16_may_have_a_scale_that_f16_loses(assay, value):
     x = ",".join([value] * 32 + ["0.01", "-0.01"] * 16)
     line = f"fully_connected f32:1x64={x} q4_1:256x64 fill=uniform"
     validated(assay, {"correct.sums_in_f16.fully_connected"}, "--case", line, status=0)
+
+
+def test_rope_may_overflow_before_a_gain_below_1(assay):
+    line = "rope f32:1x1x1x2=3e38,3e38 s32:1x1=1 gain=0.7"
+    validated(assay, {"correct.by_powers.rope"}, "--case", line, status=0)

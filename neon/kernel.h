@@ -17,13 +17,14 @@ using plugin::Plugin;
 using plugin::require;
 using plugin::Tensor;
 
-inline constexpr uint32_t float_dtypes = dtypes(ASSAY_F32, ASSAY_F16, ASSAY_BF16);
-inline constexpr uint32_t q8_dtypes = dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
-inline constexpr uint32_t quantized_dtypes =
+inline constexpr uint64_t float_dtypes = dtypes(ASSAY_F32, ASSAY_F16, ASSAY_BF16);
+inline constexpr uint64_t q8_dtypes = dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
+inline constexpr uint64_t quantized_dtypes =
     q8_dtypes | dtypes(ASSAY_QSYMM8, ASSAY_QASYMM16, ASSAY_QSYMM16);
-inline constexpr uint32_t all_dtypes = (dtypes(ASSAY_QSYMM16) << 1) - 1;
+// All but the block formats, the packed integers and the 8-bit floats.
+inline constexpr uint64_t core_dtypes = (dtypes(ASSAY_QSYMM16) << 1) - 1;
 
-inline bool is_one_of(const Tensor& tensor, uint32_t mask) {
+inline bool is_one_of(const Tensor& tensor, uint64_t mask) {
   return (dtypes(tensor.dtype()) & mask) != 0;
 }
 

@@ -4,15 +4,15 @@
 
 namespace assay::neon {
 
-Encoding encoding_of(const Tensor& tensor, uint32_t accepted) {
+Encoding encoding_of(const Tensor& tensor, uint64_t accepted) {
   require(is_one_of(tensor, accepted), "a tensor has a dtype that this kernel does not take");
   require(!tensor.per_channel(), "a tensor has scales per channel");
   return Encoding(tensor.raw());
 }
 
 Encoding shared_encoding(const Call& call) {
-  const Encoding encoding = encoding_of(call.input(0), all_dtypes);
-  require(encoding == encoding_of(call.output(), all_dtypes),
+  const Encoding encoding = encoding_of(call.input(0), core_dtypes);
+  require(encoding == encoding_of(call.output(), core_dtypes),
           "the output's dtype or quantization differs from the input's");
   return encoding;
 }
@@ -51,7 +51,7 @@ AroundAxis around_axis(const Tensor& tensor, int64_t axis) {
   return {tensor.size(0, at), tensor.dim(at), tensor.size(at + 1, tensor.rank())};
 }
 
-void add_variant(Plugin& plugin, const char* op, const char* variant, uint32_t accepted,
+void add_variant(Plugin& plugin, const char* op, const char* variant, uint64_t accepted,
                  uint32_t traits, Prepare prepare) {
   add_kernel(
       plugin,

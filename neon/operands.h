@@ -10,10 +10,10 @@
 namespace assay::neon {
 
 // The dtypes whose values an Encoding reads and writes as f32.
-inline constexpr uint32_t real_dtypes = float_dtypes | quantized_dtypes;
+inline constexpr uint64_t real_dtypes = float_dtypes | quantized_dtypes;
 
 // Declines a tensor that has another dtype, or scales per channel.
-Encoding encoding_of(const Tensor& tensor, uint32_t accepted = real_dtypes);
+Encoding encoding_of(const Tensor& tensor, uint64_t accepted = real_dtypes);
 
 // The encoding that the first input and the output share; declines the case if they differ.
 Encoding shared_encoding(const Call& call);
@@ -43,7 +43,7 @@ struct AroundAxis {
 AroundAxis around_axis(const Tensor& tensor, int64_t axis);
 
 // Adds the kernel named OP_VARIANT.
-void add_variant(Plugin& plugin, const char* op, const char* variant, uint32_t accepted,
+void add_variant(Plugin& plugin, const char* op, const char* variant, uint64_t accepted,
                  uint32_t traits, Prepare prepare);
 
 }  // namespace assay::neon

@@ -1,10 +1,4 @@
-#include "neon/elementwise/lowbit_conversions.h"
 #include "neon/families.h"
-#include "neon/indexing/indexing.h"
-#include "neon/layer_families.h"
-#include "neon/linear/lowbit_products.h"
-#include "neon/linear/online_attention.h"
-#include "neon/scan/scans.h"
 
 namespace assay::neon {
 namespace {

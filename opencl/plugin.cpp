@@ -1,10 +1,4 @@
-#include "opencl/indexing/indexing.h"
 #include "opencl/kernels.h"
-#include "opencl/layer_families.h"
-#include "opencl/scan/scans.h"
-#include "opencl/formats/dynamic_quantize.h"
-#include "opencl/kernels.h"
-#include "opencl/mixed/forms.h"
 
 namespace assay::opencl {
 namespace {

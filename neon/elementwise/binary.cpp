@@ -88,7 +88,7 @@ Operand decoded(const Encoding& encoding, Operand x, int64_t first, int64_t coun
   return {reinterpret_cast<const std::byte*>(values), x.repeated};
 }
 
-Run prepare_reals(const Call& call, const BinaryOp& op, uint32_t accepted) {
+Run prepare_reals(const Call& call, const BinaryOp& op, uint64_t accepted) {
   const Encoding left = encoding_of(call.input(0), accepted), right = encoding_of(call.input(1));
   const Encoding to = encoding_of(call.output(), op.compares ? dtypes(ASSAY_BOOL) : real_dtypes);
   const bool stores_directly = op.compares || to.dtype == ASSAY_F32;
@@ -115,7 +115,7 @@ Run prepare_reals(const Call& call, const BinaryOp& op, uint32_t accepted) {
 
 void add_binary_kernels(Plugin& plugin) {
   for (const BinaryOp& op : binary_ops) {
-    const auto add_reals = [&](const char* variant, uint32_t accepted) {
+    const auto add_reals = [&](const char* variant, uint64_t accepted) {
       add_variant(plugin, op.name, variant, accepted, traits,
                   [&op, accepted](const Call& call) { return prepare_reals(call, op, accepted); });
     };

@@ -1,4 +1,4 @@
-#include "neon/elementwise/lowbit_conversions.h"
+#include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/block_values.h"

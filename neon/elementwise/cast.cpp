@@ -105,7 +105,7 @@ Run prepare_dequantize(const Call& call) {
 }  // namespace
 
 void add_cast_kernels(Plugin& plugin) {
-  constexpr uint64_t whole_bytes = all_dtypes | float8_dtypes;
+  constexpr uint64_t whole_bytes = core_dtypes | float8_dtypes;
   add_variant(plugin, "cast", "convert", whole_bytes, ASSAY_STRIDED | ASSAY_IN_PLACE,
               [](const Call& call) { return prepare_cast(call, whole_bytes, whole_bytes); });
   add_variant(plugin, "quantize", "convert", quantized_dtypes, ASSAY_STRIDED, prepare_quantize);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "neon/elementwise/lowbit_conversions.h"
+#include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/integers.h"

@@ -1,7 +1,7 @@
 // gated_activation.
 #include <algorithm>
 
-#include "neon/layer_families.h"
+#include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/gelu.h"

@@ -1,12 +1,12 @@
 // The ops on bools, which are bytes of 0 or 1.
 #include "neon/elementwise/binary.h"
-#include "neon/layer_families.h"
+#include "neon/families.h"
 
 namespace assay::neon {
 namespace {
 
 using Bools = uint8x16_t;
-constexpr uint32_t only_bool = dtypes(ASSAY_BOOL);
+constexpr uint64_t only_bool = dtypes(ASSAY_BOOL);
 
 void add_logical(Plugin& plugin, const char* op, Prepare prepare) {
   add_variant(plugin, op, "bytes", only_bool, ASSAY_STRIDED | ASSAY_IN_PLACE,

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "neon/elementwise/lowbit_conversions.h"
+#include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/convert.h"
@@ -13,7 +13,7 @@
 namespace assay::neon {
 namespace {
 
-constexpr uint64_t whole_byte_dtypes = all_dtypes | float8_dtypes;
+constexpr uint64_t whole_byte_dtypes = core_dtypes | float8_dtypes;
 
 std::optional<SmallInteger> packing_of(const Tensor& tensor) {
   if (!is_packed(tensor)) return std::nullopt;

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "neon/layer_families.h"
+#include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/convert.h"

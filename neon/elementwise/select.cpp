@@ -39,14 +39,14 @@ void select_row(Operand condition, Operand a, Operand b, std::byte* y, int64_t c
 }
 
 // The dtypes that an operand may have: any that is rounded to the output's, or else its own.
-uint32_t operand_dtypes(const Tensor& output) {
+uint64_t operand_dtypes(const Tensor& output) {
   return is_one_of(output, real_dtypes) ? real_dtypes : dtypes(output.dtype());
 }
 
 class Select {
  public:
   explicit Select(const Call& call)
-      : to_(encoding_of(call.output(), all_dtypes)),
+      : to_(encoding_of(call.output(), core_dtypes)),
         from_{encoding_of(call.input(0), dtypes(ASSAY_BOOL)),
               encoding_of(call.input(1), operand_dtypes(call.output())),
               encoding_of(call.input(2), operand_dtypes(call.output()))},
@@ -80,7 +80,7 @@ class Select {
 }  // namespace
 
 void add_select_kernels(Plugin& plugin) {
-  add_variant(plugin, "select", "blend", all_dtypes, ASSAY_STRIDED | ASSAY_IN_PLACE,
+  add_variant(plugin, "select", "blend", core_dtypes, ASSAY_STRIDED | ASSAY_IN_PLACE,
               prepare_class<Select>());
 }
 

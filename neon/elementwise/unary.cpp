@@ -79,7 +79,7 @@ Run clamp_instead(const Call& call, const Table& table) {
   });
 }
 
-Run prepare_unary(const Call& call, const UnaryFunction& function, uint32_t accepted) {
+Run prepare_unary(const Call& call, const UnaryFunction& function, uint64_t accepted) {
   const Mapping mapping = {function, encoding_of(call.input(0), accepted),
                            encoding_of(call.output())};
   if (mapping.from.bytes != 1 || mapping.to.bytes != 1) return run_rows(call, mapping);
@@ -98,7 +98,7 @@ Run prepare_unary(const Call& call, const UnaryFunction& function, uint32_t acce
 }  // namespace
 
 void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&)) {
-  const auto add = [&](const char* variant, uint32_t accepted) {
+  const auto add = [&](const char* variant, uint64_t accepted) {
     add_variant(plugin, op, variant, accepted, ASSAY_STRIDED | ASSAY_IN_PLACE,
                 [=](const Call& call) { return prepare_unary(call, choose(call), accepted); });
   };

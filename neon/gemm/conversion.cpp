@@ -134,7 +134,7 @@ void round_to_float8(Source from, Target to, int64_t rows, int64_t bytes, int32_
   }
 }
 
-uint32_t float_dtypes_of(Operand operand) {
+uint64_t float_dtypes_of(Operand operand) {
   return operand == Operand::f32 ? any_float_dtypes : dtypes(ASSAY_F16);
 }
 

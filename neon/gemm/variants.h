@@ -11,7 +11,7 @@ namespace assay::neon {
 struct Variant {
   const char* suffix;  // of a kernel's name
   const Microkernel* microkernel;
-  uint32_t dtypes;
+  uint64_t dtypes;
   const char* contract = "";
 
   // For the kernel named `stem` and the suffix.

@@ -1,7 +1,7 @@
 // gather_elements and gather_nd.
 #include <utility>
 
-#include "neon/indexing/indexing.h"
+#include "neon/families.h"
 #include "neon/indexing/places.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/bytes.h"
@@ -38,9 +38,9 @@ Run prepare_gather(const Call& call, Places layout) {
 }  // namespace
 
 void add_indexed_gather_kernels(Plugin& plugin) {
-  add_variant(plugin, "gather_elements", "slices", all_dtypes, 0,
+  add_variant(plugin, "gather_elements", "slices", core_dtypes, 0,
               [](const Call& call) { return prepare_gather(call, Places::of_elements(call)); });
-  add_variant(plugin, "gather_nd", "slices", all_dtypes, 0, [](const Call& call) {
+  add_variant(plugin, "gather_nd", "slices", core_dtypes, 0, [](const Call& call) {
     const auto batch_axes = static_cast<int>(call.integer("batch_dims"));
     return prepare_gather(call, Places::of_tuples(call, batch_axes));
   });

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "neon/indexing/indexing.h"
+#include "neon/families.h"
 #include "neon/indexing/places.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/bytes.h"
@@ -79,7 +79,7 @@ class Scatter {
         update_input_(update_input),
         combine_(combine),
         held_(shared_encoding(call)),
-        update_(encoding_of(call.input(update_input), all_dtypes)) {
+        update_(encoding_of(call.input(update_input), core_dtypes)) {
     const bool are_floats =
         is_one_of(call.input(0), float_dtypes) && is_one_of(call.input(update_input), float_dtypes);
     require(are_floats || held_ == update_, "the updates' encoding differs from the output's");
@@ -131,13 +131,13 @@ class Scatter {
 }  // namespace
 
 void add_scatter_kernels(Plugin& plugin) {
-  const auto add = [&](const char* op, uint32_t accepted, Prepare prepare) {
+  const auto add = [&](const char* op, uint64_t accepted, Prepare prepare) {
     add_variant(plugin, op, "slices", accepted, ASSAY_IN_PLACE, std::move(prepare));
   };
-  add("scatter_elements", all_dtypes, [](const Call& call) {
+  add("scatter_elements", core_dtypes, [](const Call& call) {
     return Scatter(call, Places::of_elements(call), /*update_input=*/2, combine_of(call));
   });
-  add("scatter_nd", all_dtypes, [](const Call& call) {
+  add("scatter_nd", core_dtypes, [](const Call& call) {
     return Scatter(call, Places::of_tuples(call, 0), /*update_input=*/2, combine_of(call));
   });
   add("scatter_rows", float_dtypes, [](const Call& call) {

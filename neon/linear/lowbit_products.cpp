@@ -1,4 +1,4 @@
-#include "neon/linear/lowbit_products.h"
+#include "neon/families.h"
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // masked_attention, and attention on q8_0, with an online softmax in f32. A thread takes a block of
 // queries through the keys that they see, a tile at a time, so its memory is independent of the
 // tokens, and a window costs only its own length.
-#include "neon/linear/online_attention.h"
+#include "neon/families.h"
 
 #include <algorithm>
 #include <optional>

@@ -9,7 +9,7 @@ namespace {
 // Puts one input in its place, `offset` bytes into the output.
 Run place_input(const Call& call, int input, int64_t offset) {
   const Tensor x = call.input(input);
-  const Encoding from = encoding_of(x, all_dtypes), to = encoding_of(call.output(), all_dtypes);
+  const Encoding from = encoding_of(x, core_dtypes), to = encoding_of(call.output(), core_dtypes);
   const auto source = byte_strides(x), target = byte_strides(call.output());
   Axes axes;
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -45,7 +45,7 @@ Run prepare_concat(const Call& call) {
 }  // namespace
 
 void add_concat_kernels(Plugin& plugin) {
-  add_variant(plugin, "concat", "copy", all_dtypes, ASSAY_STRIDED, prepare_concat);
+  add_variant(plugin, "concat", "copy", core_dtypes, ASSAY_STRIDED, prepare_concat);
 }
 
 }  // namespace assay::neon

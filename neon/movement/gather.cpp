@@ -127,7 +127,7 @@ class Gather {
 }  // namespace
 
 void add_gather_kernels(Plugin& plugin) {
-  add_variant(plugin, "gather", "rows", all_dtypes, 0, prepare_class<Gather>());
+  add_variant(plugin, "gather", "rows", core_dtypes, 0, prepare_class<Gather>());
   add_variant(plugin, "gather", "blocks", block_format_dtypes, 0, prepare_class<Gather>());
 }
 

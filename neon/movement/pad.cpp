@@ -129,7 +129,7 @@ class Pad {
 }  // namespace
 
 void add_pad_kernels(Plugin& plugin) {
-  add_variant(plugin, "pad", "copy", all_dtypes, ASSAY_STRIDED, prepare_class<Pad>());
+  add_variant(plugin, "pad", "copy", core_dtypes, ASSAY_STRIDED, prepare_class<Pad>());
 }
 
 }  // namespace assay::neon

@@ -90,7 +90,7 @@ View space_to_depth_view(const Call& call) {
 }
 
 void add_view(Plugin& plugin, const char* op, View (*view_of)(const Call&)) {
-  add_variant(plugin, op, "copy", all_dtypes, ASSAY_STRIDED, [=](const Call& call) -> Run {
+  add_variant(plugin, op, "copy", core_dtypes, ASSAY_STRIDED, [=](const Call& call) -> Run {
     const int64_t bytes = shared_encoding(call).bytes;
     const View view = view_of(call);
     return [copy = StridedCopy(view.axes, bytes), offset = view.source_offset](const Call& each) {

@@ -1,5 +1,5 @@
 // add_layer_norm and add_rms_norm. A row's sum stays in f32 for its norm.
-#include "neon/layer_families.h"
+#include "neon/families.h"
 #include "neon/normalization/row_normalizer.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"

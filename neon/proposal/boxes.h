@@ -8,7 +8,7 @@
 
 namespace assay::neon {
 
-inline constexpr uint32_t proposal_dtypes = float_dtypes | quantized_dtypes;
+inline constexpr uint64_t proposal_dtypes = float_dtypes | quantized_dtypes;
 
 // Coordinates, or the deltas dx, dy, dw and dh.
 struct FourBoxes {

@@ -9,7 +9,7 @@
 namespace assay::neon {
 namespace {
 
-constexpr uint32_t compared_dtypes = float_dtypes | q8_dtypes | dtypes(ASSAY_S32);
+constexpr uint64_t compared_dtypes = float_dtypes | q8_dtypes | dtypes(ASSAY_S32);
 
 // Strictly more extreme, where a NaN is the most extreme of all. A vector or a single value.
 template <bool Largest, typename T>

@@ -11,7 +11,7 @@
 namespace assay::neon {
 namespace {
 
-constexpr uint32_t reduced_dtypes = float_dtypes | q8_dtypes | dtypes(ASSAY_S32);
+constexpr uint64_t reduced_dtypes = float_dtypes | q8_dtypes | dtypes(ASSAY_S32);
 
 // Folds [outer, length, inner] to [outer, parts, inner]. There are several parts only to give
 // every thread work when there are few results, and another pass then folds those.

@@ -9,7 +9,7 @@
 namespace assay::neon {
 namespace {
 
-constexpr uint32_t ranked_dtypes = float_dtypes | q8_dtypes | dtypes(ASSAY_S32);
+constexpr uint64_t ranked_dtypes = float_dtypes | q8_dtypes | dtypes(ASSAY_S32);
 
 // Between a contiguous line and one whose elements are `inner` apart.
 StridedCopy line_copy(int64_t length, int64_t bytes, int64_t target_step, int64_t source_step) {

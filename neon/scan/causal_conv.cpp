@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "neon/families.h"
 #include "neon/runtime/parallel.h"
-#include "neon/scan/scans.h"
 #include "neon/scan/widened.h"
 #include "neon/vector/functions.h"
 #include "neon/vector/loops.h"

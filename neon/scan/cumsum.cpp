@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "neon/families.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
-#include "neon/scan/scans.h"
 #include "neon/vector/bytes.h"
 #include "neon/vector/convert.h"
 
@@ -107,7 +107,7 @@ class Cumsum {
   bool reverse_;
 };
 
-constexpr uint32_t summed_dtypes = float_dtypes | dtypes(ASSAY_S32, ASSAY_S64);
+constexpr uint64_t summed_dtypes = float_dtypes | dtypes(ASSAY_S32, ASSAY_S64);
 
 Run prepare_cumsum(const Call& call) {
   const AssayDType dtype = encoding_of(call.input(0), summed_dtypes).dtype;

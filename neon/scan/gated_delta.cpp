@@ -2,8 +2,8 @@
 // strip of 16 goes through all the tokens while it stays in the L1 cache.
 #include <algorithm>
 
+#include "neon/families.h"
 #include "neon/runtime/parallel.h"
-#include "neon/scan/scans.h"
 #include "neon/scan/widened.h"
 #include "neon/vector/exp.h"
 #include "neon/vector/loops.h"

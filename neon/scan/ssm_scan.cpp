@@ -1,8 +1,8 @@
 // The selective scan, token by token, with vectors along the N states of each channel.
 #include <algorithm>
 
+#include "neon/families.h"
 #include "neon/runtime/parallel.h"
-#include "neon/scan/scans.h"
 #include "neon/scan/widened.h"
 #include "neon/vector/functions.h"
 #include "neon/vector/loops.h"

@@ -20,7 +20,7 @@ int32_t cache_storage(const Tensor& cache) {
   return storage_of(cache.dtype());
 }
 
-int32_t optional_storage(const Call& call, int input, uint32_t dtypes) {
+int32_t optional_storage(const Call& call, int input, uint64_t dtypes) {
   if (input >= call.input_count() || call.input(input).size() == 0) return absent;
   require_dtype(call.input(input), dtypes);
   return storage_of(call.input(input).dtype());

@@ -13,7 +13,7 @@ namespace assay::opencl {
 using Run = std::function<void(const Call&)>;
 using Prepare = std::function<Run(const Call&)>;
 
-inline constexpr uint32_t real_dtypes = float_dtypes | q8_dtypes;
+inline constexpr uint64_t real_dtypes = float_dtypes | q8_dtypes;
 
 // Adds the kernel OP_VARIANT. Its one tunable is the vectors that a work-item takes on a GPU.
 void add_kernel(plugin::Plugin& plugin, const std::string& op, const std::string& variant,

@@ -24,7 +24,7 @@ class ItemKernel {
 
 // Adds the kernel OP_VARIANT, which has no tunable.
 inline void add_untuned(plugin::Plugin& plugin, const std::string& op, const std::string& variant,
-                        uint32_t dtypes, uint32_t traits, const Prepare& prepare) {
+                        uint64_t dtypes, uint32_t traits, const Prepare& prepare) {
   plugin.add(describe(op + "_" + variant, op, dtypes, traits), fitted(prepare));
 }
 

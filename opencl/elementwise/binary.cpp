@@ -25,9 +25,9 @@ constexpr std::array names = {"add",
                               "logical_not"};
 enum : int32_t { prelu = 7, power, first_comparison, first_logical = first_comparison + 6 };
 
-constexpr uint32_t bool_dtype = plugin::dtypes(ASSAY_BOOL);
+constexpr uint64_t bool_dtype = plugin::dtypes(ASSAY_BOOL);
 
-uint32_t dtypes_of(int32_t op) {
+uint64_t dtypes_of(int32_t op) {
   if (op >= first_logical) return bool_dtype;
   return op == prelu || op == power ? float_dtypes : real_dtypes | s32_dtype;
 }

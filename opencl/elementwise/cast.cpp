@@ -29,8 +29,8 @@ Kernel cast_kernel(const Call& call, const Split& split, const std::string& name
 }
 
 Run prepare_narrow_cast(const Call& call) {
-  require_dtype(call.input(0), all_dtypes | narrow_dtypes);
-  require_dtype(call.output(), all_dtypes | narrow_dtypes);
+  require_dtype(call.input(0), core_dtypes | narrow_dtypes);
+  require_dtype(call.output(), core_dtypes | narrow_dtypes);
   return [kernel = format_kernel(call, "cast_runs")](const Call& call) {
     const Tensor x = call.input(0);
     const Tensor y = call.output();
@@ -47,8 +47,8 @@ Run prepare_cast(const Call& call) {
   const Kind from = kind_of(x);
   const Kind to = kind_of(y);
   if (from == real && to == real) return prepare_real_copy(call, 0, view);
-  require_dtype(x, all_dtypes);
-  require_dtype(y, all_dtypes);
+  require_dtype(x, core_dtypes);
+  require_dtype(y, core_dtypes);
   const bool longs = x.dtype() == ASSAY_S64 || y.dtype() == ASSAY_S64;
   const Split split = split_for_pair(call, x);
   return [from, to, walk = Walk(call, split, view),
@@ -108,7 +108,7 @@ Run prepare_real_copy(const Call& call, int input, const Dimensions& view, Offse
 }
 
 void add_casts(plugin::Plugin& plugin) {
-  add_kernel(plugin, "cast", "vectors", all_dtypes | narrow_dtypes, ASSAY_IN_PLACE, prepare_cast);
+  add_kernel(plugin, "cast", "vectors", core_dtypes | narrow_dtypes, ASSAY_IN_PLACE, prepare_cast);
   add_kernel(plugin, "quantize", "vectors", quantized_dtypes, 0,
              [](const Call& call) { return prepare_scaled(call, true); });
   add_kernel(plugin, "dequantize", "vectors", quantized_dtypes | block_dtypes, 0,

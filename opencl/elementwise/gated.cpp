@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "opencl/common/walk.h"
-#include "opencl/layer_families.h"
+#include "opencl/kernels.h"
 
 namespace assay::opencl {
 namespace {

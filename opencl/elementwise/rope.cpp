@@ -3,12 +3,12 @@
 
 #include "opencl/common/divisor.h"
 #include "opencl/common/lines.h"
-#include "opencl/layer_families.h"
+#include "opencl/kernels.h"
 
 namespace assay::opencl {
 namespace {
 
-constexpr uint32_t position_dtypes = plugin::dtypes(ASSAY_S32, ASSAY_S64);
+constexpr uint64_t position_dtypes = plugin::dtypes(ASSAY_S32, ASSAY_S64);
 
 // Rope in rope.cl.
 struct Rope {

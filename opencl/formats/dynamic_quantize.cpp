@@ -1,4 +1,4 @@
-#include "opencl/formats/dynamic_quantize.h"
+#include "opencl/kernels.h"
 
 #include <algorithm>
 #include <bit>

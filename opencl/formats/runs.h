@@ -5,11 +5,11 @@
 
 namespace assay::opencl {
 
-inline constexpr uint32_t block_dtypes =
+inline constexpr uint64_t block_dtypes =
     2 * plugin::dtypes(ASSAY_NVFP4) - plugin::dtypes(ASSAY_Q4_0);
-inline constexpr uint32_t f8_dtypes = plugin::dtypes(ASSAY_F8E4M3, ASSAY_F8E5M2);
+inline constexpr uint64_t f8_dtypes = plugin::dtypes(ASSAY_F8E4M3, ASSAY_F8E5M2);
 inline constexpr uint64_t packed_dtypes = plugin::dtypes(ASSAY_U4, ASSAY_S4, ASSAY_U2, ASSAY_S2);
-inline constexpr uint32_t any_float_dtypes = float_dtypes | f8_dtypes;
+inline constexpr uint64_t any_float_dtypes = float_dtypes | f8_dtypes;
 
 inline constexpr int32_t run_length = 16;
 // The storage type of an input that the case leaves out.

@@ -1,6 +1,6 @@
 // The gathers and scatters that take coordinates, and the writes into a cache. One launch turns the
 // indices into places, and another moves the slices.
-#include "opencl/indexing/indexing.h"
+#include "opencl/kernels.h"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@ namespace assay::opencl {
 namespace {
 
 constexpr const char* program = "indexing/slices.cl";
-constexpr uint32_t index_dtypes = plugin::dtypes(ASSAY_S32, ASSAY_S64);
+constexpr uint64_t index_dtypes = plugin::dtypes(ASSAY_S32, ASSAY_S64);
 constexpr int64_t piece_bytes = 16;
 
 // In the order of their numbers in slices.cl.
@@ -35,7 +35,7 @@ Run prepare_places(const Call& call, const Addressing& addressing, const Buffer&
 // From an input to the output. Without a buffer of places, the one slice is copied.
 Run prepare_move(const Call& call, int input, int64_t slices, int64_t width, bool scatters,
                  const Buffer& places) {
-  require_dtype(call.input(input), all_dtypes);
+  require_dtype(call.input(input), core_dtypes);
   require(same_format(call.input(input), call.output()), "the output's format is not an input's");
   const int32_t element = bytes_of(call.output());
   const int64_t pieces = divide_up(width * element, piece_bytes);
@@ -119,18 +119,18 @@ Run prepare_scatter(const Call& call, const Addressing& addressing, int update_i
 }  // namespace
 
 void add_indexing(plugin::Plugin& plugin) {
-  const auto add = [&](const char* op, uint32_t dtypes, uint32_t traits, const Prepare& prepare) {
+  const auto add = [&](const char* op, uint64_t dtypes, uint32_t traits, const Prepare& prepare) {
     add_untuned(plugin, op, "slices", dtypes, traits, prepare);
   };
-  add("gather_elements", all_dtypes, 0,
+  add("gather_elements", core_dtypes, 0,
       [](const Call& call) { return prepare_gather(call, by_elements(call)); });
-  add("gather_nd", all_dtypes, 0, [](const Call& call) {
+  add("gather_nd", core_dtypes, 0, [](const Call& call) {
     return prepare_gather(call, by_tuples(call, static_cast<int>(call.integer("batch_dims"))));
   });
-  add("scatter_elements", all_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
+  add("scatter_elements", core_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
     return prepare_scatter(call, by_elements(call), /*update_input=*/2, call.word("reduction"));
   });
-  add("scatter_nd", all_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
+  add("scatter_nd", core_dtypes, ASSAY_IN_PLACE, [](const Call& call) {
     return prepare_scatter(call, by_tuples(call, 0), /*update_input=*/2, call.word("reduction"));
   });
   add("scatter_rows", float_dtypes, ASSAY_IN_PLACE, [](const Call& call) {

@@ -8,7 +8,7 @@
 
 namespace assay::opencl {
 
-inline constexpr uint32_t layer_dtypes = float_dtypes | q8_dtypes;
+inline constexpr uint64_t layer_dtypes = float_dtypes | q8_dtypes;
 
 // Finish in finish.cl.
 struct Finish {

@@ -1,6 +1,7 @@
 #include "opencl/mixed/forms.h"
 
 #include <string>
+#include "opencl/kernels.h"
 
 namespace assay::opencl {
 namespace {

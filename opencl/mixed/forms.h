@@ -12,6 +12,4 @@ Run prepare_streamed(const Call& call, const MixedProduct& product);
 bool has_room_for_tiles(const Call& call);
 Run prepare_tiles(const Call& call, MixedProduct product);
 
-void add_mixed_products(plugin::Plugin& plugin);
-
 }  // namespace assay::opencl

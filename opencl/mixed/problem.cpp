@@ -9,7 +9,7 @@
 namespace assay::opencl {
 namespace {
 
-constexpr uint32_t scaled_byte_dtypes = q8_dtypes | plugin::dtypes(ASSAY_QSYMM8);
+constexpr uint64_t scaled_byte_dtypes = q8_dtypes | plugin::dtypes(ASSAY_QSYMM8);
 constexpr uint64_t code_dtypes = packed_dtypes | plugin::dtypes(ASSAY_U8, ASSAY_S8);
 
 // `transposed`: the rows run along the tensor's last axis.

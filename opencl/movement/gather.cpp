@@ -49,7 +49,7 @@ Run prepare_gather(const Call& call) {
 }  // namespace
 
 void add_gather(plugin::Plugin& plugin) {
-  add_kernel(plugin, "gather", "vectors", all_dtypes | block_dtypes, 0, prepare_gather);
+  add_kernel(plugin, "gather", "vectors", core_dtypes | block_dtypes, 0, prepare_gather);
 }
 
 }  // namespace assay::opencl

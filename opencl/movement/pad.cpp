@@ -80,7 +80,7 @@ Run prepare_pad(const Call& call) {
 }  // namespace
 
 void add_pad(plugin::Plugin& plugin) {
-  add_kernel(plugin, "pad", "vectors", all_dtypes, 0, prepare_pad);
+  add_kernel(plugin, "pad", "vectors", core_dtypes, 0, prepare_pad);
 }
 
 }  // namespace assay::opencl

@@ -29,7 +29,7 @@ Run prepare_select(const Call& call) {
 }  // namespace
 
 void add_select(plugin::Plugin& plugin) {
-  add_kernel(plugin, "select", "vectors", all_dtypes, ASSAY_STRIDED, prepare_select);
+  add_kernel(plugin, "select", "vectors", core_dtypes, ASSAY_STRIDED, prepare_select);
 }
 
 }  // namespace assay::opencl

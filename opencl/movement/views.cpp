@@ -98,12 +98,12 @@ Run prepare_concat(const Call& call) {
 }  // namespace
 
 void add_views(plugin::Plugin& plugin) {
-  add_kernel(plugin, "strided_slice", "copy", all_dtypes, ASSAY_STRIDED, prepare_strided_slice);
-  add_kernel(plugin, "transpose", "tiles", all_dtypes, ASSAY_STRIDED, prepare_transpose);
-  add_kernel(plugin, "tile", "copy", all_dtypes, ASSAY_STRIDED, prepare_tile);
-  add_kernel(plugin, "depth_to_space", "copy", all_dtypes, ASSAY_STRIDED, prepare_depth_to_space);
-  add_kernel(plugin, "space_to_depth", "copy", all_dtypes, ASSAY_STRIDED, prepare_space_to_depth);
-  add_kernel(plugin, "concat", "copy", all_dtypes, ASSAY_STRIDED, prepare_concat);
+  add_kernel(plugin, "strided_slice", "copy", core_dtypes, ASSAY_STRIDED, prepare_strided_slice);
+  add_kernel(plugin, "transpose", "tiles", core_dtypes, ASSAY_STRIDED, prepare_transpose);
+  add_kernel(plugin, "tile", "copy", core_dtypes, ASSAY_STRIDED, prepare_tile);
+  add_kernel(plugin, "depth_to_space", "copy", core_dtypes, ASSAY_STRIDED, prepare_depth_to_space);
+  add_kernel(plugin, "space_to_depth", "copy", core_dtypes, ASSAY_STRIDED, prepare_space_to_depth);
+  add_kernel(plugin, "concat", "copy", core_dtypes, ASSAY_STRIDED, prepare_concat);
 }
 
 }  // namespace assay::opencl

@@ -2,7 +2,7 @@
 
 #include "opencl/common/lines.h"
 #include "opencl/common/walk.h"
-#include "opencl/layer_families.h"
+#include "opencl/kernels.h"
 
 namespace assay::opencl {
 namespace {

@@ -13,7 +13,7 @@ namespace {
 Tensor last_output(const Call& call) { return call.output(call.output_count() - 1); }
 
 // Four lanes on a GPU whatever the dtype, as kept lines are f32 and local memory is fastest so.
-Split split_for_norm(const Call& call, uint32_t dtypes) {
+Split split_for_norm(const Call& call, uint64_t dtypes) {
   Split split = split_for_any_dtype(call);
   require_dtype(call.output(), dtypes);
   split.bytes = bytes_of(call.output());
@@ -34,7 +34,7 @@ Kernel norm_kernel(const Call& call, const Split& split, const std::string& name
 // Launches NAME_regular, NAME_along or NAME_across, whose parameters begin with LINES.
 class LineKernel {
  public:
-  LineKernel(const Call& call, uint32_t dtypes, const Lines& lines, const std::string& name)
+  LineKernel(const Call& call, uint64_t dtypes, const Lines& lines, const std::string& name)
       : split_(split_for_norm(call, dtypes)),
         lines_(with_teams(call, split_, lines, items_to_fill(call), false)) {
     const int64_t local_bytes = limits_of(call).local_bytes;

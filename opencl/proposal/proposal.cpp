@@ -39,7 +39,7 @@ struct Suppression {
 
 // `indices` is the input that is s32, if any. So are the outputs after scores and boxes.
 Split checked_split(const Call& call, int indices) {
-  constexpr uint32_t reals = float_dtypes | quantized_dtypes;
+  constexpr uint64_t reals = float_dtypes | quantized_dtypes;
   for (int i = 0; i < call.input_count(); ++i) {
     require_dtype(call.input(i), i == indices ? s32_dtype : reals);
   }

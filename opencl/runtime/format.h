@@ -8,14 +8,15 @@
 
 namespace assay::opencl {
 
-inline constexpr uint32_t float_dtypes = plugin::dtypes(ASSAY_F32, ASSAY_F16, ASSAY_BF16);
-inline constexpr uint32_t q8_dtypes = plugin::dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
-inline constexpr uint32_t quantized_dtypes =
+inline constexpr uint64_t float_dtypes = plugin::dtypes(ASSAY_F32, ASSAY_F16, ASSAY_BF16);
+inline constexpr uint64_t q8_dtypes = plugin::dtypes(ASSAY_QASYMM8, ASSAY_QASYMM8_SIGNED);
+inline constexpr uint64_t quantized_dtypes =
     q8_dtypes | plugin::dtypes(ASSAY_QSYMM8, ASSAY_QASYMM16, ASSAY_QSYMM16);
-inline constexpr uint32_t s32_dtype = plugin::dtypes(ASSAY_S32);
-inline constexpr uint32_t all_dtypes = (plugin::dtypes(ASSAY_QSYMM16) << 1) - 1;
+inline constexpr uint64_t s32_dtype = plugin::dtypes(ASSAY_S32);
+// All but the block formats, the packed integers and the 8-bit floats.
+inline constexpr uint64_t core_dtypes = (plugin::dtypes(ASSAY_QSYMM16) << 1) - 1;
 
-inline bool has_dtype(const plugin::Tensor& tensor, uint32_t dtypes) {
+inline bool has_dtype(const plugin::Tensor& tensor, uint64_t dtypes) {
   return (plugin::dtypes(tensor.dtype()) & dtypes) != 0;
 }
 
@@ -50,7 +51,7 @@ inline Format format_of(const plugin::Tensor& tensor, int64_t channel = 0) {
   return {storage_of(tensor.dtype()), tensor.zero_point(channel), scale, 1 / scale};
 }
 
-inline plugin::Description describe(std::string name, std::string op, uint32_t dtypes,
+inline plugin::Description describe(std::string name, std::string op, uint64_t dtypes,
                                     uint32_t traits = 0) {
   return {std::move(name), std::move(op), dtypes, ASSAY_TARGET_OPENCL, traits};
 }

@@ -3,12 +3,13 @@
 #include <functional>
 
 #include "opencl/common/items.h"
-#include "opencl/scan/scans.h"
+#include "opencl/kernels.h"
+#include "opencl/scan/program.h"
 
 namespace assay::opencl {
 namespace {
 
-constexpr uint32_t summed_dtypes = float_dtypes | plugin::dtypes(ASSAY_S32, ASSAY_S64);
+constexpr uint64_t summed_dtypes = float_dtypes | plugin::dtypes(ASSAY_S32, ASSAY_S64);
 
 struct Scan {
   int64_t outer, length, inner;

@@ -3,7 +3,8 @@
 #include <utility>
 
 #include "opencl/common/items.h"
-#include "opencl/scan/scans.h"
+#include "opencl/kernels.h"
+#include "opencl/scan/program.h"
 
 namespace assay::opencl {
 namespace {

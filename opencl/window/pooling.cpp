@@ -9,7 +9,7 @@ namespace {
 
 enum class Mode : int32_t { maximum, mean, long_mean };
 
-constexpr uint32_t pooled_dtypes = float_dtypes | q8_dtypes;
+constexpr uint64_t pooled_dtypes = float_dtypes | q8_dtypes;
 constexpr int64_t neighbours = 4;
 constexpr int64_t most_sharers = 32;
 constexpr int64_t local_bytes_per_sharer = 48;  // four floats and four longs

@@ -1,6 +1,7 @@
 #include "neon/elementwise/binary.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "neon/families.h"
 #include "neon/runtime/cpu.h"
@@ -12,6 +13,8 @@ namespace {
 using Reals = float32x4_t;
 using Signed = int32x4_t;
 using Wrapping = uint32x4_t;
+using WideSigned = int64x2_t;
+using WideWrapping = uint64x2_t;
 constexpr uint32_t traits = ASSAY_STRIDED | ASSAY_IN_PLACE;
 
 struct BinaryOp {
@@ -21,7 +24,20 @@ struct BinaryOp {
   BinaryRow HalfRows::* halves = nullptr;
   Run (*direct_q8)(const Call&) = nullptr;
   bool compares = false;
+  BinaryRow wide_integers = nullptr;
+
+  constexpr BinaryOp with_s64(BinaryRow row) const {
+    BinaryOp op = *this;
+    op.wide_integers = row;
+    return op;
+  }
 };
+
+// NEON multiplies no lanes of 64 bits. Modulo 2^64, the product of the upper halves drops out.
+WideWrapping multiply(WideWrapping a, WideWrapping b) {
+  const Wrapping crossed = as<Wrapping>(a) * vrev64q_u32(as<Wrapping>(b));
+  return vmlal_u32(vpaddlq_u32(crossed) << 32, vmovn_u64(a), vmovn_u64(b));
+}
 
 // f64 holds the quotient of two s32 closely enough for truncation to be exact.
 Signed divide(Signed a, Signed b) {
@@ -42,25 +58,32 @@ constexpr BinaryOp formula(const char* name, Lanes lanes, BinaryRow HalfRows::* 
 
 template <typename Lanes>
 constexpr BinaryOp predicate(const char* name, Lanes lanes) {
-  return {name, comparison<Reals>(lanes), comparison<Signed>(lanes), nullptr, nullptr, true};
+  return {name, comparison<Reals>(lanes), comparison<Signed>(lanes), nullptr, nullptr,
+          true, wide_comparison(lanes)};
 }
 
 constexpr BinaryOp binary_ops[] = {
     formula<Wrapping>(
         "add", [](auto a, auto b) { return a + b; }, &HalfRows::add,
-        [](const Call& call) { return prepare_q8_sum(call, 1); }),
+        [](const Call& call) { return prepare_q8_sum(call, 1); })
+        .with_s64(arithmetic<WideWrapping>(std::plus())),
     formula<Wrapping>(
         "sub", [](auto a, auto b) { return a - b; }, &HalfRows::sub,
-        [](const Call& call) { return prepare_q8_sum(call, -1); }),
+        [](const Call& call) { return prepare_q8_sum(call, -1); })
+        .with_s64(arithmetic<WideWrapping>(std::minus())),
     formula<Wrapping>(
-        "mul", [](auto a, auto b) { return a * b; }, &HalfRows::mul, prepare_q8_product),
-    formula<Wrapping>("squared_difference", [](auto a, auto b) { return (a - b) * (a - b); }),
+        "mul", [](auto a, auto b) { return a * b; }, &HalfRows::mul, prepare_q8_product)
+        .with_s64(arithmetic<WideWrapping>([](auto a, auto b) { return multiply(a, b); })),
+    formula<Wrapping>("squared_difference", [](auto a, auto b) { return (a - b) * (a - b); })
+        .with_s64(arithmetic<WideWrapping>([](auto a, auto b) { return multiply(a - b, a - b); })),
     formula<Signed>(
         "min", [](auto a, auto b) { return lane_min(a, b); }, &HalfRows::min,
-        [](const Call& call) { return prepare_q8_extreme(call, false); }),
+        [](const Call& call) { return prepare_q8_extreme(call, false); })
+        .with_s64(arithmetic<WideSigned>([](auto a, auto b) { return a < b ? a : b; })),
     formula<Signed>(
         "max", [](auto a, auto b) { return lane_max(a, b); }, &HalfRows::max,
-        [](const Call& call) { return prepare_q8_extreme(call, true); }),
+        [](const Call& call) { return prepare_q8_extreme(call, true); })
+        .with_s64(arithmetic<WideSigned>([](auto a, auto b) { return a > b ? a : b; })),
     {"div", arithmetic<Reals>([](Reals a, Reals b) { return a / b; }),
      arithmetic<Signed, 2>([](Signed a, Signed b) { return divide(a, b); }), &HalfRows::div},
     {"pow", arithmetic<Reals, 1>([](Reals a, Reals b) { return pow(a, b); })},
@@ -126,6 +149,7 @@ void add_binary_kernels(Plugin& plugin) {
     add_reals("float", float_dtypes);
     add_reals("q8", q8_dtypes);
     if (op.integers != nullptr) add_stored("s32", ASSAY_S32, op.integers);
+    if (op.wide_integers != nullptr) add_stored("s64", ASSAY_S64, op.wide_integers);
     if (op.halves != nullptr && cpu_features().fp16) {
       add_stored("f16_fp16", ASSAY_F16, half_rows().*op.halves);
     }

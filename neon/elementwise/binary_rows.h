@@ -94,6 +94,33 @@ constexpr BinaryRow comparison(Lanes /*lanes*/) {
   };
 }
 
+// The same for s64.
+template <typename Lanes>
+constexpr BinaryRow wide_comparison(Lanes /*lanes*/) {
+  return [](Operand a, Operand b, std::byte* y, int64_t count) {
+    std::byte buffers[2][64];
+    Cursor<64> left(a, 8, buffers[0]), right(b, 8, buffers[1]);
+    const auto pack = [](auto... masks) {
+      const uint32x4_t words[] = {as<uint32x4_t>(masks)...};
+      const uint16x8_t halves = vuzp1q_u16(as<uint16x8_t>(vuzp1q_u32(words[0], words[1])),
+                                           as<uint16x8_t>(vuzp1q_u32(words[2], words[3])));
+      return vmovn_u16(halves) & 1;
+    };
+    for (; count >= 8; count -= 8, y += 8, left.advance(64), right.advance(64)) {
+      const auto test = [&](int i) {
+        return Lanes{}(left.load<int64x2_t>(i), right.load<int64x2_t>(i));
+      };
+      store_vector(y, pack(test(0), test(1), test(2), test(3)));
+    }
+    for (; count > 0; count -= 2, y += 2, left.advance(16), right.advance(16)) {
+      const auto mask = Lanes{}(as<int64x2_t>(left.load_up_to(8 * count)),
+                                as<int64x2_t>(right.load_up_to(8 * count)));
+      const uint8x8_t bools = pack(mask, mask, mask, mask);
+      store_bytes(y, vcombine_u8(bools, bools), count < 2 ? count : 2);
+    }
+  };
+}
+
 // Rows in f16 arithmetic, for the ops whose result that leaves the same. They need the fp16
 // extension.
 struct HalfRows {

@@ -119,7 +119,21 @@ void precommit(Suite& suite) {
   suite.add("{product} fill=uniform", both() * layer_dtypes() * sizes({"0x3x5", "3x0x5", "3x5x0"}));
 }
 
+// As a dynamically quantized model has them.
+void add_unquantized_results(Suite& suite) {
+  const Dataset shapes = sizes({"1x67x35", "13x19x21", "9x1031x24"});
+  suite.add(
+      "{product} fill=uniform",
+      shapes * axis("product",
+                    {"matmul qasymm8@1,117:{m}x{k} qasymm8@1,139:{k}x{n} out=s32",
+                     "fully_connected qasymm8@1,128:{m}x{k} qsymm8@1:{n}x{k} out=s32",
+                     "matmul qasymm8_signed@0.02,-5:{m}x{k} qasymm8_signed@0.004,9:{k}x{n} out=f16",
+                     "fully_connected qasymm8@0.02,117:{m}x{k} qsymm8@0.002..0.008:{n}x{k} s32:{n} "
+                     "out=f32"}));
+}
+
 void nightly(Suite& suite) {
+  add_unquantized_results(suite);
   const Dataset kinds = every_kind() + transposes() * layer_dtypes();
   suite.add("{product} fill=uniform", kinds * every_residue("size") *
                                           sizes({"{size}x17x35", "17x{size}x35", "17x35x{size}"}));

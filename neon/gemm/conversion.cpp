@@ -161,9 +161,10 @@ Conversion::Conversion(const Tensor& input, Operand operand)
 
 Conversion::Conversion(Operand operand, const Tensor& output)
     : function_(copy),
-      from_bytes_(result_bytes(operand)),
+      from_bytes_(output.quantized() ? result_bytes(operand) : sum_bytes(operand)),
       to_bytes_(static_cast<int64_t>(element_bytes(output.dtype()))) {
-  require(is_one_of(output, is_quantized(operand) ? q8_dtypes : float_dtypes_of(operand)),
+  constexpr uint64_t from_integer_sums = q8_dtypes | any_float_dtypes | dtypes(ASSAY_S32);
+  require(is_one_of(output, is_quantized(operand) ? from_integer_sums : float_dtypes_of(operand)),
           "the output's dtype does not suit this kernel");
   if (from_bytes_ != to_bytes_) {
     function_ =

@@ -32,6 +32,8 @@ void load_quantization(Layer& layer, const Call& call, int64_t depth) {
   const Tensor x = call.input(0), w = call.input(1), y = call.output();
   require(!x.per_channel() && !y.per_channel() && (!w.per_channel() || call.op() != "matmul"),
           "only weights may be quantized per channel");
+  layer.gives_unquantized = !y.quantized();
+  layer.gives_integers = y.dtype() == ASSAY_S32;
   const int64_t channels = y.dim(-1);
   layer.scales.resize(channels + widest_panel);
   std::vector<int32_t> stored(channels + widest_panel), converted(channels + widest_panel);

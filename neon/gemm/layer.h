@@ -35,6 +35,8 @@ struct Layer {
   std::vector<int32_t> converted_zeros;     // of the weights; empty if all are 0
   std::vector<int32_t> weight_zero_points;  // as stored; empty if all are the same
   bool may_overflow = false;                // some input takes a sum past 32 bits
+  bool gives_unquantized = false;  // the operands are quantized, and the output is a float or s32
+  bool gives_integers = false;     // it is s32
 };
 
 }  // namespace assay::neon

@@ -5,6 +5,7 @@
 
 #include "neon/gemm/rearrange.h"
 #include "neon/gemm/stretches.h"
+#include "neon/gemm/unquantized.h"
 
 namespace assay::neon {
 namespace {
@@ -111,7 +112,9 @@ class Product::Worker {
 
     const Target partial{scratch_ + product_.layout_.partial_sums, panel_sum_bytes};
     if (layer_.may_overflow) {
-      multiply_wide(half, strip, partial.data, scratch_ + product_.layout_.wide_sums);
+      multiply_wide(half, strip, partial);
+    } else if (layer_.gives_unquantized) {
+      multiply_to_unquantized(half, strip, partial);
     } else {
       multiply_in_stretches(microkernel_, half, strip, partial);
     }
@@ -122,6 +125,29 @@ class Product::Worker {
   }
 
  private:
+  int64_t strip_columns(bool half) const {
+    return half ? microkernel_.columns / 2 : microkernel_.columns;
+  }
+
+  // The sums are finished in a pass of their own, while they are still in the L1 cache.
+  void multiply_to_unquantized(bool half, const Strip& strip, Target sums) const {
+    Strip unfinished = strip;
+    unfinished.output = sums;
+    unfinished.finish = nullptr;
+    multiply_in_stretches(microkernel_, half, unfinished, sums);
+    finish_unquantized(strip, sums, strip_columns(half), layer_.gives_integers);
+  }
+
+  void multiply_wide(bool half, const Strip& strip, Target partial) const {
+    const Target totals{scratch_ + product_.layout_.wide_sums, 2 * panel_sum_bytes};
+    sum_wide(strip, partial.data, totals.data);
+    if (layer_.gives_unquantized) {
+      finish_unquantized_wide(strip, totals, strip_columns(half), layer_.gives_integers);
+    } else {
+      requantize_wide(half, strip, partial.data, totals.data);
+    }
+  }
+
   Source converted_rows() const {
     const Target staged{scratch_ + product_.layout_.rows, product_.row_stride_};
     if (operands_.gather_rows) {

@@ -41,7 +41,7 @@ void multiply_in_stretches(const Microkernel& microkernel, bool half, const Stri
   multiply(rest);
 }
 
-void multiply_wide(bool half, const Strip& strip, std::byte* partial, std::byte* totals) {
+void sum_wide(const Strip& strip, std::byte* partial, std::byte* totals) {
   const Microkernel& microkernel = microkernel_q8;
   const int64_t pairs_per_row = microkernel.columns / 2;
   const int64_t pairs = strip.rows * pairs_per_row;
@@ -63,15 +63,23 @@ void multiply_wide(bool half, const Strip& strip, std::byte* partial, std::byte*
       vst1q_s64(wide + at, vaddw_s32(vld1q_s64(wide + at), vld1_s32(sums + at)));
     }
   }
+}
 
-  // Scale here, and leave clamping and storing to a call with no lanes and scales of 1.
-  for (int64_t pair = 0; pair < pairs; ++pair) {
+// Scales here, and leaves clamping and storing to a call with no lanes and scales of 1.
+void requantize_wide(bool half, const Strip& strip, std::byte* partial, const std::byte* totals) {
+  const Microkernel& microkernel = microkernel_q8;
+  const int64_t pairs_per_row = microkernel.columns / 2;
+  auto* const sums = reinterpret_cast<int32_t*>(partial);
+  const auto* const wide = reinterpret_cast<const int64_t*>(totals);
+  for (int64_t pair = 0; pair < strip.rows * pairs_per_row; ++pair) {
     const float64x2_t scales = vcvt_f64_f32(vld1_f32(strip.scales + pair % pairs_per_row * 2));
     const float64x2_t steps = vcvtq_f64_s64(vld1q_s64(wide + 2 * pair)) * scales;
     vst1_s32(sums + 2 * pair, vqmovn_s64(vcvtnq_s64_f64(steps)));
   }
   float ones[panel_sum_bytes / sizeof(float)];
   std::fill_n(ones, microkernel.columns, 1.0F);
+  Strip rest = strip;
+  rest.lanes = 0;
   rest.initial = {partial, panel_sum_bytes};
   rest.scales = ones;
   (half ? microkernel.multiply_half : microkernel.multiply)(rest);

@@ -11,7 +11,8 @@ void multiply_in_stretches(const Microkernel& microkernel, bool half, const Stri
                            Target partial);
 
 // For microkernel_q8 where a sum may not fit 32 bits. `partial` has room for the strip's sums, and
-// `totals` for twice that.
-void multiply_wide(bool half, const Strip& strip, std::byte* partial, std::byte* totals);
+// `totals` for twice that. The first leaves the totals as s64, and the second finishes them as Q8.
+void sum_wide(const Strip& strip, std::byte* partial, std::byte* totals);
+void requantize_wide(bool half, const Strip& strip, std::byte* partial, const std::byte* totals);
 
 }  // namespace assay::neon

@@ -166,7 +166,8 @@ Run prepare_depthwise(const Call& call, const Microkernel& microkernel,
           "takes only groups of one input channel");
   Layer layer(call, microkernel.operand, filter.depth());
   if (call.output().size() == 0) return do_nothing;
-  if (layer.may_overflow || is_sparse(window_axis(call, 1, filter.width))) {
+  if (layer.may_overflow || layer.gives_unquantized ||
+      is_sparse(window_axis(call, 1, filter.width))) {
     return prepare_convolution(call, microkernel);
   }
   return Depthwise(call, std::move(layer), filter, loops);

@@ -19,11 +19,17 @@ typedef struct {
   Floats multiplier;  // from an integer sum to steps of the output
 } Channels;
 
-INLINE Channels load_channels(Finish finish, Source bias, global const float* multipliers,
-                              long channel, int count) {
+// Sums with their bias, in the output's units.
+typedef struct {
+  Floats values;
+  Ints totals;  // of integer sums, saturated and not scaled: a float would not hold them exactly
+} Results;
+
+INLINE Channels load_channels(Finish finish, int operand_storage, Source bias,
+                              global const float* multipliers, long channel, int count) {
   Channels channels = {0.0f, 0, 0.0f};
   if (finish.aligned) count = LANES;
-  if (is_float(finish.storage)) {
+  if (is_float(operand_storage)) {
     if (finish.bias_storage == NO_BIAS) return channels;
     channels.bias = load_floats(bias, channel, count, finish.bias_storage, finish.aligned);
   } else {
@@ -34,21 +40,41 @@ INLINE Channels load_channels(Finish finish, Source bias, global const float* mu
   return channels;
 }
 
-INLINE Floats biased(Floats sums, Channels channels) { return sums + channels.bias; }
+INLINE Results biased(Floats sums, Channels channels) {
+  const Results results = {sums + channels.bias, (Ints)0};
+  return results;
+}
 
 // A sum and its bias may overflow an int together, so their upper and lower bits are added apart.
-INLINE Floats rescaled(Ints sums, Channels channels) {
+INLINE Results rescaled(Ints sums, Channels channels) {
   const Floats upper = LANED(convert_float)((sums >> 8) + (channels.integer_bias >> 8));
   const Floats lower = LANED(convert_float)((sums & 255) + (channels.integer_bias & 255));
-  return (upper * 256.0f + lower) * channels.multiplier;
+  const Results results = {(upper * 256.0f + lower) * channels.multiplier,
+                           add_sat(sums, channels.integer_bias)};
+  return results;
 }
 
-INLINE Floats rescaled_long(Longs sums, Channels channels) {
+INLINE Results rescaled_long(Longs sums, Channels channels) {
   const Longs total = sums + LANED(convert_long)(channels.integer_bias);
-  return LANED(convert_float)(total) * channels.multiplier;
+  const Results results = {LANED(convert_float)(total) * channels.multiplier,
+                           JOIN(LANED(convert_int), _sat)(total)};
+  return results;
 }
 
-INLINE void store_clamped(Floats values, Finish finish, Target y, long index, int count) {
+// Rounding is monotonic, so clamping to the rounded limits is rounding the clamped value.
+INLINE Ints clamped_integers(Results results, Channels channels, Finish finish) {
+  const Ints rounded = JOIN(LANED(convert_int), _sat_rte)(results.values);
+  const Ints integers = channels.multiplier == 1.0f ? results.totals : rounded;
+  return clamp(integers, convert_int_sat_rte(finish.low), convert_int_sat_rte(finish.high));
+}
+
+INLINE void store_clamped(Results results, Channels channels, Finish finish, Target y, long index,
+                          int count) {
+  if (finish.storage == S32) {
+    store_s32(clamped_integers(results, channels, finish), y, index, count, finish.aligned);
+    return;
+  }
+  Floats values = results.values;
   // Written so that a NaN passes through.
   values = values < finish.low ? (Floats)finish.low : values;
   values = values > finish.high ? (Floats)finish.high : values;

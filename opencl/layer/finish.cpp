@@ -16,7 +16,8 @@ void require_quantized_operands(const Call& call) {
   const Tensor y = call.output();
   require(has_dtype(x, q8_dtypes) && has_dtype(w, q8_dtypes | plugin::dtypes(ASSAY_QSYMM8)),
           "needs float operands, or 8-bit quantized ones");
-  require(has_dtype(y, quantized_dtypes), "quantized operands need a quantized output");
+  require(has_dtype(y, quantized_dtypes | float_dtypes | s32_dtype),
+          "quantized operands need a quantized, float or s32 output");
   require(!has_bias(call) || call.input(2).dtype() == ASSAY_S32, "needs an s32 bias");
   require(!x.per_channel() && !y.per_channel() && !(w.per_channel() && call.op() == "matmul"),
           "only weights may be quantized per channel");
@@ -51,7 +52,7 @@ Finish finish_of(const Call& call) {
 
 Buffer multipliers_of(const Call& call) {
   const Tensor y = call.output();
-  if (!y.quantized()) return {};
+  if (!call.input(0).quantized()) return {};
   const double ratio = static_cast<double>(call.input(0).scale()) / y.scale();
   std::vector<float> multipliers(y.size() == 0 ? 0 : y.dim(-1));
   for (size_t channel = 0; channel < multipliers.size(); ++channel) {

@@ -23,7 +23,8 @@ struct Finish {
 // Declines any mix of dtypes that the kernels do not compute.
 Finish finish_of(const Call& call);
 
-// For each output channel, what turns an integer sum into steps of the output. Null for floats.
+// For each output channel, what turns an integer sum into steps of the output. Null for float
+// operands.
 Buffer multipliers_of(const Call& call);
 
 // Null if the case has no bias.

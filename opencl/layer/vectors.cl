@@ -44,3 +44,15 @@ INLINE void store_reals(Floats reals, Target to, long index, int count, Format f
     if (i < count) store_real(lanes[i], to, index + i, format, false);
   }
 }
+
+INLINE void store_s32(Ints values, Target to, long index, int count, bool aligned) {
+  if (aligned || count >= LANES) {
+    LANED(store_int)(values, to, index, S32, aligned);
+    return;
+  }
+  int lanes[LANES];
+  LANED(vstore)(values, 0, lanes);
+  UNROLL for (int i = 0; i < (GPU ? LANES : count); ++i) {
+    if (i < count) store_int(lanes[i], to, index + i, S32, false);
+  }
+}

@@ -167,7 +167,8 @@ INLINE long partial_row(const Problem* problem, int batch, int split, int row) {
 INLINE Channels channels_at(const Problem* problem, Source bias, global const float* multipliers,
                             int batch, int column) {
   const long channel = (long)batch * problem->y.channels_per_batch + column;
-  return load_channels(problem->finish, bias, multipliers, channel, problem->columns - column);
+  return load_channels(problem->finish, problem->a.storage, bias, multipliers, channel,
+                       problem->columns - column);
 }
 
 // Where deliver() puts a row of the tile's sums.
@@ -184,7 +185,8 @@ INLINE void deliver(const Problem* problem, Ints sums, Channels channels, Target
     *(global Ints*)(partials + row_offset + column) = sums;
     return;
   }
-  const Floats values = is_float(problem->finish.storage) ? biased(LANED(as_float)(sums), channels)
-                                                          : rescaled(sums, channels);
-  store_clamped(values, problem->finish, y, row_offset + column, problem->columns - column);
+  const Results results = is_float(problem->a.storage) ? biased(LANED(as_float)(sums), channels)
+                                                       : rescaled(sums, channels);
+  store_clamped(results, channels, problem->finish, y, row_offset + column,
+                problem->columns - column);
 }

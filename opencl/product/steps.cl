@@ -72,18 +72,18 @@ kernel void join_splits(INPUT(bias), OUTPUT(y), global const float* multipliers,
   const Channels channels = channels_at(&problem, DATA(bias), multipliers, batch, column);
   global const int* first = partials + partial_row(&problem, batch, 0, row) + column;
   const long stride = partial_row(&problem, 0, 1, 0);
-  float4 values;
-  if (is_float(problem.finish.storage)) {
+  Results results;
+  if (is_float(problem.a.storage)) {
     float4 sums = 0.0f;
     for (int i = 0; i < problem.splits; ++i) sums += *(global const float4*)(first + i * stride);
-    values = biased(sums, channels);
+    results = biased(sums, channels);
   } else {
     long4 sums = 0;
     for (int i = 0; i < problem.splits; ++i) {
       sums += convert_long4(*(global const int4*)(first + i * stride));
     }
-    values = rescaled_long(sums, channels);
+    results = rescaled_long(sums, channels);
   }
-  store_clamped(values, problem.finish, DATA(y), output_row(&problem, batch, row) + column,
-                problem.columns - column);
+  store_clamped(results, channels, problem.finish, DATA(y),
+                output_row(&problem, batch, row) + column, problem.columns - column);
 }

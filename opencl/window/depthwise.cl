@@ -59,9 +59,9 @@ INLINE Floats convolve(Window window, Output output, Taps down, Taps across, Sou
 // Up to this many products of 8-bit values sum exactly as floats.
 #define EXACT_TAPS 256
 
-INLINE Floats finished(Floats sums, Channels channels, Finish finish) {
-  return is_float(finish.storage) ? biased(sums, channels)
-                                  : rescaled(LANED(convert_int)(sums), channels);
+INLINE Results finished(Floats sums, Channels channels, Format x_format) {
+  return is_float(x_format.storage) ? biased(sums, channels)
+                                    : rescaled(LANED(convert_int)(sums), channels);
 }
 
 INLINE Longs convolve_long(Window window, Output output, Taps down, Taps across, Source x,
@@ -90,10 +90,11 @@ kernel void depthwise_direct(DEPTHWISE_PARAMETERS) {
 
   for (const int end = end_channel(window, output); output.channel < end; output.channel += LANES) {
     const int count = window.out_channels - output.channel;
-    const Channels channels = load_channels(finish, DATA(bias), multipliers, output.channel, count);
-    Floats values;
+    const Channels channels =
+        load_channels(finish, x_format.storage, DATA(bias), multipliers, output.channel, count);
+    Results results;
     if (long_sums) {
-      values = rescaled_long(
+      results = rescaled_long(
           convolve_long(window, output, down, across, DATA(x), x_format, DATA(w), w_format),
           channels);
     } else if (!GPU && count >= LANES && window.channels == window.out_channels &&
@@ -103,16 +104,17 @@ kernel void depthwise_direct(DEPTHWISE_PARAMETERS) {
   convolve(whole_vectors(window), output, down, across, DATA(x), stored_as(x_format, storage), \
            DATA(w), stored_as(w_format, storage))
       const int storage = x_format.storage;
-      values = finished(storage == F32  ? CONVOLVE(F32)
-                        : storage == S8 ? CONVOLVE(S8)
-                                        : CONVOLVE(storage),
-                        channels, finish);
+      results = finished(storage == F32  ? CONVOLVE(F32)
+                         : storage == S8 ? CONVOLVE(S8)
+                                         : CONVOLVE(storage),
+                         channels, x_format);
     } else {
-      values =
+      results =
           finished(convolve(window, output, down, across, DATA(x), x_format, DATA(w), w_format),
-                   channels, finish);
+                   channels, x_format);
     }
-    store_clamped(values, finish, DATA(y), output_pixel(window, output) + output.channel, count);
+    store_clamped(results, channels, finish, DATA(y), output_pixel(window, output) + output.channel,
+                  count);
   }
 }
 
@@ -153,10 +155,11 @@ kernel void depthwise_strips(DEPTHWISE_PARAMETERS) {
   }
 
   const int count = window.out_channels - output.channel;
-  const Channels channels = load_channels(finish, DATA(bias), multipliers, output.channel, count);
+  const Channels channels =
+      load_channels(finish, x_format.storage, DATA(bias), multipliers, output.channel, count);
   UNROLL for (int row = 0; row < STRIP_ROWS; ++row, ++output.y) {
     if (output.y >= window.out_height) continue;
-    store_clamped(finished(sums[row], channels, finish), finish, DATA(y),
+    store_clamped(finished(sums[row], channels, x_format), channels, finish, DATA(y),
                   output_pixel(window, output) + output.channel, count);
   }
 }

@@ -24,6 +24,13 @@ def test_every_path_is_right(assay, threads):
     assert {"matmul_nbits_decoded", "matmul_nbits_int8_i8mm", "cast_packed"} <= passed
 
 
+def test_unscaled_s32_results_are_exact(assay):
+    # These sums are past 2^24, where the bound would also allow a detour through f32.
+    case = "fully_connected qasymm8@1,0:5x3001 qasymm8@1,1:19x3001 s32:19 out=s32 fill=uniform"
+    results = assay.results("validate", "--case", case, "--backend", "neon")
+    assert {result["error_ratio"] for result in results if result["status"] == "pass"} == {0}
+
+
 @pytest.mark.parametrize("odd_value", [0, 1e-9, 1e9, 3e38, np.inf, np.nan])
 def test_winograd_keeps_its_contract_on_uneven_pixels(assay, odd_value):
     x = np.random.default_rng(1).uniform(-1, 1, (1, 9, 10, 16)).astype(np.float32)

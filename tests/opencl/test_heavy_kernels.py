@@ -46,6 +46,35 @@ def test_quantized_sums_past_32_bits_are_exact(assay, form):
     )
 
 
+@both_forms
+def test_quantized_operands_give_s32_and_float_results(assay, form):
+    x, w = "qasymm8@1,0:1x70000", "qasymm8@1,0:1x70000"
+    lines = [
+        "fully_connected qasymm8@1,128:7x37 qsymm8@1..1:20x37 out=s32",
+        "fully_connected qasymm8@0.5,7:7x21 qsymm8@0.1/2/0.3:3x21 s32:3 clamp=-900.5,4000 out=s32",
+        "fully_connected qasymm8_signed@0.05,-3:7x35 qsymm8@0.01..0.04:19x35 s32:19 out=f32",
+        "matmul qasymm8@0.05,7:2x9x17 qasymm8@0.02,9:2x17x20 out=f16",
+        "conv2d qasymm8@1,128:1x5x6x6 qasymm8@1,60:10x3x3x3 pad=1 groups=2 out=s32",
+        "depthwise_conv2d qasymm8@1,7:1x5x6x19 qasymm8@1,60:1x3x3x19 pad=1 out=s32",
+        "depthwise_conv2d qasymm8@0.05,7:1x5x6x7 qsymm8@0.01..0.02:1x3x3x7 s32:7 pad=1 out=f32",
+        # The depth is split, and the sum passes 32 bits.
+        f"fully_connected {x} {w} out=s32 fill=maximum expect={2**31 - 1}",
+        f"fully_connected {x} {w} out=f32 fill=maximum",
+    ]
+    results = passed(assay, form, *lines)
+    assert len({result["case"].split(" fill=")[0] for result in results}) == len(lines)
+
+
+@both_forms
+def test_unscaled_s32_results_are_exact(assay, form):
+    # These sums are past 2^24, where the bound would also allow a detour through f32.
+    lines = [
+        "fully_connected qasymm8@1,0:5x3001 qasymm8@1,1:19x3001 s32:19 out=s32 fill=uniform",
+        "matmul qasymm8@1,0:2x40001 qasymm8@1,1:40001x3 out=s32 fill=uniform",
+    ]
+    assert [result["error_ratio"] for result in passed(assay, form, *lines)] == [0, 0]
+
+
 def test_heads_too_large_for_the_cpu_kernel_go_to_the_tiled_one(assay):
     line = "attention f32:1x2x5x261 f32:1x1x70x261 f32:1x1x70x259 causal=true fill=uniform"
     assert [result["kernel"] for result in passed(assay, FORMS[0], line)] == ["attention_tiled"]

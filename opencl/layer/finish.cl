@@ -65,7 +65,10 @@ INLINE Results rescaled_long(Longs sums, Channels channels) {
 INLINE Ints clamped_integers(Results results, Channels channels, Finish finish) {
   const Ints rounded = JOIN(LANED(convert_int), _sat_rte)(results.values);
   const Ints integers = channels.multiplier == 1.0f ? results.totals : rounded;
-  return clamp(integers, convert_int_sat_rte(finish.low), convert_int_sat_rte(finish.high));
+  // Oclgrind applies scalar limits to the first lane only.
+  const Ints low = (Ints)convert_int_sat_rte(finish.low);
+  const Ints high = (Ints)convert_int_sat_rte(finish.high);
+  return clamp(integers, low, high);
 }
 
 INLINE void store_clamped(Results results, Channels channels, Finish finish, Target y, long index,

@@ -75,6 +75,12 @@ def test_unscaled_s32_results_are_exact(assay, form):
     assert [result["error_ratio"] for result in passed(assay, form, *lines)] == [0, 0]
 
 
+def test_s32_results_are_right_on_oclgrind(assay):
+    assay.need_oclgrind()
+    line = "fully_connected qasymm8@1,128:2x5 qsymm8@1:7x5 s32:7 out=s32 fill=uniform"
+    assert passed(assay, FORMS[1], line, options=(*DEFAULTS, "--sanitize"))
+
+
 def test_heads_too_large_for_the_cpu_kernel_go_to_the_tiled_one(assay):
     line = "attention f32:1x2x5x261 f32:1x1x70x261 f32:1x1x70x259 causal=true fill=uniform"
     assert [result["kernel"] for result in passed(assay, FORMS[0], line)] == ["attention_tiled"]

@@ -46,8 +46,19 @@ std::vector<double> transform_bounds(const Call& call) {
   return bounds;
 }
 
-Bounded sum_of_products(const Sum& sum, const Tensor& x) {
+// As in ONNX's MatMulInteger, where nothing is scaled.
+bool is_integer_product(const Call& call) {
+  const auto is_unscaled = [](const Tensor& operand) {
+    const std::vector<float>& scales = operand.type().quantization.scales;
+    return !scales.empty() && std::ranges::count(scales, 1.0F) == std::ssize(scales);
+  };
+  return is_integer(call.outputs[0].dtype) && is_unscaled(call.inputs[0]) &&
+         is_unscaled(call.inputs[1]);
+}
+
+Bounded sum_of_products(const Sum& sum, const Tensor& x, bool in_integers) {
   Bounded result = sum.result();
+  if (in_integers) return {result.value};
   if (is_quantized(x.dtype())) {
     // In f32, either both factors are dequantized, or the integer sum is converted and multiplied
     // by a product of scales; and there is a division by the output's scale.
@@ -69,7 +80,8 @@ std::string dot_product_bound() {
   return "K·u·Σ|terms|, for any order, fused or not. Exact on small integers. The statistical "
          "limits apply too. Quantized operands get 8u·Σ|terms| more, for dequantizing both "
          "factors, "
-         "or scaling the integer sum, in f32.";
+         "or scaling the integer sum, in f32. Where every scale is 1 and the output is an integer, "
+         "it is exact.";
 }
 
 std::string layer_bound() {
@@ -85,7 +97,7 @@ ContractWords product_words() {
 }
 
 Bounded dot_product(const Sum& sum, const Call& call) {
-  const Bounded result = sum_of_products(sum, call.inputs[0]);
+  const Bounded result = sum_of_products(sum, call.inputs[0], is_integer_product(call));
   if (!call.arithmetic.shortcuts.rounds(RoundingPoint::sum)) return result;
   return with_error(result, rounding_error(RoundingPoint::sum, result, call.arithmetic));
 }
@@ -138,6 +150,7 @@ Epilogue::Epilogue(const Call& call)
       arithmetic_(call.arithmetic),
       low_(call.params.reals("clamp")[0]),
       high_(call.params.reals("clamp")[1]),
+      in_integers_(is_integer_product(call)),
       least_bounds_(transform_bounds(call)) {}
 
 Epilogue::Epilogue(const Call& call, const Tensor* bias)
@@ -158,7 +171,7 @@ Bounded Epilogue::operator()(Sum sum, int64_t channel, const Bounded& error) con
     }
     sum.add(scale * bias_->real(channel));
   }
-  Bounded result = sum_of_products(sum, x);
+  Bounded result = sum_of_products(sum, x, in_integers_);
   if (errors.bound > 0 || errors.may_overflow) result = with_error(result, errors);
   if (!least_bounds_.empty()) result.bound = std::max(result.bound, least_bounds_[channel]);
   result = clamped_output(result, low_, high_, arithmetic_);

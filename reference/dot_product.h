@@ -45,6 +45,7 @@ class Epilogue {
   Arithmetic arithmetic_;
   double low_ = -HUGE_VAL;
   double high_ = HUGE_VAL;
+  bool in_integers_ = false;
   // For each channel, the least bound of a convolution with slack. Otherwise empty.
   std::vector<double> least_bounds_;
 };

@@ -122,3 +122,12 @@ def test_verdicts_depend_on_faults_and_not_on_rounding(assay, lines, status):
     results = assay.results(*arguments, status=int(status == "fail"))
     assert len(results) == len(lines)
     assert [result["case"] for result in results if result["status"] != status] == []
+
+
+@pytest.mark.parametrize("error, status", [(0, 0), (1, 1)])
+def test_an_integer_product_is_exact_past_what_f32_holds(assay, error, status):
+    depth = 1025
+    codes = ",".join(["255"] * depth)
+    operands = f"qasymm8@1,0:1x{depth}={codes} qasymm8@1,0:{depth}x1={codes}"
+    line = f"matmul {operands} out=s32 expect={255 * 255 * depth + error}"
+    assay("validate", "--case", line, "--backend", "reference", status=status)

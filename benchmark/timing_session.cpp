@@ -83,6 +83,14 @@ TimingSession::TimingSession(const TunedKernel& kernel, Workload& workload)
     measurement_.verdict = std::move(*omitted);
     return;
   }
+  const Job job{.kernel = task_.kernel,
+                .test_case = &workload.fitted(),
+                .threads = task_.settings->threads,
+                .timeout_seconds = task_.settings->timeout_seconds};
+  if (std::optional<std::string> reason = worker_.reason_to_spare(job)) {
+    measurement_.verdict = {Status::unsupported, std::move(*reason)};
+    return;
+  }
   start(task_.tuning);
   if (measurement_.declined() && kernel.falls_back && !task_.tuning.empty()) start({});
 }

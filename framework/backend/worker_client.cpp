@@ -5,6 +5,7 @@
 
 #include "framework/backend/call_spec.h"
 #include "framework/backend/connection.h"
+#include "framework/backend/decoy.h"
 #include "framework/backend/worker_source.h"
 
 namespace assay {
@@ -36,8 +37,40 @@ std::vector<Tensor> receive_tensors(Connection& worker, std::span<const TensorTy
 WorkerClient::WorkerClient(const Backend& backend) : backend_(backend) {}
 WorkerClient::~WorkerClient() { replace_worker(); }
 
+std::optional<std::string> WorkerClient::reason_to_spare(const Job& job) {
+  Sight& sight = sights_[job.kernel];
+  if (backend_.comes_with_assay || sight == Sight::sees_dtypes) return std::nullopt;
+  if (sight == Sight::doubted) sight = Sight::unknown;
+  const std::optional<Decoy> decoy = decoy_for(*job.test_case, backend_.kernels.at(job.kernel));
+  if (!decoy) return std::nullopt;
+  const Signature& signature = decoy->test_case.signature;
+  constexpr double most_bytes = 1 << 28;
+  // A kernel may accept an empty case before it looks at anything else.
+  const bool is_empty = signature.inputs[0].size() == 0 || signature.outputs[0].size() == 0;
+  if (sight == Sight::unknown && !is_empty && tensor_bytes(signature) <= most_bytes) {
+    const std::vector<Tensor> zeros(signature.inputs.begin(), signature.inputs.end());
+    Job asked = job;
+    asked.test_case = &decoy->test_case;
+    asked.data_sets = {zeros};
+    asked.sessions = {Session{}};
+    std::optional<Tracing> paused = std::exchange(tracing_, std::nullopt);
+    sight = run_once(asked).status == Status::pass ? Sight::blind : Sight::doubted;
+    tracing_ = std::move(paused);
+  }
+  if (sight != Sight::blind) return std::nullopt;
+  return decoy->why_unsupported;
+}
+
+void WorkerClient::note_acceptance(size_t kernel) {
+  if (sights_[kernel] == Sight::doubted) sights_[kernel] = Sight::sees_dtypes;
+}
+
 Outcome WorkerClient::run(const Job& job) {
+  if (std::optional<std::string> reason = reason_to_spare(job)) {
+    return {.status = Status::unsupported, .message = std::move(*reason)};
+  }
   Outcome outcome = run_once(job);
+  if (outcome.status == Status::pass) note_acceptance(job.kernel);
   const Sanitizer* const sanitizer = backend_.machine.sanitizer;
   const bool sanitizer_may_err = sanitizer != nullptr && outcome.status == Status::fail;
   if (sanitizer_may_err && sanitizer->is_doubtful(outcome.message)) return run_each_afresh(job);
@@ -127,6 +160,7 @@ protocol::TimingStarted WorkerClient::start_timing(
     for (const std::span<const std::byte> pool : inputs) worker_->send_data(pool);
     started = worker_->receive<protocol::TimingStarted>();
   });
+  note_acceptance(request.call.kernel);
   // A request for one sample may bring a check with it, and the last request an audit too.
   constexpr double most_extra_runs = 2;
   timeout_seconds_ += std::floor(most_extra_runs * started.first_run_ns * 1e-9);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -69,6 +70,9 @@ class WorkerClient {
 
   // Makes the job's runs under the memory checks.
   Outcome run(const Job& job);
+  // Why the job's kernel must not get its case, if it is blind to an operand's dtype: see decoy.h.
+  // `run` asks this itself.
+  std::optional<std::string> reason_to_spare(const Job& job);
 
   // Traces the next job, and those that follow with the same Case object: so not the cases that
   // shrink a failure. A job that ends its worker leaves no trace.
@@ -97,6 +101,10 @@ class WorkerClient {
     std::vector<KernelTrace> traces;
   };
 
+  // `doubted` has declined a decoy, which may have been for its shape.
+  enum class Sight : uint8_t { unknown, doubted, sees_dtypes, blind };
+
+  void note_acceptance(size_t kernel);
   bool is_to_trace(const Job& job);
   void receive_trace(const Job& job, Outcome& outcome);
   Outcome run_once(const Job& job);
@@ -109,6 +117,7 @@ class WorkerClient {
   size_t jobs_in_worker_ = 0;
   double timeout_seconds_ = 0;
   std::optional<Tracing> tracing_;
+  std::map<size_t, Sight> sights_;  // by kernel
 };
 
 }  // namespace assay

@@ -90,3 +90,12 @@ def test_other_weights_are_required_only_where_they_are_asked_for(assay):
     run(assay, "exact", *smoke, "--dtype", "q5_0", status=1)
     line = "fully_connected f32:1x32 q5_0:2x32"
     run(assay, "exact", "--case", line, "--require-supported", status=1)
+
+
+@pytest.mark.parametrize("command", ["validate", "bench"])
+def test_a_kernel_that_ignores_the_dtype_of_its_weights_gets_no_others(assay, command):
+    line = "fully_connected f32:1x256 q2_k:4x256 fill=uniform"
+    run(assay, "careless", "--case", line, command=command, status=2)
+    [result] = assay.read("run.json")["results"]
+    assert result["status"] == "unsupported"
+    assert "accepts any dtype for w" in result["message"]

@@ -70,9 +70,20 @@ static AssayStatus run(void* state, const AssayCall* call) {
     .prepare = prepare, .run = run, .dtypes = 1U << ASSAY_Q4_0                    \
   }
 
-static const AssayKernel* const kernels[] = {
-    KERNEL("exact", .span = 0), KERNEL("span_32", .span = 32), KERNEL("span_256", .span = 256),
-    KERNEL("truncates", .span = 32, .truncates = 1), KERNEL("skips_block", .skips_block = 1)};
+/* It does not name q4_0, and so prepare would have to look at the weights. */
+static const AssayKernel careless = {.name = "careless",
+                                     .op = "fully_connected",
+                                     .context = &(const Rule){0},
+                                     .prepare = prepare,
+                                     .run = run,
+                                     .dtypes = 1U << ASSAY_F32};
+
+static const AssayKernel* const kernels[] = {&careless,
+                                             KERNEL("exact", .span = 0),
+                                             KERNEL("span_32", .span = 32),
+                                             KERNEL("span_256", .span = 256),
+                                             KERNEL("truncates", .span = 32, .truncates = 1),
+                                             KERNEL("skips_block", .skips_block = 1)};
 
 const AssayPlugin* assay_plugin(void) {
   static const AssayPlugin plugin = {ASSAY_ABI_VERSION, "q4", sizeof kernels / sizeof kernels[0],

@@ -124,6 +124,12 @@ TEST(Statistics, CountARepeatedRoundingOnce) {
   }
 }
 
+// Where elements share bytes, it is work to get at them.
+double undecoded(const Tensor& input, int64_t index) {
+  if (info_of(input.dtype()).block_elements == 1) return input.stored(index % input.size());
+  return std::to_integer<int>(input.bytes()[index % input.bytes().size()]);
+}
+
 std::vector<Tensor> lazy_outputs(const std::string& kind, const Case& fitted, const Tensor& input) {
   std::vector<Tensor> outputs;
   for (const TensorType& type : fitted.signature.outputs) {
@@ -131,8 +137,7 @@ std::vector<Tensor> lazy_outputs(const std::string& kind, const Case& fitted, co
     for (int64_t i = 0; i < output.size(); ++i) {
       if (kind == "real zeros") output.set_real(i, 0);
       if (kind == "NaN") output.set_real(i, NAN);
-      if (kind == "a copy" && input.size() > 0)
-        output.set_stored(i, input.stored(i % input.size()));
+      if (kind == "a copy" && input.size() > 0) output.set_stored(i, undecoded(input, i));
     }
   }
   return outputs;

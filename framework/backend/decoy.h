@@ -1,0 +1,22 @@
+// A kernel for f32 may take it for granted that its weights are f32 too. It would read blocks as
+// floats, and fail on a case that it was never meant for. A decoy finds such a kernel: it has
+// integers in place of the weights, which no op takes, so a kernel that looks at them declines it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "framework/case/case.h"
+#include "framework/protocol/kernel_info.h"
+
+namespace assay {
+
+struct Decoy {
+  Case test_case;               // it is only to be prepared
+  std::string why_unsupported;  // for the real case, if the kernel accepts this one
+};
+
+// Nothing if all operands have the case's dtype, or one that the kernel names.
+std::optional<Decoy> decoy_for(const Case& test_case, const KernelInfo& kernel);
+
+}  // namespace assay

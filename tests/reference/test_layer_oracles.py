@@ -12,7 +12,7 @@ HUGE = 2**63 - 1
     [
         ("matmul f32:2x3 f32:4x5", "inner sizes differ"),
         ("matmul f32:3 f32:3x2", "rank 2 or more"),
-        ("matmul f32:2x3 f16:3x2", "b must be f32"),
+        ("matmul f32:2x3 q8_0:3x32", "b cannot be q8_0"),
         ("fully_connected f32:2x3 f32:3x4", "rows of 3"),
         ("fully_connected f32:2x3 f32:4x3 f32:3", "bias must have shape 4"),
         ("fully_connected qasymm8@1,0:2x3 qsymm8@1:4x3 f32:4", "bias must be s32"),

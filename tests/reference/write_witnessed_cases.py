@@ -9,7 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-FORMATS = "q4_0 q4_1 q5_0 q5_1 q8_0 q2_k q3_k q4_k q5_k q6_k iq4_nl mxfp4 nvfp4".split()
+FORMATS = [
+    "q4_0",
+    "q4_1",
+    "q5_0",
+    "q5_1",
+    "q8_0",
+    "q2_k",
+    "q3_k",
+    "q4_k",
+    "q5_k",
+    "q6_k",
+    "iq4_nl",
+    "mxfp4",
+    "nvfp4",
+]
 random = np.random.default_rng(1)
 file_numbers = itertools.count()
 

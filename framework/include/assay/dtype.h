@@ -189,7 +189,7 @@ class DTypeSet {
 // does not ask for it.
 inline constexpr DTypeSet float_dtypes = DTypeSet::of_kind(DTypeKind::floating);
 inline constexpr DTypeSet storage_float_dtypes = DTypeSet::of_kind(DTypeKind::storage_float);
-// So are the integers that share a byte.
+// The integers of whole bytes. The packed ones are apart likewise.
 inline constexpr DTypeSet integer_dtypes = DTypeSet::of_kind(DTypeKind::integer);
 inline constexpr DTypeSet packed_dtypes = DTypeSet::of_kind(DTypeKind::packed);
 inline constexpr DTypeSet block_dtypes = DTypeSet::of_kind(DTypeKind::block);

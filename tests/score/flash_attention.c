@@ -130,9 +130,17 @@ static void attend(const AssayCall* call, int64_t query, const float* q, float* 
   for (int64_t i = 0; i < width; ++i) y[i] /= total + of_sink;
 }
 
+static int can_read(AssayDType dtype) {
+  return dtype == ASSAY_F32 || dtype == ASSAY_F16 || dtype == ASSAY_BF16 || dtype == ASSAY_BOOL ||
+         dtype == ASSAY_Q8_0;
+}
+
 static AssayStatus prepare(const AssayKernel* self, const AssayCall* call, void** state) {
   (void)self;
   *state = NULL;
+  for (int i = 0; i < call->input_count; ++i) {
+    if (!can_read(call->inputs[i]->dtype)) return ASSAY_UNSUPPORTED;
+  }
   return call->outputs[0]->dtype == ASSAY_F32 ? ASSAY_OK : ASSAY_UNSUPPORTED;
 }
 

@@ -80,9 +80,7 @@ Limit arithmetic_limit(const Demand& demand, Ceilings& ceilings) {
 DType narrowest_operand(const Case& test_case) {
   const DType own = case_dtype(test_case);
   const std::vector<TensorType>& inputs = test_case.signature.inputs;
-  if (inputs.size() < 2 || !input_schema(*test_case.op, 1).other_dtypes.contains(inputs[1].dtype)) {
-    return own;
-  }
+  if (inputs.size() < 2 || !has_other_dtype(test_case, 1)) return own;
   const DType other = inputs[1].dtype;
   if (!is_float(other)) return DType::s8;
   if (storage_float_dtypes.contains(other)) return DType::f16;

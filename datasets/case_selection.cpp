@@ -98,8 +98,7 @@ class Collector {
     if (dtypes_.contains(case_dtype(test_case))) return true;
     const std::vector<TensorType>& inputs = test_case.signature.inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const DTypeSet others = input_schema(*test_case.op, i).other_dtypes;
-      if ((others & dtypes_).contains(inputs[i].dtype)) return true;
+      if (has_other_dtype(test_case, i) && dtypes_.contains(inputs[i].dtype)) return true;
     }
     // The first constant is the weight, and a second its bias.
     for (size_t i = 0; i < inputs.size(); ++i) {

@@ -1,13 +1,6 @@
 #include "reference/catalogue.h"
 
-#include "reference/activations.h"
 #include "reference/families.h"
-#include "reference/indexing_ops.h"
-#include "reference/logical.h"
-#include "reference/norm_operands.h"
-#include "reference/quantized/ops.h"
-#include "reference/rotation.h"
-#include "reference/scan_ops.h"
 
 namespace assay {
 

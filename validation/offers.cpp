@@ -7,16 +7,16 @@
 namespace assay {
 namespace {
 
-// Those that stand for the cases in which this input has them.
-DTypeSet named_formats(const KernelInfo& kernel, const Input& input) {
-  return DTypeSet::from_mask(kernel.dtypes) & input.other_dtypes & (block_dtypes + packed_dtypes);
+// These stand for the cases in which an input has them.
+DTypeSet named_formats(const KernelInfo& kernel) {
+  return DTypeSet::from_mask(kernel.dtypes) & (block_dtypes + packed_dtypes);
 }
 
 bool has_named_format(const Case& test_case, const KernelInfo& kernel) {
   const std::vector<TensorType>& inputs = test_case.signature.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (named_formats(kernel, input_schema(*test_case.op, i)).contains(inputs[i].dtype))
-      return true;
+    const bool is_named = named_formats(kernel).contains(inputs[i].dtype);
+    if (is_named && has_other_dtype(test_case, i)) return true;
   }
   return false;
 }
@@ -46,7 +46,7 @@ bool has_unusual_dtypes(const Case& test_case) {
     const DTypeSet others = input_schema(*test_case.op, i).other_dtypes;
     // Such an input, as the codes of matmul_nbits, is never a float.
     if (!others.empty() && (others & float_dtypes).empty()) return false;
-    if (inputs[i].dtype != own && others.contains(inputs[i].dtype)) return true;
+    if (inputs[i].dtype != own && has_other_dtype(test_case, i)) return true;
   }
   return !has_only_core_dtypes(test_case.signature);
 }
@@ -60,8 +60,9 @@ bool is_offered(const Case& test_case, const KernelInfo& kernel) {
 }
 
 DTypeSet case_dtypes(const KernelInfo& kernel, const Op& op) {
-  const bool names_a_format = std::ranges::any_of(
-      op.inputs, [&](const Input& input) { return !named_formats(kernel, input).empty(); });
+  const bool names_a_format = std::ranges::any_of(op.inputs, [&](const Input& input) {
+    return !(named_formats(kernel) & input.other_dtypes).empty();
+  });
   if (names_a_format && !names_any_float(kernel)) return possible_dtypes(kernel) + float_dtypes;
   return possible_dtypes(kernel);
 }

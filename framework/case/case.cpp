@@ -42,6 +42,11 @@ DType case_dtype(const Case& test_case) {
   return test_case.op->case_dtype ? test_case.op->case_dtype(signature) : signature.inputs[0].dtype;
 }
 
+bool has_other_dtype(const Case& test_case, size_t input) {
+  const DType dtype = test_case.signature.inputs[input].dtype;
+  return input_schema(*test_case.op, input).other_dtypes.contains(dtype);
+}
+
 Cost case_cost(const Case& test_case) {
   const Signature& signature = test_case.signature;
   if (test_case.op->cost) return test_case.op->cost(signature);

@@ -53,6 +53,8 @@ bool has_constants(const Op& op);
 bool names_axes(const Param& param);
 
 DType case_dtype(const Case& test_case);
+// Whether the input's dtype is among its Input::other_dtypes.
+bool has_other_dtype(const Case& test_case, size_t input);
 Cost case_cost(const Case& test_case);
 // Whether any input is filled by a pattern.
 bool needs_fill(const Case& test_case);

@@ -2,9 +2,8 @@
 #include <algorithm>
 
 #include "framework/support/parts.h"
-#include "reference/attention_sizes.h"
+#include "reference/attention/attention_sizes.h"
 #include "reference/draws/draws.h"
-#include "reference/draws/masked.h"
 
 namespace assay {
 namespace {

@@ -2,7 +2,7 @@
 #include <span>
 #include <string>
 
-#include "reference/indexing_ops.h"
+#include "reference/draws/draws.h"
 
 namespace assay {
 namespace {

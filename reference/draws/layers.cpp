@@ -1,4 +1,4 @@
-#include "reference/draws/layers.h"
+#include "reference/draws/draws.h"
 
 #include "reference/draws/draws.h"
 

@@ -2,7 +2,6 @@
 #include <string>
 
 #include "reference/draws/draws.h"
-#include "reference/scan_ops.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "reference/product_sums.h"
+#include "reference/products/product_sums.h"
 #include "reference/quantized/span_quantizer.h"
 
 namespace assay {

@@ -66,6 +66,7 @@ bool has_coded_weights(const Signature& signature) {
 }
 
 void adjust_activations(Tensor& x, const Signature& signature, Fill fill, Random& random) {
+  thin_specials(x, fill, static_cast<double>(x.shape().back()), random);
   if (!has_coded_weights(signature) || x.size() == 0) return;
   if (fill == Fill::exact) make_scales_exact(x, random);
   if (fill == Fill::sparse) clear_some_spans(x, random);

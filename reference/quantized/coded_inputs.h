@@ -8,8 +8,9 @@ namespace assay {
 // Whether the second input holds codes, and the first floats.
 bool has_coded_weights(const Signature& signature);
 
-// Each is an Input::adjust, and changes nothing under other weights.
+// Input::adjust for a first input that has its depth last, under any weights.
 void adjust_activations(Tensor& x, const Signature& signature, Fill fill, Random& random);
+// It changes nothing unless the weights are coded.
 void adjust_coded_bias(Tensor& bias, const Signature& signature, Fill fill, Random& random);
 
 // The turns of such a product, whose first input has its depth last.

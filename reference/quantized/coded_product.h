@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "reference/dot_product.h"
+#include "reference/products/dot_product.h"
 #include "reference/quantized/activation_rows.h"
 #include "reference/quantized/coded_weights.h"
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "reference/product_sums.h"
+#include "reference/products/product_sums.h"
 
 namespace assay {
 

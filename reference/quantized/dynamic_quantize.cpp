@@ -7,8 +7,8 @@
 
 #include "framework/support/parts.h"
 #include "framework/tensor/stretch.h"
+#include "reference/families.h"
 #include "reference/operands.h"
-#include "reference/quantized/ops.h"
 #include "reference/quantized/span_quantizer.h"
 
 namespace assay {

@@ -9,10 +9,10 @@
 #include "framework/support/parts.h"
 #include "framework/support/text.h"
 #include "reference/draws/draws.h"
+#include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/quantized/coded_inputs.h"
 #include "reference/quantized/coded_product.h"
-#include "reference/quantized/ops.h"
 
 namespace assay {
 namespace {
@@ -126,11 +126,6 @@ void draw_experts(Tensor& experts, const Signature& signature, Fill fill, Random
   }
 }
 
-void adjust_x(Tensor& x, const Signature& signature, Fill fill, Random& random) {
-  thin_specials(x, fill, static_cast<double>(x.shape().back()), random);
-  adjust_activations(x, signature, fill, random);
-}
-
 Sums sums(const Signature& signature) {
   Sums sums = coded_sums(signature);
   sums.fill = [signature, fill_x = sums.fill](std::span<Tensor> inputs, const Turn& turn) {
@@ -173,7 +168,7 @@ void add_expert_matmul_op(Catalogue& catalogue) {
       .summary = "y[t, s] is x[t] by the transpose of w[experts[t, s]], for w[E, N, K] and "
                  "experts[T, S]. x is [T, K], or [T, S, K] with a row for each slot. The row of an "
                  "index outside [0, E) is not compared.",
-      .inputs = {{.name = "x", .adjust = adjust_x},
+      .inputs = {{.name = "x", .adjust = adjust_activations},
                  {.name = "w", .constant = true, .other_dtypes = any_float_dtypes + block_dtypes},
                  {.name = "experts", .adjust = draw_experts}},
       .example = "expert_matmul f32:5x32 f32:4x9x32 s32:5x2",

@@ -8,10 +8,10 @@
 #include "framework/tensor/block_scales.h"
 #include "framework/tensor/stretch.h"
 #include "reference/draws/draws.h"
+#include "reference/families.h"
 #include "reference/operands.h"
 #include "reference/quantized/coded_inputs.h"
 #include "reference/quantized/coded_product.h"
-#include "reference/quantized/ops.h"
 
 namespace assay {
 namespace {
@@ -139,11 +139,6 @@ void adjust_zero_points(Tensor& tensor, const Signature& signature, Fill fill, R
   }
 }
 
-void adjust_x(Tensor& x, const Signature& signature, Fill fill, Random& random) {
-  thin_specials(x, fill, static_cast<double>(x.shape().back()), random);
-  adjust_activations(x, signature, fill, random);
-}
-
 // Weights are of one size, the largest, beside which their parts are least.
 Sums sums(const Signature& signature) {
   Sums sums = coded_sums(signature);
@@ -195,7 +190,7 @@ void add_matmul_nbits_op(Catalogue& catalogue) {
           "* scales, plus bias[N]. Scales and zero points are [N, ceil(K / block)]. Without "
           "zero points, or with those of the shape 0, the zero is the middle of w's range.",
       .inputs =
-          {{.name = "x", .adjust = adjust_x},
+          {{.name = "x", .adjust = adjust_activations},
            {.name = "w", .constant = true, .adjust = adjust_codes, .other_dtypes = code_dtypes},
            {.name = "scales", .constant = true, .adjust = adjust_scales},
            {.name = "zero_points",

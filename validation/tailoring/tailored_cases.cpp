@@ -30,6 +30,14 @@ struct Slice {
 // Kernels whose `prepare` has hung, which is to cost one timeout and not one for each dtype.
 using Hung = std::set<const KernelInfo*>;
 
+struct Effort {
+  double portion;  // of the usual count of cases
+  int64_t search_divisor;
+};
+constexpr Effort full_effort{.portion = 1, .search_divisor = 1};
+// For operands of other dtypes, where a kernel already has cases with the usual ones.
+constexpr Effort further_effort{.portion = 0.5, .search_divisor = 10};
+
 // For an op of the greatest variety. docs/performance.md has the times that these give.
 double usual_count(const Candidate& candidate) {
   const Backend& backend = *candidate.backend;
@@ -74,29 +82,30 @@ class RunTailoring {
 
   std::vector<Case> cases_for(const Slice& slice, Workers& workers, Hung& hung) const {
     std::vector<Case> cases;
-    // Kernels that have cases with the usual operands get less time for those with others.
     std::set<const KernelInfo*> served;
     for (const Generator& generator :
          generators_of(*slice.op, slice.dtype, catalogue_, selection_.cases.wanted_dtypes())) {
       NumberedCases numbered(generator, selection_.cases.generation.seed);
       for (const Candidate& candidate : slice.kernels) {
-        if (hung.contains(&candidate.info())) continue;
-        const bool is_served = served.contains(&candidate.info());
-        if (is_served && purpose_ == Purpose::timing) continue;
+        const KernelInfo* kernel = &candidate.info();
+        const bool is_served = served.contains(kernel);
+        const bool needs_no_more = is_served && purpose_ == Purpose::timing;
+        if (hung.contains(kernel) || needs_no_more) continue;
+
+        const Effort effort = is_served ? further_effort : full_effort;
         Probe probe(workers.of(*candidate.backend), candidate.kernel, selection_.settings);
-        Tailor tailor(numbered, probe, most_searches(candidate, slice) / (is_served ? 10 : 1));
-        std::vector<Case> own =
-            purpose_ == Purpose::timing
-                ? for_timing(tailor, probe, slice)
-                : for_checking(tailor, generator, candidate, slice, is_served ? 0.5 : 1);
-        if (tailor.has_met_a_case()) served.insert(&candidate.info());
-        // When timing, other kernels get these too, for something to compare with.
-        for (Case& made : own) {
-          if (purpose_ != Purpose::timing)
-            made.made_for = {candidate.backend->name + "/" + candidate.info().name};
-          cases.push_back(std::move(made));
+        Tailor tailor(numbered, probe, most_searches(candidate, slice) / effort.search_divisor);
+        if (purpose_ == Purpose::timing) {
+          // Other kernels get these too, for something to compare with.
+          std::ranges::move(for_timing(tailor, probe, slice), std::back_inserter(cases));
+        } else {
+          for (Case& made : for_checking(tailor, generator, candidate, slice, effort.portion)) {
+            made.made_for = {candidate.backend->name + "/" + kernel->name};
+            cases.push_back(std::move(made));
+          }
         }
-        if (probe.has_hung()) hung.insert(&candidate.info());
+        if (tailor.has_met_a_case()) served.insert(kernel);
+        if (probe.has_hung()) hung.insert(kernel);
       }
     }
     return cases;

@@ -12,7 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "assay" / "tidy"
-TIDY = "clang-tidy-19"
+# Earlier versions search the system headers too, and take half as long again.
+TIDY = "clang-tidy-22"
 
 
 @dataclass(frozen=True)

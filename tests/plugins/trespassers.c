@@ -99,7 +99,7 @@ static AssayStatus restores_modes(void* state, const AssayCall* call) {
 
 static AssayStatus raises_flags(void* state, const AssayCall* call) {
   volatile float zero = 0;
-  zero = 1 / zero + zero / zero;
+  zero = 1 / zero + 0 / zero;
   return relu(state, call);
 }
 

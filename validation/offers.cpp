@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
+#include "framework/backend/decoy.h"
 #include "validation/contract.h"
 
 namespace assay {
 namespace {
-
-// These stand for the cases in which an input has them.
-DTypeSet named_formats(const KernelInfo& kernel) {
-  return DTypeSet::from_mask(kernel.dtypes) & (block_dtypes + packed_dtypes);
-}
 
 bool has_named_format(const Case& test_case, const KernelInfo& kernel) {
   const std::vector<TensorType>& inputs = test_case.signature.inputs;

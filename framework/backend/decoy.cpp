@@ -4,10 +4,14 @@
 
 namespace assay {
 
+DTypeSet named_formats(const KernelInfo& kernel) {
+  return DTypeSet::from_mask(kernel.dtypes) & (block_dtypes + packed_dtypes);
+}
+
 std::optional<Decoy> decoy_for(const Case& test_case, const KernelInfo& kernel) {
   const DType own = case_dtype(test_case);
   if (!float_dtypes.contains(own)) return std::nullopt;
-  const DTypeSet named = DTypeSet::from_mask(kernel.dtypes) & (block_dtypes + packed_dtypes);
+  const DTypeSet named = named_formats(kernel);
   std::optional<Decoy> decoy;
   for (size_t i = 0; i < test_case.signature.inputs.size(); ++i) {
     const DType dtype = test_case.signature.inputs[i].dtype;

@@ -16,6 +16,9 @@ struct Decoy {
   std::string why_unsupported;  // for the real case, if the kernel accepts this one
 };
 
+// The blocks and packed integers in its mask. They stand for the cases in which an input has them.
+DTypeSet named_formats(const KernelInfo& kernel);
+
 // Nothing if all operands have the case's dtype, or one that the kernel names.
 std::optional<Decoy> decoy_for(const Case& test_case, const KernelInfo& kernel);
 

@@ -29,9 +29,11 @@ struct BackendOptions {
   std::vector<std::string> default_cpus = {"max"};
   std::string launcher;
   std::string worker;
+  std::string python;  // the interpreter
   std::vector<std::string> library_path;
   std::vector<std::string> contracts;  // each 'KERNEL_GLOB: WORDS'
   bool sanitize = false;
+  int threads = 1;  // for the libraries under a Python kernel, which read it as they load
   Counting counting = Counting::none;
   bool traces_blocks = false;  // of emulated plugins, where QEMU can
 };
@@ -48,6 +50,8 @@ struct Backend {
   std::vector<std::string> selection;
   bool comes_with_assay = false;
   std::shared_ptr<WorkerSource> workers;
+  // The same under Sanitizer::next, which runs each job that passes here.
+  std::shared_ptr<const Backend> under_next_sanitizer;
 
   const DeviceInfo& hardware() const { return device ? *device : host; }
   // If so, its times say nothing of speed.

@@ -27,6 +27,7 @@ struct Machine {
   std::vector<std::string> library_path = {};
   // The loader of the plugin's own C library, where it has one. The others lie beside it.
   std::string loader = {};
+  std::string python = {};  // the interpreter that the worker runs in, for a plugin in Python
 
   bool has_emulated_core() const { return !core.empty(); }
   bool has_launcher() const { return !launcher.empty(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace assay {
@@ -15,7 +16,11 @@ struct Sanitizer {
   // The device that it offers in place of the real ones, if it is a simulator.
   std::string_view device;
   // Whether a finding may come of what the worker ran earlier, so that only a new one can tell.
-  bool (*is_doubtful)(std::string_view finding);
+  bool (*is_doubtful)(std::string_view finding) = nullptr;
+  // For one that only prints its findings: the first in what a worker printed, or "".
+  std::string (*first_finding)(std::string_view printed) = nullptr;
+  // Another tool of its family, for faults of other kinds.
+  const Sanitizer* next = nullptr;
 };
 
 // Each is null where there is none.

@@ -29,6 +29,13 @@ struct KernelInfo {
   std::vector<TunableInfo> tunables = {};
   std::string contract = {};  // in a Backend: with what --contract adds
   uint32_t abi_version = ASSAY_ABI_VERSION;
+
+  // The rest is what the signature of a Python function tells.
+  bool is_python = false;
+  // It gets only the cases that leave these parameters at their defaults.
+  std::vector<std::string> unread_params = {};
+  bool declines_other_outputs = false;  // whose dtypes are not those that the op would give them
+  bool ignores_threads = false;
 };
 
 }  // namespace assay

@@ -14,15 +14,17 @@ static_assert(std::endian::native == std::endian::little, "numbers travel as the
 // Each struct's fields, in the order in which they travel.
 auto fields(TunableInfo& it) { return std::tie(it.name, it.values); }
 auto fields(TargetTraits& it) {
-  return std::tie(it.name, it.title, it.uses_device, it.compiles_at_run_time, it.driver_package);
+  return std::tie(it.name, it.title, it.uses_device, it.compiles_at_run_time, it.driver_package,
+                  it.can_hold_queue);
 }
 auto fields(KernelInfo& it) {
   return std::tie(it.name, it.op, it.target, it.traits, it.overread_bytes, it.dtypes, it.alignment,
-                  it.slack, it.own_layout, it.tunables, it.contract, it.abi_version);
+                  it.slack, it.own_layout, it.tunables, it.contract, it.abi_version, it.is_python,
+                  it.unread_params, it.declines_other_outputs, it.ignores_threads);
 }
 auto fields(Run& it) {
   return std::tie(it.data_set, it.placement, it.nan_canaries, it.in_place_input,
-                  it.misaligned_tensor, it.alignment);
+                  it.misaligned_tensor, it.alignment, it.on_busy_queue);
 }
 auto fields(Session& it) {
   return std::tie(it.padded, it.runs, it.threads, it.tuning, it.is_variant);
@@ -33,7 +35,7 @@ auto fields(Hello& it) {
 }
 auto fields(Completion& it) { return std::tie(it.ending, it.message, it.needs_replacing); }
 auto fields(File& it) { return std::tie(it.path, it.sent, it.contents); }
-auto fields(LoadPlugin& it) { return std::tie(it.plugin, it.libraries, it.settings); }
+auto fields(LoadPlugin& it) { return std::tie(it.plugin, it.libraries, it.settings, it.catalogue); }
 auto fields(Plugin& it) { return std::tie(it.name, it.kernels, it.has_line_counts); }
 auto fields(ListDevices& it) { return std::tie(it.target); }
 auto fields(Device& it) {
@@ -67,7 +69,8 @@ auto fields(TimingStarted& it) {
 }
 auto fields(TakeSamples& it) { return std::tie(it.count, it.runs, it.count_events); }
 auto fields(Sample& it) {
-  return std::tie(it.ns, it.wall_ns, it.instructions, it.cycles, it.load_ns, it.store_ns);
+  return std::tie(it.ns, it.wall_ns, it.instructions, it.cycles, it.load_ns, it.store_ns,
+                  it.python_ns);
 }
 auto fields(Samples& it) { return std::tie(it.samples); }
 auto fields(Pin& it) { return std::tie(it.core); }

@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 9;
+inline constexpr uint32_t version = 10;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -80,6 +80,7 @@ struct LoadPlugin {
   File plugin;
   std::vector<File> libraries = {};        // each after those that it needs
   std::vector<std::string> settings = {};  // NAME=VALUE, for the plugin's environment
+  std::string catalogue = {};              // for Python: the ops and dtypes, in JSON
 };
 
 struct Plugin {
@@ -236,6 +237,8 @@ struct Sample {
   uint64_t cycles = 0;
   double load_ns = 0;  // these two are 0 for a kernel without that step
   double store_ns = 0;
+  // Of a Python kernel. On the host: calling a function that does nothing. Else: the whole call.
+  double python_ns = 0;
 };
 
 struct Samples {

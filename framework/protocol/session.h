@@ -24,6 +24,9 @@ struct Run {
   // start at a guard page.
   int misaligned_tensor = -1;
   uint32_t alignment = 0;  // in place of the kernel's, if it is more
+  // The queue has yet to write the inputs when run is called, and the outputs are taken in its
+  // order. Work that is on another queue, and not tied to this one, then gives wrong values.
+  bool on_busy_queue = false;
 };
 
 // One prepare, its runs, and the release. Constant inputs stay where the first run places them.

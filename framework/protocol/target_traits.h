@@ -13,6 +13,7 @@ struct TargetTraits {
   // The driver compiles in prepare and again at a first launch, which can take seconds.
   bool compiles_at_run_time = false;
   std::string driver_package = {};  // what to install where there is no device
+  bool can_hold_queue = false;      // for Run::on_busy_queue
 };
 
 }  // namespace assay

@@ -40,6 +40,7 @@ struct KernelOptions {
   // Words that add to the contract of each kernel that `name` selects: "ulp=8".
   std::string contract = {};
   double suggest_seconds = 2;  // for each failed check
+  std::string python = {};
 };
 
 // Its worker starts with the first case and serves all that follow, so keep it for the life of the

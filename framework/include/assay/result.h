@@ -67,6 +67,8 @@ struct Result {
   std::vector<double> samples_ns;
   double median_ns = 0;
   double wall_ns = 0;  // of a kernel on a device: the median on the host's clock
+  // Of a kernel in Python: the part of wall_ns, or on the host of median_ns, that is the call.
+  double python_ns = 0;
   double prepare_ns = 0;
   double load_ns = 0;
   double store_ns = 0;

@@ -1,9 +1,11 @@
 """Fixtures for the tests that run assay as a user does."""
 
+import importlib.util
 import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -106,3 +108,14 @@ def extras_python():
         return python
 
     return having
+
+
+@pytest.fixture
+def torch_python():
+    """An interpreter that has PyTorch: the tests' own, or else that of scripts/extras."""
+    if importlib.util.find_spec("torch"):
+        return Path(sys.executable)
+    python = BUILD / "extras" / "torch" / "bin" / "python"
+    if not python.exists():
+        pytest.skip("needs PyTorch: run scripts/extras")
+    return python

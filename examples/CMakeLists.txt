@@ -27,6 +27,22 @@ add_test(NAME example/bare_kernel
 add_test(NAME example/bare_q4_0_kernel
   COMMAND assay::program validate --plugin ${CMAKE_CURRENT_SOURCE_DIR}/bare_kernel/my_q4_0_gemv.cl)
 
+# The CUDA example compiles without a GPU. Before 3.25.2, CMake's own CUDA language has no C++20.
+find_program(NVCC nvcc)
+find_program(NVIDIA_SMI nvidia-smi)
+if(NVCC)
+  add_custom_command(OUTPUT my_softmax.so
+    COMMAND ${NVCC} -std=c++20 -shared -Xcompiler -fPIC -o my_softmax.so
+            "-I$<JOIN:$<TARGET_PROPERTY:assay::plugin,INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
+            ${CMAKE_CURRENT_SOURCE_DIR}/cuda_plugin/my_softmax.cu
+    DEPENDS cuda_plugin/my_softmax.cu COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(my_softmax ALL DEPENDS my_softmax.so)
+endif()
+if(NVCC AND NVIDIA_SMI)
+  add_test(NAME example/cuda_plugin
+    COMMAND assay::program validate --plugin ${CMAKE_CURRENT_BINARY_DIR}/my_softmax.so)
+endif()
+
 # One file for another architecture needs no toolchain file.
 find_program(ARM_COMPILER aarch64-linux-gnu-g++ REQUIRED)
 function(add_arm_plugin name source)

@@ -33,6 +33,8 @@ def test_the_examples_build_and_pass_against_the_deb(assay, tmp_path):
     run("cmake", "-GNinja", "-Sexamples", "-Bout", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
     run("cmake", "--build", "out", cwd=tmp_path)
     declared = (tmp_path / "examples/CMakeLists.txt").read_text().count("add_test(")
+    if not (shutil.which("nvcc") and shutil.which("nvidia-smi")):
+        declared -= 1  # the CUDA example's
     assert f"0 tests failed out of {declared}\n" in run(
         "ctest", "--test-dir", "out", "--output-on-failure", cwd=tmp_path
     )

@@ -44,8 +44,9 @@ endforeach()
 
 # Tests build these for themselves, in variants. The target is for the linter.
 add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benchmark/paced/plugin.c
-  benchmark/paced/opencl.c framework/old_kernel.c score/flash_attention.c)
+  benchmark/paced/opencl.c framework/old_kernel.c score/flash_attention.c cuda/write_probes.c)
 target_link_libraries(paced_sources PRIVATE assay::plugin)
+target_include_directories(paced_sources PRIVATE ../benchmark/ceilings)
 
 include(../scripts/cmake/pytest.cmake)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,18 +23,26 @@ def gpu():
     count = ctypes.c_int()
     if driver.cuInit(0) != 0 or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
         pytest.skip("needs an NVIDIA GPU: the driver finds none")
+    major, attribute_of_major = ctypes.c_int(), 75
+    driver.cuDeviceGetAttribute(ctypes.byref(major), attribute_of_major, 0)
+    return SimpleNamespace(capability_major=major.value)
 
 
 @pytest.fixture(scope="session")
-def nvcc():
-    """Gives a function that builds a plugin from a .cu file."""
+def cuda_compiler():
     compiler = shutil.which("nvcc") or shutil.which(BUILD / "extras" / "cuda" / "bin" / "nvcc")
     if not compiler:
         pytest.skip("needs nvcc: run scripts/extras")
+    return Path(compiler).resolve()
+
+
+@pytest.fixture(scope="session")
+def nvcc(cuda_compiler):
+    """Gives a function that builds a plugin from a .cu file."""
 
     def build(source, output, *flags):
         options = ["-std=c++20", "-shared", "-Xcompiler", "-fPIC", f"-I{SOURCE}/framework/plugin"]
-        subprocess.run([compiler, *options, *flags, source, "-o", output], check=True)
+        subprocess.run([cuda_compiler, *options, *flags, source, "-o", output], check=True)
         return output
 
     return build

@@ -35,6 +35,7 @@ if(NOT ASSAY_WORKER_SIDE_ONLY)
   add_subdirectory(report)
   add_subdirectory(benchmark)
   add_subdirectory(cli)
+  add_subdirectory(python)
   # The program, its workers and its plugins, without the tests.
   get_property(runtime GLOBAL PROPERTY ASSAY_RUNTIME_TARGETS)
   add_dependencies(assay_shared assay_worker)

@@ -9,8 +9,9 @@ Measurement combined(const Measurement& earlier, Measurement later) {
   if (!earlier.passed()) return earlier;
   if (!later.has_figures()) return later;
   if (!earlier.has_figures()) return earlier;
-  for (const auto list : {&Measurement::samples_ns, &Measurement::wall_samples_ns,
-                          &Measurement::load_samples_ns, &Measurement::store_samples_ns}) {
+  for (const auto list :
+       {&Measurement::samples_ns, &Measurement::wall_samples_ns, &Measurement::load_samples_ns,
+        &Measurement::store_samples_ns, &Measurement::python_samples_ns}) {
     (later.*list).insert((later.*list).begin(), (earlier.*list).begin(), (earlier.*list).end());
   }
   later.started = earlier.started;
@@ -33,6 +34,7 @@ Result measured_result(const Task& task, const Case& fitted, const Measurement& 
   result.prepare_ns = measured.started.prepare_ns;
   result.load_ns = median(measured.load_samples_ns);
   result.store_ns = median(measured.store_samples_ns);
+  result.python_ns = median(measured.python_samples_ns);
   if (task.kernel_info().target.uses_device) result.wall_ns = median(measured.wall_samples_ns);
   return result;
 }

@@ -17,6 +17,7 @@ struct Measurement {
   std::vector<double> wall_samples_ns = {};
   std::vector<double> load_samples_ns = {};
   std::vector<double> store_samples_ns = {};
+  std::vector<double> python_samples_ns = {};
   uint64_t instructions = 0;
   uint64_t cycles = 0;
   protocol::TimingStarted started = {};

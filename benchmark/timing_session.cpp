@@ -156,6 +156,7 @@ std::span<const double> TimingSession::take(size_t count) {
       measurement_.wall_samples_ns.push_back(sample.wall_ns);
       measurement_.load_samples_ns.push_back(sample.load_ns);
       measurement_.store_samples_ns.push_back(sample.store_ns);
+      measurement_.python_samples_ns.push_back(sample.python_ns);
     }
   });
   if (!going()) return {};

@@ -47,8 +47,11 @@ void add_case_options(CLI::App& command, CaseSelection& cases) {
 
 void add_backend_options(CLI::App& command, BackendOptions& backends) {
   add_list(command, "--backend", backends.names, "Built-in backends, peers, or reference");
-  command.add_option("--plugin", backends.plugins, "A plugin, or a bare .cl file; may be repeated")
+  command
+      .add_option("--plugin", backends.plugins,
+                  "A plugin, or a .py or bare .cl file; may be repeated")
       ->allow_extra_args(false);
+  command.add_option("--python", backends.python, "The interpreter for plugins in Python");
   command.add_option("--device", backends.device, "Part of a device's name");
   add_list(command, "--cpu", backends.cpus,
            "Emulated Arm cores, such as cortex-a53, sve256 or sme512");
@@ -63,7 +66,8 @@ void add_backend_options(CLI::App& command, BackendOptions& backends) {
       ->type_name("'KERNEL_GLOB: WORDS'");
 }
 
-void add_run_options(CLI::App& command, TaskSettings& settings, RunFiles& files) {
+void add_run_options(CLI::App& command, Selection& selection, RunFiles& files) {
+  TaskSettings& settings = selection.settings;
   command.add_option("--json", files.json, "Write the results to this file");
   command.add_option("--junit", files.junit, "Write a JUnit report to this file");
   const auto set_tuning = [&settings](const std::string& text) {
@@ -79,7 +83,10 @@ void add_run_options(CLI::App& command, TaskSettings& settings, RunFiles& files)
       ->capture_default_str();
   command.add_option("--threads", settings.threads, "The most threads that a host kernel may use")
       ->transform(positive_whole_number())
-      ->each([&settings](const std::string&) { settings.threads_were_given = true; })
+      ->each([&selection](const std::string& count) {
+        selection.settings.threads_were_given = true;
+        selection.backends.threads = static_cast<int>(parse_integer(count));
+      })
       ->capture_default_str();
 }
 
@@ -132,7 +139,7 @@ void add_selection_options(CLI::App& command, Program& program, Selection& selec
 
 void add_check_options(CLI::App& command, Program& program, CheckOptions& options) {
   add_selection_options(command, program, options.selection);
-  add_run_options(command, options.selection.settings, options.files);
+  add_run_options(command, options.selection, options.files);
   command.add_option("--jobs", options.jobs, "Cases at a time")
       ->transform(positive_whole_number())
       ->capture_default_str();
@@ -155,7 +162,7 @@ void add_check_options(CLI::App& command, Program& program, CheckOptions& option
 void add_timing_options(CLI::App& command, Program& program, TimingOptions& options) {
   TaskSettings& settings = options.selection.settings;
   add_selection_options(command, program, options.selection);
-  add_run_options(command, settings, options.files);
+  add_run_options(command, options.selection, options.files);
   command
       .add_option("--repetitions", options.sampling.repetitions,
                   "Samples to take; otherwise until the median is well known")

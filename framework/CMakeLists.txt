@@ -5,10 +5,13 @@ target_include_directories(assay_plugin_headers INTERFACE
 
 file(GLOB worker_sources CONFIGURE_DEPENDS
   protocol/*.cpp worker/*.cpp worker/targets/*.cpp worker/tracing/*.cpp)
-add_executable(assay_worker ${worker_sources})
-assay_expose_folder(assay_worker PRIVATE)
-target_link_libraries(assay_worker
-  PRIVATE assay::plugin assay_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
+list(FILTER worker_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(assay_worker_core OBJECT ${worker_sources})
+assay_expose_folder(assay_worker_core PUBLIC)
+target_link_libraries(assay_worker_core
+  PUBLIC assay::plugin assay_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(assay_worker worker/main.cpp)
+target_link_libraries(assay_worker PRIVATE assay_worker_core)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/worker/tracing/callbacks.list)
 target_link_options(assay_worker PRIVATE "LINKER:--dynamic-list=${exports}")
 set_target_properties(assay_worker PROPERTIES LINK_DEPENDS ${exports}
@@ -29,6 +32,16 @@ endif()
 if(ASSAY_WORKER_SIDE_ONLY)
   return()
 endif()
+
+# The worker inside an interpreter. A C++ library of its own leaves that of the interpreter's
+# packages, which may be newer than the system's, to be the one that is loaded.
+assay_plugin(assay_python_worker ${ASSAY_WORKER_FOLDER}/python-worker
+  worker/python/bridge.cpp worker/python/call_json.cpp)
+target_link_libraries(assay_python_worker PRIVATE assay_worker_core)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/worker/python/exports.map)
+target_link_options(assay_python_worker PRIVATE
+  -static-libstdc++ LINKER:--gc-sections,--version-script=${exports})
+set_target_properties(assay_python_worker PROPERTIES LINK_DEPENDS ${exports})
 
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -105,6 +105,14 @@ std::string share_text(double share) {
   return share > 0 ? fmt::format("{:.0f}%", 100 * share) : "";
 }
 
+// A device's time has none of the call in it, and under --cold there is no other.
+std::string python_text(const Result& result) {
+  const std::string time = time_text(result.python_ns);
+  const double whole_ns = result.device_bytes > 0 ? result.wall_ns : result.median_ns;
+  if (result.python_ns == 0 || whole_ns == 0) return time;
+  return fmt::format("{} ({})", time, share_text(std::min(result.python_ns / whole_ns, 1.0)));
+}
+
 std::string case_text(const Result& result, const Result* previous) {
   if (previous != nullptr && previous->case_line == result.case_line) return "  \"";
   return result.name.empty() ? result.case_line : result.name + ": " + result.case_line;
@@ -112,8 +120,8 @@ std::string case_text(const Result& result, const Result* previous) {
 
 void print_timings(const std::vector<Result>& results) {
   Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "limit",
-                "instructions", "cycles", "wall", "load", "store", "prepare", "memory", "notes",
-                "case"}};
+                "instructions", "cycles", "wall", "python", "load", "store", "prepare", "memory",
+                "notes", "case"}};
   Footnotes footnotes;
   const Result* previous = nullptr;
   for (const Result& result : results) {
@@ -129,6 +137,7 @@ void print_timings(const std::vector<Result>& results) {
         optional_count_text(result.instructions),
         optional_count_text(result.cycles),
         time_text(result.wall_ns),
+        python_text(result),
         time_text(result.load_ns),
         time_text(result.store_ns),
         time_text(result.prepare_ns),

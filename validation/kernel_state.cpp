@@ -31,6 +31,8 @@ Selection selection_for(const KernelOptions& options, Activity activity) {
   selection.backends.cpus = list_of(options.cpu);
   selection.backends.launcher = options.launcher;
   selection.backends.worker = options.worker;
+  selection.backends.python = options.python;
+  selection.backends.threads = options.threads.value_or(1);
   selection.backends.library_path = options.library_path;
   if (!options.contract.empty()) {
     const std::string glob = options.name.empty() ? "*" : options.name;

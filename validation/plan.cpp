@@ -72,7 +72,9 @@ class Planner {
     if (selected.machine.sanitizer == nullptr) return selected;
     const auto plain = std::ranges::find(request_.unsanitized, selected.name, &Backend::name);
     if (plain == request_.unsanitized.end()) return selected;
-    return size_class(test_case) == SizeClass::tiny ? selected : *plain;
+    const bool is_simulator = !selected.machine.sanitizer->device.empty();
+    const SizeClass largest = is_simulator ? SizeClass::tiny : SizeClass::cheap;
+    return size_class(test_case) <= largest ? selected : *plain;
   }
 
   TaskGroup group_on(const Backend& backend, const Case& test_case) {

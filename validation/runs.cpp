@@ -80,6 +80,14 @@ std::vector<CheckedRun> choose_runs(const Case& test_case, const KernelInfo& ker
                       .circumstance = "in place, on input " + input_name(*test_case.op, input)});
     }
   }
+  // Placed as an earlier run was, so that nothing is compiled for it while the queue waits.
+  if (kernel.target.can_hold_queue && !sanitized && !is_misaligned_instead) {
+    Run busy = at_start;
+    busy.on_busy_queue = true;
+    runs.push_back({.run = busy,
+                    .circumstance = "on a busy stream (work on any other must wait for the given "
+                                    "one, and be awaited by it)"});
+  }
   // Constants stay where they were in prepare, so moving them takes another.
   if (gets_every_run && has_constants(*test_case.op)) {
     runs.push_back({.run = at_start,

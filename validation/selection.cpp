@@ -69,8 +69,9 @@ void require_effect(const Selection& selection, const Backends& backends) {
   const auto emulated = [](const Backend& backend, const KernelInfo&) {
     return backend.machine.has_emulated_core();
   };
-  const auto on_a_device = [](const Backend& backend, const KernelInfo&) {
-    return backend.device.has_value();
+  const auto on_a_device = [&](const Backend& backend, const KernelInfo& kernel) {
+    // A file of Python may choose its target by that option.
+    return backend.device || (kernel.is_python && lower_case(options.device) == "cpu");
   };
   const auto tunable_so = [&](const Backend&, const KernelInfo& kernel) {
     return offered_tuning(kernel, *settings.tuning).has_value();

@@ -76,7 +76,7 @@ bool gets_every_variant(const Task& task, SizeClass size) {
 
 std::vector<Variant> thread_variants(const KernelInfo& kernel) {
   std::vector<Variant> variants;
-  if (kernel.target.uses_device) return variants;
+  if (kernel.target.uses_device || kernel.ignores_threads) return variants;
   for (const int threads : thread_counts) variants.push_back({.threads = threads});
   return variants;
 }

@@ -42,8 +42,8 @@ Machine plain_machine(const BackendOptions& options) {
 // Finds plugins and starts their workers, all at once.
 class Finder {
  public:
-  explicit Finder(const BackendOptions& options)
-      : options_(options), machine_(plain_machine(options)) {
+  Finder(const BackendOptions& options, const Catalogue& catalogue)
+      : options_(options), catalogue_(catalogue), machine_(plain_machine(options)) {
     if (machine_.has_launcher()) {
       machine_.architecture = start_worker(worker_command(machine_))->hello().architecture;
     }
@@ -56,14 +56,17 @@ class Finder {
 
   Pending start_file(const std::string& path) {
     const PluginKind& kind = kind_of_plugin(path);
-    if (!kind.has_runner()) return start(path, library_architecture(path));
-    if (!file_exists(installed_path(machine_.architecture, kind.runner))) {
+    if (kind.is_library()) return start(path, library_architecture(path));
+    if (kind.has_runner() && !file_exists(installed_path(machine_.architecture, kind.runner))) {
       refuse("{} needs {}, which is not built", path, kind.runner_title);
     }
     return start(path, machine_.architecture);
   }
 
   Pending start_installed(const std::string& name) {
+    if (const std::string_view file = python_peer(name); !file.empty()) {
+      return start_file(installed_path(/*architecture=*/"", file));
+    }
     std::vector<std::string> installed;
     for (const std::string& architecture : architectures_) {
       for (const char* folder : {"backends", "peers"}) {
@@ -108,6 +111,10 @@ class Finder {
   std::vector<std::string> cores_for(const std::string& plugin,
                                      const std::string& architecture) const {
     if (machine_.has_launcher()) return {};
+    if (kind_of_plugin(plugin).is_python) {
+      if (options_.counting == Counting::all) refuse("cannot count the instructions of {}", plugin);
+      return {};
+    }
     const bool foreign = architecture != machine_.architecture;
     const bool must_emulate = foreign || options_.counting == Counting::all;
     if (architecture == arm_architecture) {
@@ -125,7 +132,8 @@ class Finder {
   Pending start(const std::string& plugin, const std::string& architecture) {
     Pending pending;
     const auto start_on = [&](const Machine& machine) {
-      pending.push_back(std::async(std::launch::async, start_backend, plugin, machine, options_));
+      pending.push_back(
+          std::async(std::launch::async, start_backend, plugin, machine, options_, &catalogue_));
     };
     Machine machine = machine_;
     machine.architecture = architecture;
@@ -146,6 +154,7 @@ class Finder {
   }
 
   const BackendOptions& options_;
+  const Catalogue& catalogue_;
   Machine machine_;
   std::vector<std::string> architectures_;  // of the plugins that can run, the best first
   std::set<std::string> absent_cores_;
@@ -182,7 +191,9 @@ std::vector<std::string> selection_of(const Backend& backend, const BackendOptio
   };
   const bool core_goes_unsaid = backend.machine.core == fullest_core && options.cpus.empty();
   if (!core_goes_unsaid) add("--cpu", backend.machine.core);
-  if (backend.device) add("--device", options.device);
+  const bool is_python = !backend.machine.python.empty();
+  if (backend.device || is_python) add("--device", options.device);
+  if (is_python) add("--python", options.python);
   add("--launcher", options.launcher);
   add("--worker", options.worker);
   add("--library-path", fmt::to_string(fmt::join(options.library_path, ",")));
@@ -268,7 +279,7 @@ DeviceInfo emulated_core_info(const std::string& core) {
 
 Backends find_backends(const BackendOptions& given, const Catalogue& catalogue) {
   const BackendOptions options = checked(given);
-  Finder finder(options);
+  Finder finder(options, catalogue);
   Backends backends{.found = find_plugins(finder, options, catalogue)};
 
   std::vector<std::string> names = options.names;

@@ -10,6 +10,7 @@
 #include "framework/backend/installation.h"
 #include "framework/backend/kernel_source.h"
 #include "framework/backend/plugin_tables.h"
+#include "framework/backend/python_plugin.h"
 #include "framework/backend/worker_command.h"
 #include "framework/backend/worker_source.h"
 #include "framework/support/files.h"
@@ -55,16 +56,20 @@ protocol::LoadPlugin load_request(const std::string& plugin, const Machine& mach
 }
 
 // Starts a worker on the backend's machine, and fills in what it says of itself and the plugin.
-std::unique_ptr<Connection> load(Backend& backend) {
+std::unique_ptr<Connection> load(Backend& backend, const BackendOptions& options,
+                                 const Catalogue* catalogue) {
   const Machine& machine = backend.machine;
   const ProcessCommand command = worker_command(machine);
-  backend.workers = std::make_shared<WorkerSource>(command, load_request(backend.plugin, machine));
   std::unique_ptr<Connection> worker = start_worker(command);
   if (worker->hello().architecture != machine.architecture) {
     refuse("{} is built for {}, but the worker runs on {}", backend.plugin, machine.architecture,
            worker->hello().architecture);
   }
   backend.host = processor_of(machine, *worker);
+  protocol::LoadPlugin request = machine.python.empty()
+                                     ? load_request(backend.plugin, machine)
+                                     : python_load_request(backend, options, *catalogue);
+  backend.workers = std::make_shared<WorkerSource>(command, std::move(request));
   try {
     protocol::Plugin plugin = backend.workers->load_into(*worker);
     backend.name = std::move(plugin.name);
@@ -76,10 +81,16 @@ std::unique_ptr<Connection> load(Backend& backend) {
 }
 
 std::optional<TargetTraits> device_target(const Backend& backend) {
+  std::optional<TargetTraits> found;
   for (const KernelInfo& kernel : backend.kernels) {
-    if (kernel.target.uses_device) return kernel.target;
+    if (!kernel.target.uses_device) continue;
+    if (found && found->name != kernel.target.name) {
+      refuse("{} has kernels for both {} and {}; give each a plugin of its own", backend.plugin,
+             found->title, kernel.target.title);
+    }
+    found = kernel.target;
   }
-  return std::nullopt;
+  return found;
 }
 
 void open_device(Backend& backend, Connection& worker, const TargetTraits& target,
@@ -120,6 +131,16 @@ std::optional<Machine> machine_for_device(const Backend& backend, const TargetTr
   return std::nullopt;
 }
 
+void add_next_sanitizers(Backend& backend) {
+  const Sanitizer* const sanitizer = backend.machine.sanitizer;
+  if (sanitizer == nullptr || sanitizer->next == nullptr) return;
+  auto next = std::make_shared<Backend>(backend);
+  next->machine.sanitizer = sanitizer->next;
+  next->workers = backend.workers->started_by(worker_command(next->machine));
+  add_next_sanitizers(*next);
+  backend.under_next_sanitizer = std::move(next);
+}
+
 }  // namespace
 
 std::unique_ptr<Connection> start_worker(const ProcessCommand& command) {
@@ -142,19 +163,22 @@ DeviceInfo processor_of(const Machine& machine, const Connection& worker) {
 }
 
 Backend start_backend(const std::string& plugin, const Machine& machine,
-                      const BackendOptions& options) {
+                      const BackendOptions& options, const Catalogue* catalogue) {
   Backend backend{.plugin = plugin, .machine = machine};
-  if (!machine.has_launcher() && !kind_of_plugin(plugin).has_runner()) {
+  const PluginKind& kind = kind_of_plugin(plugin);
+  if (kind.is_python) backend.machine.python = python_interpreter(options);
+  if (kind.is_library() && !machine.has_launcher()) {
     backend.machine.loader = own_loader(plugin, machine.library_path, worker_path(machine));
   }
   // Only a worker that has loaded the plugin can say which targets its kernels have.
-  std::unique_ptr<Connection> worker = load(backend);
+  std::unique_ptr<Connection> worker = load(backend, options, catalogue);
   if (const std::optional<TargetTraits> target = device_target(backend)) {
     if (std::optional<Machine> other = machine_for_device(backend, *target, options.sanitize)) {
       backend.machine = std::move(*other);
-      worker = load(backend);
+      worker = load(backend, options, catalogue);
     }
     open_device(backend, *worker, *target, options.device);
+    add_next_sanitizers(backend);
   }
   backend.workers->keep(std::move(worker));
   return backend;

@@ -12,9 +12,9 @@ namespace assay {
 DeviceInfo processor_of(const Machine& machine, const Connection& worker);
 
 // Has a worker on the machine describe the plugin, which is a file of any kind, and keeps that
-// worker for the first job. Throws InputError.
+// worker for the first job. Only a plugin in Python needs the catalogue. Throws InputError.
 Backend start_backend(const std::string& plugin, const Machine& machine,
-                      const BackendOptions& options);
+                      const BackendOptions& options, const Catalogue* catalogue = nullptr);
 
 // Throws InputError.
 std::unique_ptr<Connection> start_worker(const ProcessCommand& command);

@@ -15,14 +15,16 @@ constexpr BuiltInBackend neon_backend{.name = "neon",
                                       .cmake_option = "ASSAY_NEON"};
 constexpr BuiltInBackend backends[] = {neon_backend, opencl_backend};
 
-constexpr std::string_view peers[] = {"acl",    "clblast", "ggml",       "ggml_arm",
-                                      "onednn", "xnnpack", "xnnpack_arm"};
+constexpr std::string_view peers[] = {"acl",    "clblast", "ggml",    "ggml_arm",
+                                      "onednn", "pytorch", "xnnpack", "xnnpack_arm"};
 
 constexpr PluginKind shared_library{.extension = ".so"};
-constexpr PluginKind plugin_kinds[] = {shared_library, opencl_file};
+constexpr PluginKind plugin_kinds[] = {
+    shared_library, opencl_file, {.extension = ".py", .is_python = true}};
 
-constexpr std::string_view system_libraries[] = {
-    "ld-", "libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so", opencl_loader};
+constexpr std::string_view system_libraries[] = {"ld-",         "libc.so",   "libm.so",
+                                                 "libdl.so",    "librt.so",  "libpthread.so",
+                                                 opencl_loader, "libcuda.so"};
 
 }  // namespace
 
@@ -34,6 +36,10 @@ const BuiltInBackend* built_in_backend(std::string_view name) {
 }
 
 std::span<const std::string_view> known_peers() { return peers; }
+
+std::string_view python_peer(std::string_view name) {
+  return name == "pytorch" ? "python/pytorch_peer/pytorch.py" : "";
+}
 
 const PluginKind& kind_of_plugin(std::string_view path) {
   const std::string lower_path = lower_case(path);

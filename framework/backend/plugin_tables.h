@@ -23,8 +23,10 @@ struct PluginKind {
   std::string_view runner_title = {};  // for the message that it is not built
   std::string_view path_variable = {};
   std::string_view text_variable = {};
+  bool is_python = false;  // it has no runner: its worker runs inside an interpreter
 
   bool has_runner() const { return !runner.empty(); }
+  bool is_library() const { return !has_runner() && !is_python; }
 };
 
 std::span<const BuiltInBackend> built_in_backends();
@@ -32,6 +34,8 @@ std::span<const BuiltInBackend> built_in_backends();
 const BuiltInBackend* built_in_backend(std::string_view name);
 // The adapters to other libraries that scripts/peers can build.
 std::span<const std::string_view> known_peers();
+// The one file, under the tree's lib/assay, of a peer that is written in Python; or "".
+std::string_view python_peer(std::string_view name);
 
 // By its extension. Any that is unknown, as in libmine.so.1, is a shared library's.
 const PluginKind& kind_of_plugin(std::string_view path);

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "framework/backend/compute_sanitizer.h"
 #include "framework/backend/oclgrind.h"
 
 namespace assay {
 namespace {
 
-constexpr std::array sanitizers = {oclgrind::sanitizer};
+constexpr std::array sanitizers = {oclgrind::sanitizer, compute_sanitizer::memcheck};
 
 const Sanitizer* find_by(std::string_view Sanitizer::* field, std::string_view value) {
   const auto* const found = std::ranges::find(sanitizers, value, field);

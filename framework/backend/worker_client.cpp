@@ -6,6 +6,7 @@
 #include "framework/backend/call_spec.h"
 #include "framework/backend/connection.h"
 #include "framework/backend/decoy.h"
+#include "framework/backend/python_plugin.h"
 #include "framework/backend/worker_source.h"
 
 namespace assay {
@@ -38,10 +39,12 @@ WorkerClient::WorkerClient(const Backend& backend) : backend_(backend) {}
 WorkerClient::~WorkerClient() { replace_worker(); }
 
 std::optional<std::string> WorkerClient::reason_to_spare(const Job& job) {
+  const KernelInfo& kernel = backend_.kernels.at(job.kernel);
+  if (kernel.is_python) return unseen_setting(*job.test_case, kernel);
   Sight& sight = sights_[job.kernel];
   if (backend_.comes_with_assay || sight == Sight::sees_dtypes) return std::nullopt;
   if (sight == Sight::doubted) sight = Sight::unknown;
-  const std::optional<Decoy> decoy = decoy_for(*job.test_case, backend_.kernels.at(job.kernel));
+  const std::optional<Decoy> decoy = decoy_for(*job.test_case, kernel);
   if (!decoy) return std::nullopt;
   const Signature& signature = decoy->test_case.signature;
   constexpr double most_bytes = 1 << 28;
@@ -69,12 +72,32 @@ Outcome WorkerClient::run(const Job& job) {
   if (std::optional<std::string> reason = reason_to_spare(job)) {
     return {.status = Status::unsupported, .message = std::move(*reason)};
   }
-  Outcome outcome = run_once(job);
+  Outcome outcome = run_under_each_tool(job);
   if (outcome.status == Status::pass) note_acceptance(job.kernel);
   const Sanitizer* const sanitizer = backend_.machine.sanitizer;
-  const bool sanitizer_may_err = sanitizer != nullptr && outcome.status == Status::fail;
+  const bool sanitizer_may_err =
+      sanitizer != nullptr && sanitizer->is_doubtful != nullptr && outcome.status == Status::fail;
   if (sanitizer_may_err && sanitizer->is_doubtful(outcome.message)) return run_each_afresh(job);
   return outcome;
+}
+
+Outcome WorkerClient::run_under_each_tool(const Job& job) {
+  Outcome outcome = run_once(job);
+  const Backend* const next = backend_.under_next_sanitizer.get();
+  if (next == nullptr || outcome.status != Status::pass || outcome.outputs.empty()) return outcome;
+  if (!under_next_sanitizer_) under_next_sanitizer_ = std::make_unique<WorkerClient>(*next);
+  Outcome further = under_next_sanitizer_->run_under_each_tool(job);
+  return is_failure(further.status) ? std::move(further) : std::move(outcome);
+}
+
+void WorkerClient::take_finding(Outcome& outcome) {
+  const Sanitizer* const sanitizer = backend_.machine.sanitizer;
+  if (sanitizer == nullptr || sanitizer->first_finding == nullptr || !worker_) return;
+  std::string finding = sanitizer->first_finding(worker_->process().printed());
+  if (finding.empty()) return;
+  outcome.status = Status::fail;
+  outcome.message = std::move(finding);
+  replace_worker();  // it tells of no second one
 }
 
 Outcome WorkerClient::run_once(const Job& job) {
@@ -101,6 +124,7 @@ Outcome WorkerClient::run_once(const Job& job) {
     outcome.status = fault.status;
     outcome.message = fault.what();
   }
+  take_finding(outcome);
   if (traced && worker_) receive_trace(job, outcome);
   return outcome;
 }

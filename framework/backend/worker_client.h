@@ -108,12 +108,16 @@ class WorkerClient {
   bool is_to_trace(const Job& job);
   void receive_trace(const Job& job, Outcome& outcome);
   Outcome run_once(const Job& job);
+  // As run_once, and then under each further tool of the sanitizer.
+  Outcome run_under_each_tool(const Job& job);
+  void take_finding(Outcome& outcome);
   // Gives each run a worker that has run nothing else.
   Outcome run_each_afresh(const Job& job) const;
   void exchange(const std::function<void()>& talk);
 
   const Backend& backend_;
   std::unique_ptr<Connection> worker_;
+  std::unique_ptr<WorkerClient> under_next_sanitizer_;
   size_t jobs_in_worker_ = 0;
   double timeout_seconds_ = 0;
   std::optional<Tracing> tracing_;

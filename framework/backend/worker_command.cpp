@@ -87,6 +87,8 @@ ProcessCommand worker_command(const Machine& machine) {
     add_libraries(machine, command);
   }
   command.words.push_back(worker_path(machine));
+  if (!machine.python.empty())
+    command.words.insert(command.words.end(), {"--python", machine.python});
   return command;
 }
 

@@ -38,8 +38,11 @@ WorkerSource::WorkerSource(ProcessCommand command, protocol::LoadPlugin load)
 
 protocol::Plugin WorkerSource::load_into(Connection& worker) {
   record_if_asked(worker, command_);
+  // A file of Python may compile an extension as it is imported.
+  constexpr double import_seconds = 600;
+  const bool is_python = !load_.catalogue.empty();
   protocol::Plugin plugin;
-  worker.exchange(start_up_seconds, [&] {
+  worker.exchange(is_python ? import_seconds : start_up_seconds, [&] {
     worker.send(load_);
     plugin = worker.receive<protocol::Plugin>();
   });
@@ -58,6 +61,12 @@ void WorkerSource::open_device(Connection& worker, const protocol::OpenDevice& r
 void WorkerSource::keep(std::unique_ptr<Connection> worker) {
   const std::lock_guard lock(mutex_);
   spare_ = std::move(worker);
+}
+
+std::shared_ptr<WorkerSource> WorkerSource::started_by(ProcessCommand command) const {
+  auto source = std::make_shared<WorkerSource>(std::move(command), load_);
+  source->device_ = device_;
+  return source;
 }
 
 void WorkerSource::retire(std::unique_ptr<Connection> worker) {

@@ -20,6 +20,8 @@ class WorkerSource {
   void open_device(Connection& worker, const protocol::OpenDevice& request);
   // Keeps a worker that has been through those, for the next take().
   void keep(std::unique_ptr<Connection> worker);
+  // For the same plugin and device.
+  std::shared_ptr<WorkerSource> started_by(ProcessCommand command) const;
 
   // A worker that is ready for jobs. Throws WorkerFault, and at once when starting has failed
   // several times in a row, as when a board is gone.

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "framework/case/case_line.h"
+#include "framework/case/default_param.h"
 #include "framework/case/given_values.h"
 #include "framework/case/values_in_file.h"
 #include "framework/support/text.h"
@@ -307,6 +308,12 @@ void resolve_signature(const Parts& parts, const LineContext& context, Case& par
 }
 
 }  // namespace
+
+ParamValue default_value(const Param& param) {
+  Params params;
+  append_param(param, param.fallback.value(), params);
+  return params.values.front();
+}
 
 std::optional<Case> parse_case(std::string_view line, const LineContext& context) {
   if (line.size() > max_line_bytes) refuse("the line is past the limit of 64 MiB");

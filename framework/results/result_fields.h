@@ -63,6 +63,7 @@ void for_each_field(MaybeConst<Result> auto& result, auto visit) {
   visit("suggestion", result.suggestion);
   visit("suggested_contract", result.suggested_contract);
   visit("accuracy", result.accuracy);
+  visit("python_ns", result.python_ns);
 }
 
 void for_each_field(MaybeConst<Accuracy> auto& accuracy, auto visit) {

@@ -57,6 +57,9 @@ Arena& Arenas::at(size_t slot, size_t bank) {
 void Arenas::trim() {
   constexpr size_t largest_kept = 8 << 20;
   constexpr size_t banks_kept = 2;
+  // On a device with large pages even a tiny tensor takes megabytes.
+  constexpr size_t slots_kept = 32;
+  while (slots_.size() > slots_kept) slots_.pop_back();
   for (std::deque<Arena>& banks : slots_) {
     while (banks.size() > banks_kept) banks.pop_back();
     for (Arena& arena : banks) {

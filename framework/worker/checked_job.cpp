@@ -17,32 +17,28 @@ using DataSets = std::vector<std::vector<std::span<const std::byte>>>;
 
 class CheckedSession {
  public:
+  // `promise` says what a kernel that declines the case has broken, if anything.
   CheckedSession(const KernelContext& context, const protocol::CallSpec& call,
-                 const Session& session, const DataSets& data_sets)
+                 const Session& session, const DataSets& data_sets, const char* promise)
       : context_(context),
+        promise_(promise),
         call_(call),
         data_sets_(data_sets),
         layouts_(layouts_of(call, session)),
-        invocation_(context.kernel, call, layouts_, context.target) {
+        invocation_(context, call, layouts_) {
     placed_.reserve(layouts_.size());
   }
 
-  // `promise` says what a kernel that declines the case has broken, if anything.
-  void prepare(const Run& first_run, const char* promise) {
+  void prepare(const Run& first_run) {
     for (size_t slot = 0; slot < call_.inputs.size(); ++slot) {
       if (call_.inputs[slot].constant) place(slot, first_run, 0);
     }
     constant_count_ = placed_.size();
     if (constant_count_ > 0) invocation_.wait();
-    try {
-      invocation_.prepare();
-    } catch (const Stop& stop) {
-      if (promise == nullptr || stop.completion.ending != protocol::Ending::unsupported) throw;
-      const std::string& reason = stop.completion.message;
-      fail(std::string("prepare declined the case, though ") + promise +
-           (reason.empty() ? "" : ": " + reason));
-    }
+    keep_promise("prepare", [&] { invocation_.prepare(); });
   }
+
+  void ask() { invocation_.ask(); }
 
   void release() { invocation_.release(); }
 
@@ -63,10 +59,7 @@ class CheckedSession {
       if (slot >= call_.inputs.size()) outputs_.push_back(&tensor);
     }
 
-    invocation_.load();
-    invocation_.run();
-    if (context_.kernel.store != nullptr) invocation_.wait();
-    invocation_.store();
+    keep_promise("run", [&] { run.on_busy_queue ? invocation_.run_on_busy_queue() : run_alone(); });
     for (const PlacedTensor& tensor : placed_) tensor.fetch();
     invocation_.wait();
 
@@ -85,6 +78,28 @@ class CheckedSession {
   }
 
  private:
+  template <typename Attempt>
+  void keep_promise(const char* step, Attempt attempt) const {
+    try {
+      attempt();
+    } catch (const Stop& stop) {
+      if (promise_ == nullptr || stop.completion.ending != protocol::Ending::unsupported) throw;
+      const std::string& reason = stop.completion.message;
+      fail(std::string(step) + " declined the case, though " + promise_ +
+           (reason.empty() ? "" : ": " + reason));
+    }
+  }
+
+  void run_alone() {
+    // Work on another queue is left for the run on a busy one to show, which says so.
+    const bool hides_other_queues = context_.target_traits.can_hold_queue;
+    if (hides_other_queues) invocation_.wait();
+    invocation_.load();
+    invocation_.run();
+    if (hides_other_queues || context_.kernel.store != nullptr) invocation_.wait();
+    invocation_.store();
+  }
+
   // Runs alternate between two arenas, so that each has new addresses and the last one's data stays
   // behind for a stale pointer to find. A huge tensor has only its placement to move it.
   const PlacedTensor& place(size_t slot, const Run& run, size_t number) {
@@ -107,6 +122,7 @@ class CheckedSession {
   }
 
   const KernelContext& context_;
+  const char* promise_;
   const protocol::CallSpec& call_;
   const DataSets& data_sets_;
   std::vector<Layout> layouts_;
@@ -152,8 +168,9 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
   Stopwatch silence;
   for (const Session& session : job.sessions) {
     const protocol::CallSpec call = call_of(session, job.call);
-    CheckedSession checked(context, call, session, data_sets);
-    checked.prepare(session.runs.empty() ? Run{} : session.runs.front(), promise_for(job, session));
+    CheckedSession checked(context, call, session, data_sets, promise_for(job, session));
+    checked.prepare(session.runs.empty() ? Run{} : session.runs.front());
+    if (session.runs.empty()) checked.ask();
     for (size_t number = 0; number < session.runs.size(); ++number) {
       checked.run(session.runs[number], number);
       const bool ends_a_variant = session.is_variant && number + 1 == session.runs.size();

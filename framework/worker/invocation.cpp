@@ -51,21 +51,31 @@ void require_no_trespass(const char* step, const KernelReturn& returned) {
 
 }  // namespace
 
-Invocation::Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec,
-                       std::span<const Layout> layouts, const Target& target)
-    : kernel_(kernel), target_(target), tuning_(spec.tuning) {
+Invocation::Invocation(const KernelContext& context, const protocol::CallSpec& spec,
+                       std::span<const Layout> layouts)
+    : kernel_(context.kernel),
+      target_(context.target),
+      target_traits_(context.target_traits),
+      interpreter_(context.interpreter),
+      layouts_(layouts),
+      run_checked_(kernel_.run),
+      tuning_(spec.tuning) {
+  if (interpreter_ != nullptr && kernel_.store == nullptr) {
+    run_checked_ = interpreter_->run_checked;
+    collect_ = interpreter_->collect;
+  }
   for (const Layout& layout : layouts) tensors_.push_back(without_data(layout));
   for (const protocol::ParamSpec& param : spec.params) {
     params_.push_back({param.name.c_str(), static_cast<int32_t>(param.reals.size()),
                        address_of(param.integers), address_of(param.reals), param.word.c_str()});
   }
-  for (auto next = static_cast<int32_t>(tuning_.size()); next < kernel.tunable_count; ++next) {
-    tuning_.push_back(kernel.tunables[next].values[0]);
+  for (auto next = static_cast<int32_t>(tuning_.size()); next < kernel_.tunable_count; ++next) {
+    tuning_.push_back(kernel_.tunables[next].values[0]);
   }
   tensor_pointers_ = pointers_to(tensors_);
   param_pointers_ = pointers_to(params_);
   message_[0] = '\0';
-  call_ = {.op = kernel.op,
+  call_ = {.op = kernel_.op,
            .input_count = static_cast<int32_t>(spec.inputs.size()),
            .output_count = static_cast<int32_t>(spec.outputs.size()),
            .param_count = static_cast<int32_t>(params_.size()),
@@ -73,7 +83,7 @@ Invocation::Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec
            .inputs = tensor_pointers_.data(),
            .outputs = tensor_pointers_.data() + spec.inputs.size(),
            .params = param_pointers_.data(),
-           .queue = target.queue(),
+           .queue = target_.queue(),
            .message = message_,
            .message_size = sizeof message_,
            .tuning = address_of(tuning_),
@@ -104,7 +114,58 @@ void Invocation::prepare() {
   if (!prepared_) decline(message());
 }
 
-void Invocation::step(const char* name, AssayStatus (*function)(void*, const AssayCall*)) {
+void Invocation::ask() {
+  if (interpreter_ != nullptr) step("prepare", interpreter_->ask);
+}
+
+void Invocation::run() {
+  step("run", run_checked_);
+  if (collect_ == nullptr) return;
+  wait();
+  step("run", collect_);
+}
+
+void Invocation::run_on_busy_queue() {
+  std::vector<QueuedTensor> queued;
+  for (int slot = 0; slot < std::ssize(tensors_); ++slot) {
+    const AssayTensor& tensor = tensors_[slot];
+    if (tensor.constant) continue;
+    queued.push_back({.data = tensor.data,
+                      .bytes = layouts_[slot].extent(),
+                      .is_output = slot >= call_.input_count});
+  }
+  target_.run_on_busy_queue(queued, [this] {
+    load();
+    step("run", run_checked_);
+    step("run", collect_);
+    store();
+  });
+}
+
+protocol::Sample Invocation::measure(const SampleRequest& request) {
+  if (interpreter_ != nullptr) step("run", interpreter_->bind);
+  enter_stage("run");
+  const Step collect = std::exchange(collect_, nullptr);
+  protocol::Sample sample = target_.measure(*this, request);
+  collect_ = collect;
+  step("run", collect_);
+  if (interpreter_ == nullptr) {
+    sample.python_ns = 0;
+  } else if (!target_traits_.uses_device) {
+    sample.python_ns = empty_call_ns();
+  }
+  return sample;
+}
+
+double Invocation::empty_call_ns() {
+  constexpr int calls = 16;
+  call_bare(interpreter_->call_nothing);
+  const Stopwatch stopwatch;
+  for (int call = 0; call < calls; ++call) call_bare(interpreter_->call_nothing);
+  return stopwatch.nanoseconds() / calls;
+}
+
+void Invocation::step(const char* name, Step function) {
   if (function == nullptr) return;
   enter_stage(name);
   message_[0] = '\0';
@@ -115,7 +176,7 @@ void Invocation::step(const char* name, AssayStatus (*function)(void*, const Ass
   require_no_trespass(name, returned);
 }
 
-double Invocation::timed_step(const char* name, AssayStatus (*function)(void*, const AssayCall*)) {
+double Invocation::timed_step(const char* name, Step function) {
   if (function == nullptr) return 0;
   const Stopwatch stopwatch;
   step(name, function);
@@ -124,6 +185,7 @@ double Invocation::timed_step(const char* name, AssayStatus (*function)(void*, c
 }
 
 void Invocation::fail_step(const char* name, AssayStatus status) {
+  if (status == ASSAY_UNSUPPORTED && interpreter_ != nullptr) decline(message());
   std::string text = name;
   if (status == ASSAY_ERROR) {
     text += " failed";

@@ -8,8 +8,7 @@
 
 #include "framework/protocol/messages.h"
 #include "framework/worker/caller_state.h"
-#include "framework/worker/layout.h"
-#include "framework/worker/target.h"
+#include "framework/worker/kernel_context.h"
 
 namespace assay::worker {
 
@@ -17,8 +16,8 @@ namespace assay::worker {
 class Invocation {
  public:
   // `layouts` are those of the inputs and then the outputs, an order that tensor() follows.
-  Invocation(const AssayKernel& kernel, const protocol::CallSpec& spec,
-             std::span<const Layout> layouts, const Target& target);
+  Invocation(const KernelContext& context, const protocol::CallSpec& spec,
+             std::span<const Layout> layouts);
   Invocation(const Invocation&) = delete;
   Invocation& operator=(const Invocation&) = delete;
   ~Invocation();
@@ -27,9 +26,13 @@ class Invocation {
   size_t workspace_bytes() const { return workspace_bytes_; }
 
   void prepare();
+  // In place of any run: declines what a Python function would, as far as that shows without data.
+  void ask();
   void load() { step("load", kernel_.load); }
-  void run() { step("run", kernel_.run); }
+  void run();
   void store() { step("store", kernel_.store); }
+  // All three, as Run::on_busy_queue has it.
+  void run_on_busy_queue();
   // The destructor does this too, but cannot tell what went wrong in it.
   void release();
   // These also wait, and give the nanoseconds that it all took: 0 if the kernel has no such step.
@@ -37,25 +40,37 @@ class Invocation {
   double timed_store() { return timed_step("store", kernel_.store); }
   // As run, with nothing else in the way of a clock or a counter.
   void run_bare() {
-    if (const AssayStatus status = kernel_.run(state_, &call_)) fail_step("run", status);
+    call_bare(kernel_.run);
+    if (collect_ != nullptr) call_bare(collect_);
   }
   // As run_bare, with `caller(run, state, call)` making the call.
   template <typename Caller>
   void run_through(Caller caller) {
     if (const AssayStatus status = caller(kernel_.run, state_, &call_)) fail_step("run", status);
   }
+  // One sample on the target's clock, which sees nothing but the runs.
+  protocol::Sample measure(const SampleRequest& request);
   // Waits for what the steps have enqueued.
   void wait() const { target_.wait(); }
 
  private:
   KernelReturn call_release();
-  void step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
-  double timed_step(const char* name, AssayStatus (*function)(void*, const AssayCall*));
+  void call_bare(Step function) {
+    if (const AssayStatus status = function(state_, &call_)) fail_step("run", status);
+  }
+  void step(const char* name, Step function);
+  double timed_step(const char* name, Step function);
+  double empty_call_ns();
   [[noreturn]] void fail_step(const char* name, AssayStatus status);
   const char* message();
 
   const AssayKernel& kernel_;
   const Target& target_;
+  const TargetTraits& target_traits_;
+  const InterpreterSteps* interpreter_;
+  std::span<const Layout> layouts_;
+  Step run_checked_;
+  Step collect_ = nullptr;  // what must follow a run, unless `store` does that
   std::vector<AssayTensor> tensors_;
   std::vector<const AssayTensor*> tensor_pointers_;
   std::vector<AssayParam> params_;

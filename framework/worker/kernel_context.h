@@ -10,6 +10,7 @@
 
 #include "framework/protocol/channel.h"
 #include "framework/worker/arena.h"
+#include "framework/worker/interpreter.h"
 #include "framework/worker/placed_tensor.h"
 
 namespace assay::worker {
@@ -32,6 +33,7 @@ struct KernelContext {
   const TargetTraits& target_traits;
   Arenas& arenas;
   protocol::Channel& channel;
+  const InterpreterSteps* interpreter = nullptr;  // of a kernel in Python
 
   PlacementRules placement_rules(const protocol::CallSpec& call, size_t slot, const Run& run) const;
 };

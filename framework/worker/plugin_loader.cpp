@@ -101,9 +101,19 @@ void check_plugin(const AssayPlugin& plugin) {
   }
 }
 
+const AssayPlugin& link_plugin(const protocol::LoadPlugin& request) {
+  NamedLibraries libraries;
+  for (const protocol::File& library : request.libraries) libraries.open(library);
+  void* const entry = dlsym(open_library(request.plugin, RTLD_NOW), "assay_plugin");
+  if (entry == nullptr) fail("it is no plugin: it does not export assay_plugin()");
+  const AssayPlugin* plugin = reinterpret_cast<decltype(&assay_plugin)>(entry)();
+  if (plugin == nullptr) fail("its assay_plugin() returned null");
+  return *plugin;
+}
+
 }  // namespace
 
-const AssayPlugin& load_plugin(const protocol::LoadPlugin& request) {
+const AssayPlugin& load_plugin(const protocol::LoadPlugin& request, Interpreter* interpreter) {
   enter_stage("the loading of the plugin");
   for (const std::string& setting : request.settings) {
     const size_t equals = setting.find('=');
@@ -112,14 +122,10 @@ const AssayPlugin& load_plugin(const protocol::LoadPlugin& request) {
   for (const TargetType& type : target_types()) {
     if (type.traits.uses_device) type.load_driver();
   }
-  NamedLibraries libraries;
-  for (const protocol::File& library : request.libraries) libraries.open(library);
-  void* const entry = dlsym(open_library(request.plugin, RTLD_NOW), "assay_plugin");
-  if (entry == nullptr) fail("it is no plugin: it does not export assay_plugin()");
-  const AssayPlugin* plugin = reinterpret_cast<decltype(&assay_plugin)>(entry)();
-  if (plugin == nullptr) fail("its assay_plugin() returned null");
-  check_plugin(*plugin);
-  return *plugin;
+  const AssayPlugin& plugin =
+      interpreter != nullptr ? interpreter->load(request) : link_plugin(request);
+  check_plugin(plugin);
+  return plugin;
 }
 
 protocol::Plugin describe_plugin(const AssayPlugin& plugin) {

@@ -36,7 +36,8 @@ protocol::Devices devices_of(const TargetType& type) {
 
 }  // namespace
 
-Server::Server(protocol::Channel& channel) : channel_(channel) {
+Server::Server(protocol::Channel& channel, Interpreter* interpreter)
+    : channel_(channel), interpreter_(interpreter) {
   for (const TargetType& type : target_types()) {
     if (!type.traits.uses_device) targets_.try_emplace(&type, type.open(0));
   }
@@ -82,10 +83,7 @@ protocol::Completion Server::serve() {
 bool Server::answer(protocol::Frame frame) {
   switch (frame.kind) {
     case Kind::load_plugin:
-      plugin_ = &load_plugin(channel_.read<protocol::LoadPlugin>(frame));
-      std::fegetenv(&float_settings_);
-      guard_line_counts();
-      channel_.send(describe_plugin(*plugin_));
+      channel_.send(load(channel_.read<protocol::LoadPlugin>(frame)));
       return true;
     case Kind::list_devices: {
       const auto request = channel_.read<protocol::ListDevices>(frame);
@@ -124,6 +122,15 @@ bool Server::answer(protocol::Frame frame) {
   }
 }
 
+protocol::Plugin Server::load(const protocol::LoadPlugin& request) {
+  plugin_ = &load_plugin(request, interpreter_);
+  std::fegetenv(&float_settings_);
+  guard_line_counts();
+  protocol::Plugin description = describe_plugin(*plugin_);
+  if (interpreter_ != nullptr) interpreter_->complete(description);
+  return description;
+}
+
 TimedSession& Server::start_timing(const protocol::StartTiming& request) {
   const KernelContext context = context_for(request.call);
   // Before prepare, where a library may choose its code by the core that it finds itself on.
@@ -154,7 +161,8 @@ KernelContext Server::context_for(const protocol::CallSpec& call) {
           .target = *open->second.target,
           .target_traits = type->traits,
           .arenas = open->second.arenas,
-          .channel = channel_};
+          .channel = channel_,
+          .interpreter = interpreter_ == nullptr ? nullptr : &interpreter_->steps()};
 }
 
 }  // namespace assay::worker

@@ -21,7 +21,8 @@ namespace assay::worker {
 // Answers assay's requests, one at a time.
 class Server {
  public:
-  explicit Server(protocol::Channel& channel);
+  // The interpreter is null unless the worker runs inside one.
+  Server(protocol::Channel& channel, Interpreter* interpreter);
 
   // Answers the next request, and says how it ended. Throws Closed and Garbage.
   protocol::Completion serve();
@@ -37,11 +38,13 @@ class Server {
 
   // False where the reply is to be a Completion.
   bool answer(protocol::Frame frame);
+  protocol::Plugin load(const protocol::LoadPlugin& request);
   KernelContext context_for(const protocol::CallSpec& call);
   TimedSession& start_timing(const protocol::StartTiming& request);
   TimedSession& timed();
 
   protocol::Channel& channel_;
+  Interpreter* interpreter_;
   const AssayPlugin* plugin_ = nullptr;
   size_t libraries_seen_ = count_loaded_libraries();  // by make_code_private, or the worker's own
   Tracer tracer_;

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -40,6 +41,9 @@ enum class Guard : uint8_t {
   sanitizer,  // each access is checked against the size of its buffer, so each tensor gets its own
 };
 
+// A device may have no guard pages, so it gets more canaries than the host.
+inline constexpr size_t device_canary_bytes = 4096;
+
 struct MemoryRules {
   Guard guard = Guard::none;
   size_t canary_bytes = 0;  // on each side of a tensor that meets no guard
@@ -60,8 +64,9 @@ class CacheSweep {
 
 // How a device's clock has agreed with the host's, over the samples of one kernel.
 struct ClockRecord {
-  bool vouched_for = false;  // by a sample that was long enough to tell
-  bool doubted = false;      // in the last sample
+  bool vouched_for = false;     // by a sample that was long enough to tell
+  bool doubted = false;         // in the last sample
+  int waits_for_the_queue = 0;  // samples in a row in which the kernel made the host wait
 };
 
 struct SampleRequest {
@@ -71,6 +76,13 @@ struct SampleRequest {
   bool may_lead_in = false;
   CacheSweep* sweep = nullptr;  // to come before the runs
   ClockRecord& clock_record;
+};
+
+// A tensor whose contents the queue decides.
+struct QueuedTensor {
+  void* data;  // as the kernel has it
+  size_t bytes;
+  bool is_output;
 };
 
 // An open target, which serves every case for the life of the process.
@@ -87,6 +99,13 @@ class Target {
   virtual void wait() const = 0;
   // Only waits.
   virtual void drain() const = 0;
+
+  // Where TargetTraits::can_hold_queue: calls `enqueue` as Run::on_busy_queue has it, and waits.
+  virtual void run_on_busy_queue(std::span<const QueuedTensor> /*tensors*/,
+                                 const std::function<void()>& enqueue) const {
+    enqueue();
+    wait();
+  }
 
   virtual std::unique_ptr<CacheSweep> cache_sweep(size_t bytes) const = 0;
   // Runs a prepared kernel, waits for it, and gives the means over its runs.

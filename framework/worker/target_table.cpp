@@ -5,7 +5,7 @@
 namespace assay::worker {
 
 std::span<const TargetType> target_types() {
-  static const TargetType types[] = {host_target_type(), opencl_target_type()};
+  static const TargetType types[] = {host_target_type(), opencl_target_type(), cuda_target_type()};
   return types;
 }
 

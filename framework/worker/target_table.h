@@ -30,6 +30,7 @@ struct TargetType {
 // The rows, each from its file in targets/.
 TargetType host_target_type();
 TargetType opencl_target_type();
+TargetType cuda_target_type();
 
 std::span<const TargetType> target_types();
 // Each is null where there is none.

@@ -5,6 +5,7 @@
 
 #include "framework/support/stopwatch.h"
 #include "framework/worker/counters.h"
+#include "framework/worker/stop.h"
 #include "framework/worker/timing_audits.h"
 
 namespace assay::worker {
@@ -17,7 +18,7 @@ constexpr int check_kinds = 4;
 TimedSession::TimedSession(const KernelContext& context, protocol::StartTiming request)
     : context_(context),
       request_(std::move(request)),
-      invocation_(context.kernel, request_.call, tensors_.layouts(), context.target) {
+      invocation_(context_, request_.call, tensors_.layouts()) {
   tensors_.place(/*constants=*/true, invocation_);
   Stopwatch stopwatch;
   invocation_.prepare();
@@ -99,8 +100,7 @@ protocol::Sample TimedSession::measure(const protocol::TakeSamples& request) {
                            .may_lead_in = may_lead_in(),
                            .sweep = cache_sweep(),
                            .clock_record = clock_record_};
-  enter_stage("run");
-  protocol::Sample taken = context_.target.measure(invocation_, runs);
+  protocol::Sample taken = invocation_.measure(runs);
   taken.store_ns = invocation_.timed_store();
   taken.load_ns = load_ns;
   return taken;
@@ -223,6 +223,19 @@ void TimedSession::make_last_checks() {
     kept_.keep_if_stale();
   }
   check_alone();
+  if (context_.target_traits.can_hold_queue) check_on_busy_queue();
+}
+
+// Shows work that the queue's clock has not seen.
+void TimedSession::check_on_busy_queue() {
+  const bool wrote_its_outputs = !kept_.has_unwritten();
+  kept_.make_room();
+  tensors_.stage_own_inputs(invocation_);
+  invocation_.run_on_busy_queue();
+  kept_.keep_checked();
+  if (wrote_its_outputs && kept_.has_unwritten()) {
+    fail("its work is on another stream, which must wait for the given one and be awaited by it");
+  }
 }
 
 void TimedSession::finish() {

@@ -40,6 +40,7 @@ class TimedSession {
   void check_after_edited_runs();
   void check_after_runs_elsewhere();
   void check_without_poison();
+  void check_on_busy_queue();
   void run_some();
   void make_last_checks();
 

@@ -47,6 +47,7 @@ function timingSection() {
     numberColumn("GB/s", (row) => rateOf(row, "bytes")),
     numberColumn("Of limit", (row) => isTimed(row) && row.roofline_share, limitMeter),
     numberColumn("Wall", (row) => !row.emulated && row.wall_ns, durationText),
+    numberColumn("Python", (row) => row.python_ns, durationText),
     numberColumn("Memory", (row) => row.device_bytes || row.workspace_bytes, bytesText),
     numberColumn("Prepare", (row) => !row.emulated && row.prepare_ns, durationText),
   ].filter((column) => measured.some(column.key));

@@ -1,4 +1,4 @@
-// What the targets that enqueue their work on a device have in common.
+// Timing on a device whose driver's clock must be held against the host's.
 #pragma once
 
 #include <cstddef>
@@ -24,9 +24,6 @@ class DeviceTarget : public Target {
   protocol::Sample measure(Invocation& invocation, const SampleRequest& request) const override;
 
  protected:
-  // A device may have no guard pages, so it gets more canaries than the host.
-  static constexpr size_t canary_bytes = 4096;
-
   virtual std::unique_ptr<DeviceClock> make_clock() const = 0;
 };
 

@@ -98,8 +98,9 @@ class OpenclTarget : public DeviceTarget {
   }
 
   MemoryRules memory_rules() const override {
-    MemoryRules rules{
-        .guard = Guard::none, .canary_bytes = canary_bytes, .largest_buffer = largest_buffer_};
+    MemoryRules rules{.guard = Guard::none,
+                      .canary_bytes = device_canary_bytes,
+                      .largest_buffer = largest_buffer_};
     if (shares_memory_) rules.guard = Guard::unmapped;
     if (sanitizer_log_) rules.guard = Guard::sanitizer;
     return rules;

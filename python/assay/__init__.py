@@ -1,0 +1,6 @@
+"""Has assay check and time kernels that are called from Python. See docs/python.md."""
+
+from assay._call import Call, TensorType
+from assay._kernel import Unsupported, device, kernel
+
+__all__ = ["Call", "TensorType", "Unsupported", "device", "kernel"]

@@ -1,0 +1,114 @@
+"""How a function is declared to be a kernel."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Names = str | Iterable[str]
+
+
+class Unsupported(Exception):
+    """Raised by a kernel to decline a case."""
+
+
+class Kernel(NamedTuple):
+    """The arguments of one use of `kernel`, with its defaults filled in."""
+
+    function: Callable[..., Any]
+    op: str
+    name: str
+    dtypes: tuple[str, ...] | None
+    operands: Mapping[str, tuple[str, ...]]
+    contract: str
+    target: str
+    arrays: str
+    traits: tuple[str, ...]
+    alignment: int
+    overread_bytes: int
+    slack: float
+    tunables: Mapping[str, tuple[int, ...]]
+    prepare: Callable[..., Any] | None
+    load: Callable[..., Any] | None
+
+
+# In the order of their declarations. A worker's plugin is all of these.
+declared: list[Kernel] = []
+
+ARRAYS_ON = {"host": ("numpy", "torch"), "cuda": ("torch", "cupy")}
+
+
+def _words(argument: str, names: Names) -> tuple[str, ...]:
+    words = tuple(names.replace(",", " ").split() if isinstance(names, str) else names)
+    for word in words:
+        if not isinstance(word, str):
+            raise TypeError(f"{argument} takes names, as strings, and not {word!r}")
+    return tuple(word.lower() for word in words)
+
+
+def _count(argument: str, value: int) -> int:
+    if not isinstance(value, int) or not 0 <= value < 2**32:
+        raise ValueError(f"{argument} is a number of bytes, and not {value!r}")
+    return value
+
+
+def kernel(
+    op: str,
+    dtypes: Names | None = None,
+    *,
+    operands: Mapping[str, Names] | None = None,
+    contract: str = "",
+    target: Literal["host", "cuda"] = "host",
+    arrays: Literal["numpy", "torch", "cupy"] | None = None,
+    name: str | None = None,
+    traits: Names = (),
+    alignment: int = 0,
+    overread_bytes: int = 0,
+    slack: float = 0,
+    tunables: Mapping[str, Iterable[int]] | None = None,
+    prepare: Callable[..., Any] | None = None,
+    load: Callable[..., Any] | None = None,
+) -> Callable[[Function], Function]:
+    """Declares a function to be a kernel for an op, and leaves it as it is.
+
+    It gets the op's inputs in order, and then the parameters that it names. It returns its result,
+    or names `out` and writes into that. docs/python.md describes each argument.
+    """
+    if not isinstance(op, str):
+        raise TypeError('assay.kernel takes the name of an op, as in @assay.kernel("softmax")')
+    if not isinstance(contract, str):
+        raise TypeError('contract is one line of words, such as "domain=-87,88 ulp=200"')
+    if target not in ARRAYS_ON:
+        raise ValueError(f"target is 'host' or 'cuda', and not {target!r}")
+    choices = ARRAYS_ON[target]
+    if arrays is not None and arrays not in choices:
+        raise ValueError(f"on {target}, arrays is one of {choices}, and not {arrays!r}")
+
+    def declare(function: Function) -> Function:
+        declared.append(
+            Kernel(
+                function=function,
+                op=op,
+                name=name or str(getattr(function, "__name__", op)),
+                dtypes=None if dtypes is None else _words("dtypes", dtypes),
+                operands={key: _words("operands", each) for key, each in (operands or {}).items()},
+                contract=contract,
+                target=target,
+                arrays=arrays or choices[0],
+                traits=_words("traits", traits),
+                alignment=_count("alignment", alignment),
+                overread_bytes=_count("overread_bytes", overread_bytes),
+                slack=float(slack),
+                tunables={key: tuple(values) for key, values in (tunables or {}).items()},
+                prepare=prepare,
+                load=load,
+            )
+        )
+        return function
+
+    return declare
+
+
+def device() -> str:
+    """The text of --device, or "": for a plugin that chooses its target as it is imported."""
+    return os.environ.get("ASSAY_DEVICE", "")

@@ -1,0 +1,110 @@
+"""Answers the worker's calls."""
+
+import ctypes
+import functools
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from assay._kernel import Unsupported, declared
+from assay._worker import library as bridge
+from assay._worker.case import Case
+from assay._worker.catalogue import Catalogue
+from assay._worker.errors import Fault, describe
+from assay._worker.function import Function
+from assay._worker.plugin_file import import_file, on_this_machine
+from assay._worker.session import Session
+
+
+class Server:
+    """Has a method for each of the library's callbacks."""
+
+    _catalogue: Catalogue
+    _session: Session
+
+    def __init__(self, library: bridge.Library) -> None:
+        self._library = library
+        self._functions: list[Function] = []
+        # The variants of a case come one after another.
+        self._case_for = functools.lru_cache(maxsize=2)(self._new_case)
+
+    def import_plugin(self, name: bytes, source: int | None, size: int, catalogue: bytes) -> None:
+        self._catalogue = Catalogue(catalogue)
+        path = Path(os.fsdecode(name))
+        if source is not None:
+            path = on_this_machine(path, ctypes.string_at(source, size))
+        try:
+            import_file(path)
+        except ModuleNotFoundError as missing:
+            advice = f"The interpreter is {sys.executable}; --python names another."
+            raise Fault(describe(missing) + advice) from None
+        if not declared:
+            raise Fault("it has no kernel; put @assay.kernel(OP) before a function")
+        for kernel in list(declared):
+            try:
+                self._functions.append(Function(kernel, self._catalogue))
+            except Fault as fault:
+                raise Fault(f"kernel {kernel.name}: {fault}") from None
+            self._functions[-1].add_to(self._library)
+
+    def _new_case(self, kernel: int, call: bytes) -> Case:
+        return Case(self._functions[kernel], call, self._catalogue)
+
+    def prepare(self, kernel: int, call: bytes, addresses: Any, stream: int | None) -> None:
+        case = self._case_for(kernel, call)
+        constants = addresses[: len(case.layouts)]
+        self._session = Session(self._functions[kernel], case, constants, stream or 0)
+
+    def bind(self, addresses: Any) -> None:
+        self._session.bind(addresses[: len(self._session.case.layouts)])
+
+    def ask(self) -> None:
+        self._session.ask()
+
+    def load(self) -> None:
+        self._session.load()
+
+    def run(self) -> None:
+        self._session.run()
+
+    def run_checked(self) -> None:
+        self._session.run_checked()
+
+    def collect(self) -> None:
+        self._session.collect()
+
+    def call_nothing(self) -> None:
+        self._session.call_nothing()
+
+    def release(self) -> None:
+        del self._session
+
+
+def with_status(step: Callable[..., None], library: bridge.Library) -> Callable[..., int]:
+    def guarded(*arguments: Any) -> int:
+        try:
+            step(*arguments)
+            return bridge.OK
+        except BaseException as error:
+            # ctypes would take an exception that escapes from here for a success.
+            try:
+                is_declined = isinstance(error, Unsupported)
+                library.say(str(error) if is_declined else describe(error))
+                return bridge.UNSUPPORTED if is_declined else bridge.ERROR
+            except BaseException:
+                library.say(f"{type(error).__name__}, which cannot be printed")
+                return bridge.ERROR
+
+    return guarded
+
+
+def serve(library_path: str, arguments: list[str]) -> int:
+    library = bridge.Library(library_path)
+    server = Server(library)
+    callbacks = {
+        name: prototype(with_status(getattr(server, name), library))
+        for name, prototype in bridge.CALLBACKS.items()
+    }
+    return library.serve(bridge.Callbacks(**callbacks), list(map(os.fsencode, arguments)))

@@ -109,3 +109,9 @@ target_include_directories(abi_1 PRIVATE released/abi_1)
 target_link_libraries(abi_1 PRIVATE OpenCL m)
 set_target_properties(abi_1 PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+
+# The driver and the kernels of cuda/test_target.py.
+assay_plugin(fake_cuda ${CMAKE_CURRENT_BINARY_DIR}/fake_cuda/libcuda cuda/fake/driver.cpp)
+set_target_properties(fake_cuda PROPERTIES SUFFIX .so.1)
+target_compile_options(fake_cuda PRIVATE -O0)
+assay_plugin(fake_cuda_kernels ${CMAKE_CURRENT_BINARY_DIR}/fake_cuda/kernels cuda/fake/kernels.c)

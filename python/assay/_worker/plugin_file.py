@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def on_this_machine(path: Path, sent_source: bytes) -> Path:
-    """A launcher may have stayed on assay's machine. Elsewhere Triton and tracebacks need a copy."""
+    """A launcher may have stayed on this machine. Elsewhere Triton and tracebacks need a copy."""
     if path.is_file() and path.read_bytes() == sent_source:
         return path
     folder = tempfile.mkdtemp(prefix="assay-")

@@ -104,6 +104,10 @@ class Arrays(ABC):
         """False only if its memory is surely its own."""
         return True
 
+    def is_widened_scalar(self, array: Any, dtype: Any) -> bool:
+        """Whether the library would give it for `dtype`, through no choice of the kernel's."""
+        return False
+
     def misplaced(self, array: Any) -> str:
         """Where the array is, if that is not on the kernel's target."""
         return ""

@@ -48,6 +48,12 @@ class NumpyArrays(Arrays):
     def may_be_borrowed(self, array: Any) -> bool:
         return not array.flags.owndata
 
+    def is_widened_scalar(self, array: Any, dtype: Any) -> bool:
+        # Before NumPy 2, even maximum(x, 0) has 64 bits if x has no axes.
+        return bool(
+            array.ndim == 0 and array.itemsize == 8 and self.module.can_cast(dtype, array.dtype)
+        )
+
     def is_dense(self, array: Any) -> bool:
         return bool(array.flags.c_contiguous)
 

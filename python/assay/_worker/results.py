@@ -66,7 +66,7 @@ class Results:
             if not isinstance(result, self._arrays.types):
                 return f"a {type(result).__name__} for output {name}, and no {self._arrays.title}"
             array: Any = result
-            if array.dtype != dtype:
+            if array.dtype != dtype and not self._arrays.is_widened_scalar(array, dtype):
                 return f"{array.dtype}, but output {name} is {dtype}"
             if array.shape != shape and not (counted and is_leading_part(array.shape, shape)):
                 return f"the shape {tuple(array.shape)}, but output {name} has {shape}"

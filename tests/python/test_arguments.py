@@ -172,3 +172,21 @@ def test_pytorch_gets_views_of_the_guarded_memory(assay, plugin, torch_python):
     [failure] = [each for each in results if each["status"] != "pass"]
     assert len(results) == 8
     assert "wrote 4 bytes past the end of output y" in failure["message"]
+
+
+def test_stand_ins_do_pytorch_no_harm(assay, plugin, torch_python):
+    options = plugin("""
+        import torch
+        with open("imports", "a") as file:
+            file.write("x")
+
+        @assay.kernel("neg", dtypes=["f32"], arrays="torch")
+        def mine(x):
+            if x.numel() % 2:
+                raise assay.Unsupported
+            return torch.neg(x, out=torch.empty_like(x))
+    """)
+    quickly = ["--python", torch_python, "--jobs", 1, "--generate", 20]
+    results = assay.results("validate", *options, *quickly)
+    assert [each["status"] for each in results if each.get("generated")].count("pass") >= 15
+    assert (assay.folder / "imports").read_text() == "xx", "a worker was lost"

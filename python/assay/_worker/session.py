@@ -51,7 +51,7 @@ class Session:
     def _stand_in(self, slot: int) -> StandIn | None:
         if not self.case.present[slot]:
             return None
-        return StandIn(self._arrays.types[0], self._arrays.facts(self.case.layouts[slot]))
+        return StandIn(self._arrays.facts(self.case.layouts[slot]))
 
     def _make_views(self, addresses: list[int]) -> None:
         for slot, address in enumerate(addresses):

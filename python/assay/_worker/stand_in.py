@@ -10,12 +10,14 @@ class NeedsData(BaseException):
 class StandIn:
     """Answers as the real array would, or not at all."""
 
-    def __init__(self, kind: type, facts: dict[str, Any]) -> None:
-        vars(self).update(facts, _kind=kind)
+    def __init__(self, facts: dict[str, Any]) -> None:
+        vars(self).update(facts)
 
+    # For isinstance. "No" might make a function decline, and after "yes" PyTorch reads the object
+    # as one of its own.
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
-        return vars(self)["_kind"]
+        raise NeedsData("its class")
 
     def __getattr__(self, name: str) -> NoReturn:
         raise NeedsData(name)

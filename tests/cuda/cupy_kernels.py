@@ -9,7 +9,8 @@ relu_elements = cupy.RawKernel(
     """
     extern "C" __global__ void relu_elements(const float* x, float* y, long long n) {
       const long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-      if (i < n) y[i] = x[i] < 0 ? 0 : x[i];
+      // CuPy compiles with -ftz=true, under which `< 0` would let a negative subnormal through.
+      if (i < n) y[i] = x[i] <= 0 ? 0 : x[i];
     }
     """,
     "relu_elements",

@@ -2,5 +2,6 @@
 
 from assay._call import Call, TensorType
 from assay._kernel import Unsupported, device, kernel
+from assay._program import get_include
 
-__all__ = ["Call", "TensorType", "Unsupported", "device", "kernel"]
+__all__ = ["Call", "TensorType", "Unsupported", "device", "get_include", "kernel"]

@@ -17,7 +17,13 @@ void thin_out(std::vector<Hint>& hints, size_t most) {
   hints = std::move(kept);
 }
 
+bool is_empty(const Case& test_case) { return test_case.signature.inputs.front().size() == 0; }
+
 }  // namespace
+
+KnownPaths& Corpus::paths_like(const Case& test_case) {
+  return is_empty(test_case) ? paths_of_empty_cases_ : paths_;
+}
 
 bool Corpus::learn(const Case& test_case, int generation, const Reaction& reaction) {
   ++cases_since_news_;
@@ -26,15 +32,18 @@ bool Corpus::learn(const Case& test_case, int generation, const Reaction& reacti
   const double declined = reaction.accepted ? 0 : 1;
   declined_share_ += (declined - declined_share_) / cases_in_the_share;
 
-  const size_t known_blocks = paths_.block_count();
+  KnownPaths& paths = paths_like(test_case);
+  const size_t known_blocks = paths.block_count();
   bool is_new = false;
   for (const protocol::Trace& trace : reaction.traces) {
-    if (paths_.add(trace)) is_new = true;
+    if (paths.add(trace)) is_new = true;
   }
   if (!is_new) return false;
   cases_since_news_ = 0;
   add_entry(test_case, reaction);
-  if (reaction.accepted && paths_.block_count() > known_blocks) add_other_fills(test_case);
+  if (reaction.accepted && paths.block_count() > known_blocks && !is_empty(test_case)) {
+    add_other_fills(test_case);
+  }
   return true;
 }
 
@@ -58,8 +67,7 @@ void Corpus::remember(const Case& test_case, int generation) {
   // A long line of edits drifts to values that nobody uses.
   constexpr int last_generation = 4;
   constexpr size_t most_recent = 32;
-  const bool is_empty = test_case.signature.inputs.front().size() == 0;
-  if (is_empty) return;
+  if (is_empty(test_case)) return;
   domain_.add(test_case);
   if (generation > last_generation || weight_of(test_case) > 1) return;
   recent_.push_back(std::make_shared<Parent>(Parent{test_case, generation}));
@@ -77,7 +85,9 @@ void Corpus::add_entry(const Case& test_case, const Reaction& reaction) {
     return Mutation{.method = Mutation::Method::by_hint, .parent = parent, .hint = std::move(hint)};
   };
   for (const protocol::Trace& trace : reaction.traces) {
-    Leads leads = paths_.leads_from(trace, fitted);
+    Leads leads = paths_like(test_case).leads_from(trace, fitted);
+    // Those of other cases come first.
+    if (is_empty(test_case)) leads.promising = leads.untried = {};
     for (Hint& hint : leads.promising) untried_.push_front(mutation_for(hint));
     for (Hint& hint : leads.untried) untried_.push_back(mutation_for(hint));
     std::ranges::move(leads.all, std::back_inserter(parent->hints));

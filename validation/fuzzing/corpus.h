@@ -32,6 +32,7 @@ class Corpus {
   double promise() const;
 
  private:
+  KnownPaths& paths_like(const Case& test_case);
   struct Entry {
     std::shared_ptr<const Parent> parent;
     double weight;
@@ -45,6 +46,8 @@ class Corpus {
   static std::shared_ptr<const Parent> least_used(std::vector<Entry>& entries, Random& random);
 
   KnownPaths paths_;
+  // Apart, since each lead is followed once, and from an empty case it would show no fault.
+  KnownPaths paths_of_empty_cases_;
   std::vector<Entry> accepted_;
   std::vector<Entry> declined_;  // these lead into a narrow domain, or into another part of it
   // The last that it accepted, which keep the draws in its domain even with no trace.

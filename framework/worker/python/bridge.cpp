@@ -10,6 +10,7 @@
 #include "framework/worker/python/call_json.h"
 #include "framework/worker/stop.h"
 #include "framework/worker/target_table.h"
+#include "framework/worker/tracing/interpreted_code.h"
 
 namespace assay::worker {
 namespace {
@@ -19,6 +20,7 @@ const AssayPythonCallbacks* python = nullptr;
 std::string last_message;
 std::vector<KernelInfo> functions;
 std::vector<uint64_t> bound_addresses;
+protocol::Trace trace;
 
 AssayStatus with_message(AssayStatus status, const AssayCall& call) {
   if (status != ASSAY_OK)
@@ -89,9 +91,21 @@ AssayKernel kernel_for(const KernelInfo& function, const std::vector<AssayTunabl
   return kernel;
 }
 
+void start_tracing() { python->start_tracing(); }
+
+protocol::Trace finish_tracing() {
+  python->finish_tracing();
+  return std::exchange(trace, {});
+}
+
 class Python : public Interpreter {
  public:
   const AssayPlugin& load(const protocol::LoadPlugin& request) override {
+    // A worker may be handed from one plugin to the next.
+    functions.clear();
+    tunables_.clear();
+    kernels_.clear();
+    pointers_.clear();
     const protocol::File& file = request.plugin;
     const char* const source = file.sent ? file.contents.data() : nullptr;
     if (python->import_plugin(file.path.c_str(), source, file.contents.size(),
@@ -147,6 +161,7 @@ namespace worker = assay::worker;
 int assay_python_serve(const AssayPythonCallbacks* callbacks, int count,
                        const char* const* arguments) {
   worker::python = callbacks;
+  worker::trace_also({worker::start_tracing, worker::finish_tracing});
   worker::Python interpreter;
   return worker::run_worker({arguments, static_cast<size_t>(count)}, &interpreter);
 }
@@ -174,4 +189,18 @@ void assay_python_add_tunable(const char* name, int count, const int64_t* values
 
 void assay_python_add_unread_param(const char* name) {
   worker::functions.back().unread_params.emplace_back(name);
+}
+
+void assay_python_add_blocks(int count, const uint64_t* sites) {
+  worker::trace.blocks.assign(sites, sites + count);
+}
+
+void assay_python_add_comparison(uint64_t site, double left, double right, bool right_is_constant,
+                                 bool is_real, bool is_one_of_many) {
+  worker::trace.comparisons.push_back(
+      {site, left, right, right_is_constant, is_real, is_one_of_many});
+}
+
+void assay_python_add_tested_value(uint64_t site, int64_t value) {
+  worker::trace.tested_values.push_back({site, value});
 }

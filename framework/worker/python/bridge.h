@@ -25,6 +25,8 @@ struct AssayPythonCallbacks {
   AssayStatus (*collect)();
   AssayStatus (*call_nothing)();
   AssayStatus (*release)();
+  AssayStatus (*start_tracing)();
+  AssayStatus (*finish_tracing)();  // calls the functions that add to a trace
 };
 
 // See AssayKernel and KernelInfo.
@@ -52,4 +54,11 @@ ASSAY_EXPORT void assay_python_add_kernel(const AssayPythonKernel* kernel);
 // These two add to the last kernel.
 ASSAY_EXPORT void assay_python_add_tunable(const char* name, int count, const int64_t* values);
 ASSAY_EXPORT void assay_python_add_unread_param(const char* name);
+
+// See protocol::Trace.
+ASSAY_EXPORT void assay_python_add_blocks(int count, const uint64_t* sites);
+ASSAY_EXPORT void assay_python_add_comparison(uint64_t site, double left, double right,
+                                              bool right_is_constant, bool is_real,
+                                              bool is_one_of_many);
+ASSAY_EXPORT void assay_python_add_tested_value(uint64_t site, int64_t value);
 }

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "framework/protocol/block_tracer.h"
 #include "framework/worker/private_code.h"
 #include "framework/worker/tracing/arm_tests.h"
 #include "framework/worker/tracing/callbacks.h"
+#include "framework/worker/tracing/interpreted_code.h"
 #include "framework/worker/tracing/segments.h"
 
 namespace assay::worker {
@@ -84,7 +86,24 @@ void number_sites(std::vector<Item>& items, Place place, const Sites& sites) {
   std::ranges::stable_sort(items, {}, place);
 }
 
+std::optional<InterpretedCode> interpreted;
+
+protocol::Trace with_interpreted(protocol::Trace trace) {
+  if (!interpreted) return trace;
+  const auto merge = [](auto& items, const auto& more, auto site) {
+    items.insert(items.end(), more.begin(), more.end());
+    std::ranges::stable_sort(items, {}, site);
+  };
+  const protocol::Trace more = interpreted->finish();
+  merge(trace.blocks, more.blocks, std::identity());
+  merge(trace.comparisons, more.comparisons, &protocol::Comparison::site);
+  merge(trace.tested_values, more.tested_values, &protocol::TestedValue::site);
+  return trace;
+}
+
 }  // namespace
+
+void trace_also(InterpretedCode code) { interpreted = code; }
 
 Tracer::Tracer() : own_libraries_(count_loaded_libraries()) {
   if (std::getenv("ASSAY_BLOCK_TRACER") == nullptr) return;
@@ -99,6 +118,7 @@ Tracer::Tracer() : own_libraries_(count_loaded_libraries()) {
 void Tracer::start() {
   if (has_emulator()) take_emulated_blocks();
   start_recording();
+  if (interpreted) interpreted->start();
   is_tracing_ = true;
 }
 
@@ -107,7 +127,7 @@ protocol::Trace Tracer::finish() {
   protocol::Trace trace = finish_recording();
   const bool asks_emulator = has_emulator() && trace.blocks.empty();
   if (asks_emulator) trace.blocks = take_emulated_blocks();
-  if (trace.blocks.empty() && trace.comparisons.empty()) return trace;
+  if (trace.blocks.empty() && trace.comparisons.empty()) return with_interpreted(trace);
 
   const Sites sites(own_libraries_);
   if (asks_emulator && trace.comparisons.empty()) {
@@ -120,7 +140,7 @@ protocol::Trace Tracer::finish() {
   number_sites(trace.blocks, std::identity(), sites);
   number_sites(trace.comparisons, &protocol::Comparison::site, sites);
   number_sites(trace.tested_values, &protocol::TestedValue::site, sites);
-  return trace;
+  return with_interpreted(std::move(trace));
 }
 
 std::vector<uint64_t> Tracer::take_emulated_blocks() const {

@@ -37,6 +37,7 @@ CALLBACKS = {
         ("ask", "load", "run", "run_checked", "collect", "call_nothing", "release"),
         CFUNCTYPE(c_int),
     ),
+    **dict.fromkeys(("start_tracing", "finish_tracing"), CFUNCTYPE(c_int)),
 }
 
 
@@ -86,3 +87,13 @@ class Library:
 
     def add_unread_param(self, name: str) -> None:
         self._library.assay_python_add_unread_param(encoded(name))
+
+    def add_blocks(self, sites: list[int]) -> None:
+        self._library.assay_python_add_blocks(len(sites), (c_uint64 * len(sites))(*sites))
+
+    def add_comparison(self, site: int, left: float, right: float, *flags: bool) -> None:
+        operands = c_double(left), c_double(right)
+        self._library.assay_python_add_comparison(c_uint64(site), *operands, *map(c_bool, flags))
+
+    def add_tested_value(self, site: int, value: int) -> None:
+        self._library.assay_python_add_tested_value(c_uint64(site), c_int64(value))

@@ -31,6 +31,9 @@ class Server:
         self._case_for = functools.lru_cache(maxsize=2)(self._new_case)
 
     def import_plugin(self, name: bytes, source: int | None, size: int, catalogue: bytes) -> None:
+        # A worker may be handed from one plugin to the next.
+        self._functions.clear()
+        self._case_for.cache_clear()
         self._catalogue = Catalogue(catalogue)
         path = Path(os.fsdecode(name))
         if source is not None:
@@ -80,6 +83,14 @@ class Server:
 
     def release(self) -> None:
         del self._session
+
+    def start_tracing(self) -> None:
+        from assay._worker.tracing.tracer import Tracer  # only the fuzzer pays for the import
+
+        self._tracer = Tracer()
+
+    def finish_tracing(self) -> None:
+        self._tracer.finish(self._library)
 
 
 def with_status(step: Callable[..., None], library: bridge.Library) -> Callable[..., int]:

@@ -1,0 +1,1 @@
+"""Tells the fuzzer what the code of a plugin did. That code itself is never changed."""

@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 assay_library(cli)
-target_link_libraries(assay_cli PUBLIC assay_benchmark PRIVATE CLI11::CLI11)
+target_link_libraries(assay_cli PUBLIC assay_benchmark PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(assay_cli PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time, and compiling CLI11 takes long.
 target_compile_options(assay_cli PRIVATE -O0)

@@ -36,6 +36,7 @@ constexpr Subcommand subcommands[] = {
      "Merge results files into a page, a summary, CSV, JUnit or one results file"},
     {"pack-worker", define_pack_worker,
      "Make a folder with a worker that brings its own libraries, for any board"},
+    {"serve", define_serve, "List and check cases on request, for the Python package"},
 };
 
 std::vector<std::string> subcommand_names() {

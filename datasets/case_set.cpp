@@ -1,22 +1,20 @@
 // The cases of users' fixtures, chosen as the command line chooses them.
-#include <assay/cases.h>
+#include "datasets/case_set.h"
 
 #include <cstdlib>
 #include <ostream>
 #include <set>
 
-#include "datasets/case_selection.h"
 #include "framework/support/text.h"
 
 namespace assay {
 
 struct CaseSet::Choice : CaseSelection {};
 
-namespace {
-
-std::vector<TestCase> list_cases(const CaseSelection& selection, Fills fills) {
+std::vector<TestCase> list_test_cases(const CaseSelection& selection, const Registry& registry,
+                                      Fills fills) {
   if (selection.suites.empty() && !selection.names_cases()) refuse("the dataset has no rows");
-  CaseList list = select_cases(selection, fixture_registry(), fills);
+  CaseList list = select_cases(selection, registry, fills);
   if (list.cases.empty()) refuse("no case line can express what the inputs hold");
 
   std::vector<TestCase> listed;
@@ -35,8 +33,6 @@ std::vector<TestCase> list_cases(const CaseSelection& selection, Fills fills) {
   }
   return listed;
 }
-
-}  // namespace
 
 CaseSet::CaseSet(Choice choice) : choice_(std::make_shared<const Choice>(std::move(choice))) {}
 
@@ -59,8 +55,12 @@ CaseSet CaseSet::filter(const std::string& expression) const {
   return CaseSet(std::move(narrowed));
 }
 
-std::vector<TestCase> CaseSet::for_checking() const { return list_cases(*choice_, Fills::every); }
-std::vector<TestCase> CaseSet::for_timing() const { return list_cases(*choice_, Fills::first); }
+std::vector<TestCase> CaseSet::for_checking() const {
+  return list_test_cases(*choice_, fixture_registry(), Fills::every);
+}
+std::vector<TestCase> CaseSet::for_timing() const {
+  return list_test_cases(*choice_, fixture_registry(), Fills::first);
+}
 
 CaseSet suite(const std::string& name) { return CaseSet(CaseSet::Choice{{.suites = {name}}}); }
 

@@ -1,5 +1,7 @@
 #include "validation/kernel_state.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "framework/backend/installation.h"
@@ -63,14 +65,19 @@ Result not_run(const Missing& work) {
 
 }  // namespace
 
-KernelRunner::KernelRunner(const KernelOptions& options, Activity activity)
-    : selection_(selection_for(options, activity)),
-      backends_(select_backends(selection_, fixture_registry().catalogue())),
-      unsanitized_(select_unsanitized(selection_, fixture_registry().catalogue())) {
-  if (backends_.found.empty()) refuse("the backend {} has no kernels", options.backend);
+KernelRunner::KernelRunner(Selection selection, const Catalogue& catalogue)
+    : selection_(std::move(selection)),
+      backends_(select_backends(selection_, catalogue)),
+      unsanitized_(select_unsanitized(selection_, catalogue)) {
+  if (backends_.found.empty()) {
+    refuse("the backend {} has no kernels", fmt::join(selection_.backends.names, ","));
+  }
   // A Kernel has one set of options for checking and timing.
-  if (activity == Activity::checking) require_effect(selection_, backends_);
+  if (selection_.settings.activity == Activity::checking) require_effect(selection_, backends_);
 }
+
+KernelRunner::KernelRunner(const KernelOptions& options, Activity activity)
+    : KernelRunner(selection_for(options, activity), fixture_registry().catalogue()) {}
 
 Plan KernelRunner::plan(const TestCase& test_case) const {
   if (!test_case.parsed) refuse("a TestCase must come from a CaseSet");
@@ -79,7 +86,33 @@ Plan KernelRunner::plan(const TestCase& test_case) const {
                       .tunings = tunings_,
                       .goldens = Goldens::reported_if_wrong};
   if (test_case.from_suite) request.unsanitized = unsanitized_.found;
-  return make_plan({.cases = {*test_case.parsed}}, request);
+  Plan plan = make_plan({.cases = {*test_case.parsed}}, request);
+  // A run leaves out a generated case that no kernel is offered. A test needs an answer.
+  if (plan.cases.empty()) {
+    const Case* const left_out = &plan.storage.front();
+    plan.cases.push_back(
+        {.test_case = left_out, .groups = {{left_out, &backend(), plan.settings}}});
+  }
+  return plan;
+}
+
+CaseResults KernelRunner::check(const TestCase& test_case, Validator& validator) {
+  const Plan planned = plan(test_case);
+  ValidatedCase validated = validator.validate(planned.cases.front(), *planned.settings, workers_);
+
+  CaseResults all{std::move(validated.goldens.results)};
+  for (Checked& checked : validated.groups) {
+    std::ranges::move(checked.results, std::back_inserter(all.results));
+    for (const Missing& work : checked.missing) all.results.push_back(not_run(work));
+  }
+  for (const Missing& work : validated.goldens.missing) all.results.push_back(not_run(work));
+  return all;
+}
+
+void add_suggestions(Validator& validator, CaseResults& checked) {
+  for (const Suggestion& suggestion : validator.suggest_contracts(/*jobs=*/1)) {
+    for (Result& result : checked.results) suggestion.annotate(result);
+  }
 }
 
 Kernel::Kernel(KernelOptions options) : state_(new State{std::move(options)}) {}
@@ -95,20 +128,9 @@ CaseResults check(const Kernel& kernel, const TestCase& test_case) {
     state.validator.emplace(fixture_registry().catalogue(), explain, default_max_memory,
                             state.no_sink);
   }
-  const Plan plan = state.checking->plan(test_case);
-  const PlannedCase& planned = plan.cases.front();
-  ValidatedCase validated =
-      state.validator->validate(planned, *plan.settings, state.checking->workers());
-
-  CaseResults all;
-  for (Checked* checked : {&validated.goldens, &validated.groups.front()}) {
-    std::ranges::move(checked->results, std::back_inserter(all.results));
-    for (const Missing& work : checked->missing) all.results.push_back(not_run(work));
-  }
-  for (const Suggestion& suggestion : state.validator->suggest_contracts(/*jobs=*/1)) {
-    for (Result& result : all.results) suggestion.annotate(result);
-  }
-  return all;
+  CaseResults checked = state.checking->check(test_case, *state.validator);
+  add_suggestions(*state.validator, checked);
+  return checked;
 }
 
 }  // namespace assay

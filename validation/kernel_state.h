@@ -15,10 +15,15 @@ namespace assay {
 class KernelRunner {
  public:
   // Throws InputError.
+  KernelRunner(Selection selection, const Catalogue& catalogue);
   KernelRunner(const KernelOptions& options, Activity activity);
 
   // It holds one case with one group.
   Plan plan(const TestCase& test_case) const;
+  // Every check of the case, but for the suggestion of a contract.
+  CaseResults check(const TestCase& test_case, Validator& validator);
+  const Backend& backend() const { return backends_.found.front(); }
+  TaskSettings& settings() { return selection_.settings; }
   Workers& workers() { return workers_; }
 
  private:
@@ -28,6 +33,9 @@ class KernelRunner {
   TuningCache tunings_;
   Workers workers_;
 };
+
+// Puts on the failures among these what the validator suggests for them.
+void add_suggestions(Validator& validator, CaseResults& checked);
 
 struct Kernel::State {
   KernelOptions options;

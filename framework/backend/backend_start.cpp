@@ -7,6 +7,7 @@
 
 #include "framework/backend/devices.h"
 #include "framework/backend/elf.h"
+#include "framework/backend/idle_worker.h"
 #include "framework/backend/installation.h"
 #include "framework/backend/kernel_source.h"
 #include "framework/backend/plugin_tables.h"
@@ -60,7 +61,8 @@ std::unique_ptr<Connection> load(Backend& backend, const BackendOptions& options
                                  const Catalogue* catalogue) {
   const Machine& machine = backend.machine;
   const ProcessCommand command = worker_command(machine);
-  std::unique_ptr<Connection> worker = start_worker(command);
+  std::unique_ptr<Connection> worker = take_idle_worker(command);
+  if (!worker) worker = start_worker(command);
   if (worker->hello().architecture != machine.architecture) {
     refuse("{} is built for {}, but the worker runs on {}", backend.plugin, machine.architecture,
            worker->hello().architecture);

@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "framework/backend/idle_worker.h"
 #include "framework/support/interrupts.h"
 #include "framework/support/text.h"
 
@@ -71,6 +72,7 @@ std::shared_ptr<WorkerSource> WorkerSource::started_by(ProcessCommand command) c
 
 void WorkerSource::retire(std::unique_ptr<Connection> worker) {
   if (!worker) return;
+  if (is_handing_on_ && worker->usable()) return keep(std::move(worker));
   std::string fault = worker->close();
   const std::lock_guard lock(mutex_);
   if (exit_fault_.empty()) exit_fault_ = std::move(fault);
@@ -79,6 +81,25 @@ void WorkerSource::retire(std::unique_ptr<Connection> worker) {
 std::string WorkerSource::exit_fault() {
   const std::lock_guard lock(mutex_);
   return exit_fault_;
+}
+
+void WorkerSource::hand_on(const std::function<void()>& let_go) {
+  is_handing_on_ = true;
+  let_go();
+  is_handing_on_ = false;
+  if (spare_) leave_idle_worker(std::move(spare_), command_);
+}
+
+void WorkerSource::take_over() {
+  std::unique_ptr<Connection> worker = take_idle_worker(command_);
+  if (!worker) return;
+  try {
+    load_into(*worker);
+    if (device_) open_device(*worker, *device_);
+  } catch (const WorkerFault&) {
+    return;  // a fresh one will show whether the plugin is at fault
+  }
+  keep(std::move(worker));
 }
 
 std::unique_ptr<Connection> WorkerSource::start() {

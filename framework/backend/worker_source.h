@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -31,6 +32,11 @@ class WorkerSource {
   // How the first of those crashed as it exited, or "".
   std::string exit_fault();
 
+  // The worker that is retired during `let_go` becomes the process's idle one: see idle_worker.h.
+  void hand_on(const std::function<void()>& let_go);
+  // Loads the plugin into that one, if there is one, for the next take().
+  void take_over();
+
  private:
   std::unique_ptr<Connection> start();
 
@@ -40,6 +46,7 @@ class WorkerSource {
   std::mutex mutex_;
   std::unique_ptr<Connection> spare_;
   std::string exit_fault_;
+  bool is_handing_on_ = false;
   std::string lost_;  // why no more starts are tried
 };
 

@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
+if(ASSAY_CHECK_PACKAGES)
+  include(scripts/cmake/check-packages.cmake)
+endif()
 project(assay VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Validates and benchmarks accelerated tensor ops")
 
@@ -10,6 +13,7 @@ option(ASSAY_SANITIZE "Build assay's host code with ASan and UBSan" OFF)
 option(ASSAY_WORKER_SIDE_ONLY "Build only the worker and the plugins, as for a board" OFF)
 option(ASSAY_STATIC_LIBSTDCXX "Link the C++ library in, as a board's own may be too old"
        ${ASSAY_WORKER_SIDE_ONLY})
+option(ASSAY_WHEEL "Install as the contents of a wheel; pip sets it" OFF)
 set(ASSAY_PEERS "" CACHE STRING "Other libraries to build as plugins, comma-separated")
 
 include(scripts/cmake/settings.cmake)

@@ -6,6 +6,10 @@ target_include_directories(assay_plugin_headers INTERFACE
 file(GLOB worker_sources CONFIGURE_DEPENDS
   protocol/*.cpp worker/*.cpp worker/targets/*.cpp worker/tracing/*.cpp)
 list(FILTER worker_sources EXCLUDE REGEX "/main\\.cpp$")
+if(NOT ASSAY_OPENCL_HEADERS)
+  list(FILTER worker_sources EXCLUDE REGEX "/targets/(opencl|oclgrind)[^/]*$")
+  list(APPEND worker_sources worker/targets/left_out/opencl.cpp)
+endif()
 add_library(assay_worker_core OBJECT ${worker_sources})
 assay_expose_folder(assay_worker_core PUBLIC)
 target_link_libraries(assay_worker_core

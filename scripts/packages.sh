@@ -7,7 +7,7 @@ as_root() {
 
 packages_of() {
   awk -v groups=" $* " 'index(groups, " " $1 " ") { for (i = 2; i <= NF; ++i) print $i }' \
-    scripts/packages.txt | sort -u
+    scripts/packages.txt | sed 's/[=~].*//' | sort -u
 }
 
 # The address that this machine gets Debian's packages from, unless DEBIAN_MIRROR gives another.

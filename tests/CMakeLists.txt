@@ -48,6 +48,10 @@ add_library(paced_sources OBJECT EXCLUDE_FROM_ALL benchmark/paced/library.c benc
 target_link_libraries(paced_sources PRIVATE assay::plugin)
 target_include_directories(paced_sources PRIVATE ../benchmark/ceilings)
 
+# Likewise, for a build that has OpenCL's headers.
+add_library(left_out_to_lint OBJECT EXCLUDE_FROM_ALL ../framework/worker/targets/left_out/opencl.cpp)
+target_link_libraries(left_out_to_lint PRIVATE assay_worker_core)
+
 include(../scripts/cmake/pytest.cmake)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(script IN LISTS scripts)
@@ -57,9 +61,21 @@ foreach(script IN LISTS scripts)
   if(name MATCHES "^(reference/|report/(compare|formats|merge)|cli/(validate|options|fixtures|own_ops)|framework/worker|datasets/onnx|benchmark/(bench|tune))")
     set_tests_properties(${name} PROPERTIES LABELS sanitize)
   endif()
-  if(name MATCHES "^(cli/precommit|score/)")
-    set_tests_properties(${name} PROPERTIES TIMEOUT 3600 COST 1000)
+  if(name MATCHES "^(cli/precommit|score/|python/wheel)")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
   endif()
+endforeach()
+
+# The longest start first, in this order, so that none is left to run alone at the end.
+set(cost 10000)
+foreach(name IN ITEMS
+    cli/precommit score/score score/contracts python/wheel opencl/small_devices benchmark/peers
+    opencl/forms framework/illegal_instructions validation/runs opencl/heavy_kernels
+    framework/cores cli/install fast_paths/fast_paths validation/fuzzing validation
+    validation/tailoring score/language framework/board_toolchain released/examples
+    validation/reproducers validation/whole_outputs)
+  set_tests_properties(${name} PROPERTIES COST ${cost})
+  math(EXPR cost "${cost} - 100")
 endforeach()
 
 # The examples are built and run against an installed tree by cli/test_install.py. This target is

@@ -9,6 +9,17 @@ target_compile_options(assay_host_ceilings PRIVATE -O2)
 target_compile_definitions(assay_host_ceilings PRIVATE _GNU_SOURCE)
 target_link_libraries(assay_host_ceilings PRIVATE Threads::Threads)
 
+assay_plugin(assay_cuda_ceilings ${ASSAY_WORKER_FOLDER}/cuda-ceilings
+  cuda.c cuda_ptx.c gpu_probes.c)
+target_compile_definitions(assay_cuda_ceilings PRIVATE _GNU_SOURCE)
+target_link_libraries(assay_cuda_ceilings PRIVATE ${CMAKE_DL_LIBS})
+
+add_custom_target(assay_ceilings)
+add_dependencies(assay_ceilings assay_host_ceilings assay_cuda_ceilings)
+
+if(NOT ASSAY_OPENCL_HEADERS)
+  return()
+endif()
 assay_plugin(assay_opencl_ceilings ${ASSAY_WORKER_FOLDER}/opencl-ceilings opencl.c gpu_probes.c)
 target_link_libraries(assay_opencl_ceilings PRIVATE assay_opencl_headers)
 # opencl.c includes the bytes of probes.cl as a list of numbers.
@@ -17,11 +28,4 @@ file(READ probes.cl digits HEX)
 string(REGEX REPLACE "(..)" "0x\\1," numbers ${digits})
 file(CONFIGURE OUTPUT probes.cl.inc CONTENT "${numbers}")
 target_include_directories(assay_opencl_ceilings PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-
-assay_plugin(assay_cuda_ceilings ${ASSAY_WORKER_FOLDER}/cuda-ceilings
-  cuda.c cuda_ptx.c gpu_probes.c)
-target_compile_definitions(assay_cuda_ceilings PRIVATE _GNU_SOURCE)
-target_link_libraries(assay_cuda_ceilings PRIVATE ${CMAKE_DL_LIBS})
-
-add_custom_target(assay_ceilings)
-add_dependencies(assay_ceilings assay_host_ceilings assay_opencl_ceilings assay_cuda_ceilings)
+add_dependencies(assay_ceilings assay_opencl_ceilings)

@@ -1,6 +1,7 @@
 #include "framework/backend/emulator.h"
 
 #include <cstdlib>
+#include <optional>
 
 #include "framework/backend/cores.h"
 #include "framework/backend/installation.h"
@@ -25,10 +26,23 @@ namespace {
       "counting instructions needs a QEMU with plugins, which {} lacks; {}", newest.path, remedy));
 }
 
+std::optional<std::string> find_sysroot() {
+  std::vector<std::string> roots;
+  if (const char* chosen = std::getenv("QEMU_LD_PREFIX")) roots.emplace_back(chosen);
+  roots.push_back(installed_path(arm_architecture, "sysroot"));
+  roots.emplace_back("/usr/aarch64-linux-gnu");
+  for (const std::string& root : roots) {
+    if (file_exists(root + "/lib/ld-linux-aarch64.so.1")) return root;
+  }
+  return std::nullopt;
+}
+
 const Qemu& qemu_for(const Machine& machine) {
   const std::vector<Qemu>& installed = installed_qemus(machine.architecture);
   if (installed.empty()) {
-    refuse("there is no qemu-{}; install the package qemu-user", machine.architecture);
+    const bool needs_libraries = machine.architecture != host_architecture() && !find_sysroot();
+    refuse("there is no qemu-{}; install the {}", machine.architecture,
+           needs_libraries ? "packages qemu-user and libstdc++6-arm64-cross" : "package qemu-user");
   }
   const bool is_arm = machine.architecture == arm_architecture;
   const Qemu* without_plugins = nullptr;
@@ -44,13 +58,7 @@ const Qemu& qemu_for(const Machine& machine) {
 }  // namespace
 
 std::string arm_sysroot() {
-  std::vector<std::string> roots;
-  if (const char* chosen = std::getenv("QEMU_LD_PREFIX")) roots.emplace_back(chosen);
-  roots.push_back(installed_path(arm_architecture, "sysroot"));
-  roots.emplace_back("/usr/aarch64-linux-gnu");
-  for (const std::string& root : roots) {
-    if (file_exists(root + "/lib/ld-linux-aarch64.so.1")) return root;
-  }
+  if (const std::optional<std::string> root = find_sysroot()) return *root;
   refuse("aarch64 code needs its libraries; install the package libstdc++6-arm64-cross");
 }
 

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from assay._call import Call, TensorType
 from assay._kernel import Unsupported, device, kernel
+from assay._program import get_include
 
-__all__ = ["Call", "TensorType", "Unsupported", "device", "kernel"]
+__all__ = ["Call", "TensorType", "Unsupported", "device", "get_include", "kernel"]
 __all__ += ["Case", "InputError", "NotChecked", "Result", "cases", "cases_in", "check", "suite"]
 
 if TYPE_CHECKING:

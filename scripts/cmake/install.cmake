@@ -3,12 +3,19 @@ include(CMakePackageConfigHelpers)
 
 target_include_directories(assay_plugin_headers INTERFACE $<INSTALL_INTERFACE:include>)
 set_target_properties(assay_plugin_headers PROPERTIES EXPORT_NAME plugin)
+# A wheel holds no links, so the library would be in it twice.
+if(ASSAY_WHEEL)
+  set(without_link NAMELINK_SKIP)
+endif()
 install(TARGETS assay assay_shared assay_plugin_headers EXPORT assay
-        RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+        RUNTIME DESTINATION bin LIBRARY DESTINATION lib ${without_link})
 install(DIRECTORY ${ASSAY_TREE}/lib/assay DESTINATION lib USE_SOURCE_PERMISSIONS
-        PATTERN peers EXCLUDE)
+        PATTERN peers EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY framework/include/assay framework/plugin/assay DESTINATION include)
-install(DIRECTORY docs examples DESTINATION share/doc/assay)
+# For assay.get_include() in the build tree.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/framework/plugin/assay ${PROJECT_BINARY_DIR}/include/assay
+     SYMBOLIC)
+install(DIRECTORY docs examples DESTINATION share/doc/assay PATTERN __pycache__ EXCLUDE)
 install(FILES README.md DESTINATION share/doc/assay)
 
 install(EXPORT assay NAMESPACE assay:: FILE assay-config.cmake DESTINATION lib/cmake/assay)
@@ -18,7 +25,14 @@ configure_file(scripts/cmake/assay.pc.in assay.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/assay-config-version.cmake DESTINATION lib/cmake/assay)
 install(FILES ${PROJECT_BINARY_DIR}/assay.pc DESTINATION share/pkgconfig)
 
-if(NOT PROJECT_IS_TOP_LEVEL)
+if(ASSAY_WHEEL)
+  # What an earlier build left there must not get into this wheel.
+  file(REMOVE_RECURSE ${ASSAY_TREE}/lib/assay)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
+    COMMAND [[${PROJECT_SOURCE_DIR}/scripts/carry-libraries]] \"\${CMAKE_INSTALL_PREFIX}\")")
+endif()
+
+if(ASSAY_WHEEL OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 # For scripts/bundle.

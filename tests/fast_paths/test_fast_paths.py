@@ -21,7 +21,7 @@ PROOFS = read_proofs()
 
 
 def selection(assay, kernel):
-    return "--plugin", assay.plugin("fast_paths"), "--kernel", kernel, "--shrink", 0
+    return "--plugin", assay.plugin("fast_paths"), "--kernel", kernel, "--shrink", 0, "--suggest", 0
 
 
 def test_every_kernel_has_a_proof(assay):

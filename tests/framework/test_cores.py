@@ -25,7 +25,8 @@ def example(assay, name, right, wrong):
 
 
 def failing_cores(assay, plugin, cores, *cases, status):
-    results = assay.results("validate", *cases, "--plugin", plugin, "--cpu", cores, status=status)
+    options = ("--plugin", plugin, "--cpu", cores, "--shrink", 0, "--suggest", 0)
+    results = assay.results("validate", *cases, *options, status=status)
     assert {each["cpu"] for each in results if each["status"] == "pass"} >= {cores.split(",")[0]}
     return {each["cpu"] for each in results if each["status"] in ("fail", "crash")}
 

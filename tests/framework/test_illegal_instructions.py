@@ -87,6 +87,7 @@ def plugin_of(assay, instructions):
 def messages(assay, instructions, core, status=1):
     assay.need_core(core)
     chosen = ["--plugin", plugin_of(assay, instructions), "--cpu", core]
+    chosen += ["--shrink", 0, "--suggest", 0]
     results = assay.results("validate", "--case", "relu f32:0 fill=uniform", *chosen, status=status)
     found = {int(each["kernel"]): each.get("message", "") for each in results}
     return [found[index] for index in range(len(instructions))]

@@ -12,7 +12,8 @@ TUNABLES = [(16, 32, 64, 128), (1, 2, 4), (1, 2, 4), (1, 2, 4)]
 
 
 def variants(assay, kernel, *arguments):
-    return ["validate", "--plugin", assay.plugin("variants"), "--kernel", kernel, *arguments]
+    selection = ["--plugin", assay.plugin("variants"), "--kernel", kernel]
+    return ["validate", *selection, "--suggest", 0, *arguments]
 
 
 def logged_runs(assay, *arguments):

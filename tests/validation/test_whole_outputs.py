@@ -11,8 +11,8 @@ LARGE_LAYER = "fully_connected f32:256x512 f32:512x512 fill=uniform"
 
 def result_of(assay, command, kernel, case, *more, status=1):
     plugin = ["--plugin", assay.plugin("patchy"), "--kernel", kernel]
-    shrink = ["--shrink", 0] if command == "validate" else []
-    [result] = assay.results(command, *plugin, "--case", case, *shrink, *more, status=status)
+    brief = ["--shrink", 0, "--suggest", 0] if command == "validate" else []
+    [result] = assay.results(command, *plugin, "--case", case, *brief, *more, status=status)
     return result
 
 

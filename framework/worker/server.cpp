@@ -125,7 +125,8 @@ bool Server::answer(protocol::Frame frame) {
 protocol::Plugin Server::load(const protocol::LoadPlugin& request) {
   plugin_ = &load_plugin(request, interpreter_);
   std::fegetenv(&float_settings_);
-  guard_line_counts();
+  // It searches every library, and those of a Python package can have gigabytes.
+  if (interpreter_ == nullptr) guard_line_counts();
   protocol::Plugin description = describe_plugin(*plugin_);
   if (interpreter_ != nullptr) interpreter_->complete(description);
   return description;

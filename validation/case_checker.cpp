@@ -66,6 +66,20 @@ JudgedRuns judge_runs(const std::vector<CheckedRun>& runs, const Outcome& outcom
   return {overall};
 }
 
+// `unfinished` are the job's last variants. A worker that hangs or dies may not have sent the
+// outputs of those that differ only in alignment, so they are run again one at a time.
+const Variant& variant_to_blame(WorkerClient& worker, Job job, const Outcome& outcome,
+                                std::span<const Variant> unfinished) {
+  if (outcome.status == Status::fail) return unfinished.front();
+  const KernelInfo& kernel = worker.backend().kernels[job.kernel];
+  for (const Variant& variant : unfinished) {
+    if (variant.alignment == 0 || unfinished.size() == 1) break;
+    job.sessions = {session_of(variant, kernel)};
+    if (worker.run(job).status == outcome.status) return variant;
+  }
+  return unfinished.front();
+}
+
 Pace pace_of(const Backend& backend) {
   if (backend.machine.sanitizer != nullptr) return Pace::sanitized;
   return backend.is_emulated() ? Pace::emulated : Pace::native;
@@ -162,7 +176,10 @@ Verdict CaseChecker::check_variants(WorkerClient& worker, const Task& task,
     }
     // A variant that fails or is declined ends the job, and has no outputs.
     const size_t tried = std::min(finished + 1, batch.size());
-    if (is_failure(outcome.status)) return failure_under(batch[tried - 1], verdict_of(outcome));
+    if (is_failure(outcome.status)) {
+      const Variant& blamed = variant_to_blame(worker, job, outcome, batch.subspan(tried - 1));
+      return failure_under(blamed, verdict_of(outcome));
+    }
     rest = rest.subspan(tried);
   }
   return passed;

@@ -167,6 +167,8 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
 
   Stopwatch silence;
   for (const Session& session : job.sessions) {
+    // These are the likeliest to hang, which is blamed on the first run whose outputs are missing.
+    if (session.threads > 0 || !session.tuning.empty()) context.channel.flush();
     const protocol::CallSpec call = call_of(session, job.call);
     CheckedSession checked(context, call, session, data_sets, promise_for(job, session));
     checked.prepare(session.runs.empty() ? Run{} : session.runs.front());
@@ -177,7 +179,7 @@ void run_checked(const KernelContext& context, const protocol::RunChecked& job) 
       if (ends_a_variant) checked.release();
       checked.send_outputs();
       // The outputs of slow runs go out at once, as the sign of life that holds off the timeout.
-      if (ends_a_variant || silence.seconds() > 0.05) {
+      if (silence.seconds() > 0.05) {
         context.channel.flush();
         silence = {};
       }

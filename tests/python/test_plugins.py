@@ -109,6 +109,20 @@ def test_it_gets_the_memory_checks(plugin, verdicts, body, status, cause):
     assert cause in verdict[1]
 
 
+def test_a_silent_end_is_blamed_on_the_alignment_that_caused_it(plugin, verdicts):
+    options = plugin("""
+        import os
+
+        @assay.kernel("neg", dtypes=["f32"])
+        def my_neg(x, out):
+            if out.ctypes.data % 32 == 16 and x.ctypes.data % 64 == 0:
+                os._exit(3)
+            np.negative(x, out=out)
+    """)
+    [(_, message)] = verdicts(options, "neg f32:64", status=1)
+    assert message.startswith("with only output y aligned to 16 bytes and not to 32")
+
+
 def test_promises_are_tested(assay, plugin):
     options = plugin("""
         @assay.kernel("neg", dtypes=["f32"], traits=["in_place", "strided"])

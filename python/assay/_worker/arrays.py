@@ -3,7 +3,7 @@
 import importlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -29,6 +29,10 @@ class Layout(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def byte_strides(self) -> tuple[int, ...]:
+        return tuple([stride * self.item_bytes for stride in self.strides])
 
     @property
     def extent(self) -> int:
@@ -85,7 +89,8 @@ class Arrays(ABC):
         """Raises Unsupported if the library has none such."""
 
     @abstractmethod
-    def view(self, layout: Layout, address: int) -> Any: ...
+    def viewer(self, layout: Layout) -> Callable[[int], Any]:
+        """Gives a function from an address to the array there."""
 
     @abstractmethod
     def address(self, array: Any) -> int: ...
@@ -100,9 +105,9 @@ class Arrays(ABC):
     def facts(self, layout: Layout) -> dict[str, Any]:
         """The attributes of such an array that do not depend on its data or its address."""
 
-    def may_be_borrowed(self, array: Any) -> bool:
-        """False only if its memory is surely its own."""
-        return True
+    def is_plain_result(self, returned: Any, output: Any) -> bool:
+        """A quick test for the usual result: dense, in memory of its own, and like the output."""
+        return False
 
     def is_widened_scalar(self, array: Any, dtype: Any) -> bool:
         """Whether the library would give it for `dtype`, through no choice of the kernel's."""

@@ -41,6 +41,7 @@ class Case:
         function.signature.require_fit(self.present)
         function.dtypes.require_fit(self.call, self.present)
         self.dtypes = [function.arrays.dtype(layout.storage) for layout in self.layouts]
+        self.viewers = [function.arrays.viewer(layout) for layout in self.layouts]
         self.present += [True] * len(outputs)
 
         tunables = dict(zip(function.kernel.tunables, tuning, strict=True))

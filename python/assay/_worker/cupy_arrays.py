@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any
@@ -22,7 +23,10 @@ class CupyArrays(Arrays):
     def dtype(self, storage: str) -> Any:
         return cached_dtype(storage)
 
-    def view(self, layout: Layout, address: int) -> Any:
+    def viewer(self, layout: Layout) -> Callable[[int], Any]:
+        return functools.partial(self._view, layout)
+
+    def _view(self, layout: Layout, address: int) -> Any:
         dtype = self.dtype(layout.storage)
         if 0 in layout.shape:
             return cupy.empty(layout.shape, dtype)

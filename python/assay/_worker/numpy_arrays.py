@@ -1,6 +1,7 @@
 import ctypes
 import functools
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -21,7 +22,7 @@ def numpy_facts(layout: Layout) -> dict[str, Any]:
         "dtype": cached_dtype(layout.storage),
         "itemsize": layout.item_bytes,
         "nbytes": layout.size * layout.item_bytes,
-        "strides": tuple(stride * layout.item_bytes for stride in layout.strides),
+        "strides": layout.byte_strides,
     }
 
 
@@ -36,17 +37,20 @@ class NumpyArrays(Arrays):
     def dtype(self, storage: str) -> Any:
         return cached_dtype(storage)
 
-    def view(self, layout: Layout, address: int) -> Any:
-        storage, item_bytes, shape, strides = layout
-        steps = [stride * item_bytes for stride in strides]
-        offset = address - FIRST_ADDRESS
-        return self.module.ndarray(shape, cached_dtype(storage), self._memory, offset, steps)
+    def viewer(self, layout: Layout) -> Callable[[int], Any]:
+        array, memory = self.module.ndarray, self._memory
+        shape, dtype = layout.shape, cached_dtype(layout.storage)
+        strides = layout.byte_strides
+        return lambda address: array(shape, dtype, memory, address - FIRST_ADDRESS, strides)
 
     def address(self, array: Any) -> int:
         return int(array.__array_interface__["data"][0])
 
-    def may_be_borrowed(self, array: Any) -> bool:
-        return not array.flags.owndata
+    def is_plain_result(self, returned: Any, output: Any) -> bool:
+        if type(returned) is not type(output) or returned.base is not None:
+            return False
+        is_alike = returned.shape == output.shape and returned.dtype == output.dtype
+        return bool(is_alike and returned.flags.c_contiguous)
 
     def is_widened_scalar(self, array: Any, dtype: Any) -> bool:
         # Before NumPy 2, even maximum(x, 0) has 64 bits if x has no axes.

@@ -21,6 +21,10 @@ class Results:
         """Says whether the copy did any of the op's work, as that of a transposed view does."""
         if returned is self.COLLECTED or (returned is None and self.are_written):
             return False
+        has_one_output = len(self._outputs) == 1
+        if has_one_output and self._arrays.is_plain_result(returned, views[-1]):
+            self._arrays.copy(returned, views[-1], False)
+            return False
         results = returned if isinstance(returned, tuple | list) else (returned,)
         if mismatch := self._mismatch(results):
             # One that writes into `out` may return anything, such as the launch of its kernel.
@@ -46,11 +50,10 @@ class Results:
 
     def _slot_under(self, result: Any, addresses: Sequence[int]) -> int | None:
         """Of the tensor whose memory it starts in."""
-        if self._arrays.may_be_borrowed(result):
-            address = self._arrays.address(result)
-            for slot, extent in enumerate(self._case.extents):
-                if 0 <= address - addresses[slot] < extent:
-                    return slot
+        address = self._arrays.address(result)
+        for slot, extent in enumerate(self._case.extents):
+            if 0 <= address - addresses[slot] < extent:
+                return slot
         return None
 
     def _mismatch(self, results: Sequence[Any]) -> str:

@@ -28,7 +28,7 @@ class Server:
         self._library = library
         self._functions: list[Function] = []
         # The variants of a case come one after another.
-        self._case_for = functools.lru_cache(maxsize=2)(self._new_case)
+        self._session_for = functools.lru_cache(maxsize=2)(self._new_session)
 
     def import_plugin(self, name: bytes, source: int | None, size: int, catalogue: bytes) -> None:
         # A worker may be handed from one plugin to the next.
@@ -52,13 +52,13 @@ class Server:
                 raise Fault(f"kernel {kernel.name}: {fault}") from None
             self._functions[-1].add_to(self._library)
 
-    def _new_case(self, kernel: int, call: bytes) -> Case:
-        return Case(self._functions[kernel], call, self._catalogue)
+    def _new_session(self, kernel: int, call: bytes, stream: int | None) -> Session:
+        function = self._functions[kernel]
+        return Session(function, Case(function, call, self._catalogue), stream or 0)
 
     def prepare(self, kernel: int, call: bytes, addresses: Any, stream: int | None) -> None:
-        case = self._case_for(kernel, call)
-        constants = addresses[: len(case.layouts)]
-        self._session = Session(self._functions[kernel], case, constants, stream or 0)
+        self._session = self._session_for(kernel, call, stream)
+        self._session.prepare(addresses[: len(self._session.case.layouts)])
 
     def bind(self, addresses: Any) -> None:
         self._session.bind(addresses[: len(self._session.case.layouts)])
@@ -82,7 +82,7 @@ class Server:
         self._session.call_nothing()
 
     def release(self) -> None:
-        del self._session
+        self._session.release()
 
     def start_tracing(self) -> None:
         from assay._worker.tracing.tracer import Tracer  # only the fuzzer pays for the import

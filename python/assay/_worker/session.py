@@ -1,6 +1,6 @@
-"""A function on one case, from prepare to release."""
+"""A function on one case. It may be prepared and released several times."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from assay._kernel import Unsupported
@@ -19,25 +19,28 @@ def do_nothing(*_: object, **__: object) -> None:
 
 
 class Session:
-    def __init__(self, function: Function, case: Case, addresses: list[int], stream: int) -> None:
+    def __init__(self, function: Function, case: Case, stream: int) -> None:
         self.case = case
         self._function = function
         self._arrays = function.arrays
         self._named = {**case.named, "stream": stream}
-        self._addresses = [0] * len(addresses)
-        self._views: list[Any] = [None] * len(addresses)
-        self._arguments = Arguments([], {})
+        self._addresses = [0] * len(case.layouts)
+        self._views: list[Any] = [None] * len(case.layouts)
+        self._arguments: Arguments = [], {}
         self._body = function.kernel.function
         self._results = Results(function, case)
         self._returned: Any = None
         self._copies_in_run = False
-        if stream:
-            cuda_stream.make_current(stream)
-        if function.kernel.prepare is not None and function.prepare_signature is not None:
-            self._make_views(addresses)
-            self._prepare(function.kernel.prepare, function.prepare_signature)
+        self._stream = stream
 
-    def _prepare(self, prepare: Callable[..., Any], signature: Signature) -> None:
+    def prepare(self, addresses: list[int]) -> None:
+        """Only constants have addresses."""
+        if self._stream:
+            cuda_stream.make_current(self._stream)
+        prepare, signature = self._function.kernel.prepare, self._function.prepare_signature
+        if prepare is None or signature is None:
+            return
+        self._make_views(addresses)
         slots = range(len(self._views))
         tensors = [self._views[it] if self._addresses[it] else self._stand_in(it) for it in slots]
         positional, keywords = self._arguments_for(signature, tensors)
@@ -55,8 +58,8 @@ class Session:
 
     def _make_views(self, addresses: list[int]) -> None:
         for slot, address in enumerate(addresses):
-            if address != self._addresses[slot] and self.case.present[slot]:
-                self._views[slot] = self._arrays.view(self.case.layouts[slot], address)
+            if address and self.case.present[slot]:
+                self._views[slot] = self.case.viewers[slot](address)
         self._addresses = addresses
 
     def _arguments_for(self, signature: Signature, tensors: Sequence[Any]) -> Arguments:
@@ -132,3 +135,8 @@ class Session:
         copy_is_work = self._results.collect(self._returned, self._views, self._addresses)
         if copy_is_work and self._function.kernel.load is None:
             self._copies_in_run = True
+
+    def release(self) -> None:
+        self._returned = None
+        self._arguments = [], {}
+        self._named.pop("prepared", None)

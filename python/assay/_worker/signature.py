@@ -11,14 +11,14 @@ from assay._worker.errors import Fault
 
 OWN_NAMES = ("out", "call", "threads", "stream", "prepared")
 
-
-class Arguments(NamedTuple):
-    positional: list[Any]
-    keywords: dict[str, Any]
+# By position, and by keyword.
+Arguments = tuple[list[Any], dict[str, Any]]
 
 
 class Argument(NamedTuple):
-    parameter: Parameter
+    name: str
+    default: Any
+    kind: object  # of inspect.Parameter
     inputs: int | slice | None  # None for one that is given by its name, or left at its default
 
 
@@ -50,6 +50,7 @@ class Signature:
             ]
 
     def _add(self, parameter: Parameter) -> None:
+        traits = parameter.name, parameter.default, parameter.kind
         if parameter.kind == Parameter.VAR_KEYWORD:
             unnamed = [param.name for param in self._op.params if param.name not in self.names]
             self._gathered_params = unnamed
@@ -57,10 +58,10 @@ class Signature:
             return
         if parameter.kind == Parameter.VAR_POSITIONAL:
             self._rest_of_inputs = self._next_input
-            self._arguments.append(Argument(parameter, slice(self._next_input, None)))
+            self._arguments.append(Argument(*traits, slice(self._next_input, None)))
             return
         index = self._input_for(parameter)
-        self._arguments.append(Argument(parameter, index))
+        self._arguments.append(Argument(*traits, index))
         if index is not None:
             self._given_inputs.add(index)
             self._next_input = index + 1
@@ -95,7 +96,7 @@ class Signature:
         return is_among_rest or index in self._given_inputs
 
     def needs_input(self, index: int) -> bool:
-        defaults = [each.parameter.default for each in self._arguments if each.inputs == index]
+        defaults = [each.default for each in self._arguments if each.inputs == index]
         return any(default is Parameter.empty for default in defaults)
 
     def require_every_input(self) -> None:
@@ -118,18 +119,20 @@ class Signature:
 
     def arguments(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> Arguments:
         positional = []
-        keywords = {name: named[name] for name in self._gathered_params}
-        for parameter, which in self._arguments:
+        keywords = {}
+        for name in self._gathered_params:
+            keywords[name] = named[name]
+        for name, default, kind, which in self._arguments:
             if which is None:
-                value = named.get(parameter.name, parameter.default)
+                value = named.get(name, default)
             elif isinstance(which, slice):
                 value = tuple(inputs[which])
             else:
                 value = inputs[which] if which < len(inputs) else None
-            if parameter.kind is Parameter.VAR_POSITIONAL:
+            if kind is Parameter.VAR_POSITIONAL:
                 positional.extend(value)
-            elif parameter.kind is not Parameter.KEYWORD_ONLY:
+            elif kind is not Parameter.KEYWORD_ONLY:
                 positional.append(value)
             else:
-                keywords[parameter.name] = value
-        return Arguments(positional, keywords)
+                keywords[name] = value
+        return positional, keywords

@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from types import ModuleType
@@ -61,7 +62,10 @@ class TorchArrays(Arrays):
             raise Unsupported(f"PyTorch {torch.__version__} has no {storage}")
         return getattr(torch, storage)
 
-    def view(self, layout: Layout, address: int) -> Any:
+    def viewer(self, layout: Layout) -> Callable[[int], Any]:
+        return functools.partial(self._view, layout)
+
+    def _view(self, layout: Layout, address: int) -> Any:
         dtype = self.dtype(layout.storage)
         # Its address may be that of a guard, which PyTorch would ask the driver about.
         if 0 in layout.shape:

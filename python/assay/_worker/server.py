@@ -33,7 +33,7 @@ class Server:
     def import_plugin(self, name: bytes, source: int | None, size: int, catalogue: bytes) -> None:
         # A worker may be handed from one plugin to the next.
         self._functions.clear()
-        self._case_for.cache_clear()
+        self._session_for.cache_clear()
         self._catalogue = Catalogue(catalogue)
         path = Path(os.fsdecode(name))
         if source is not None:

@@ -65,7 +65,7 @@ def test_a_faulty_kernel_is_rejected(assay, request, plugin, kernel, reason):
 @pytest.mark.parametrize(
     ("plugin", "kernel", "op", "shapes"),
     [
-        ("triton_kernels", "faulty_store_without_mask", "relu", ["1024", "1000", "2048"]),
+        ("triton_kernels", "faulty_load_without_mask", "softmax", ["1x1024", "5x19", "2x1024"]),
         ("native_kernels", "faulty_unused_read_past_end", "transpose", ["32x32", "33x33", "64x32"]),
     ],
 )

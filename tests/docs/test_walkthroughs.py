@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 
 def blocks(page, language):
@@ -30,6 +31,23 @@ def assert_real_output(assay, page):
 
 def test_an_approximate_kernel_goes_from_red_to_green(assay):
     assert_real_output(assay, (assay.source / "docs/contracts.md").read_text())
+
+
+def test_the_readmes_kernel_in_python(assay):
+    (script,) = [it for it in blocks((assay.source / "README.md").read_text(), "sh") if "pip" in it]
+    installation, *steps = script.splitlines()
+    assert installation.startswith("pip install") and len(steps) < 10
+    env = {**os.environ, "PATH": f"{assay.program.parent}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        "\n".join(steps),
+        shell=True,
+        cwd=assay.folder,
+        env={**env, "ASSAY_PYTHON": sys.executable},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "mine/my_softmax" in done.stdout
 
 
 def test_the_life_of_a_case(assay):

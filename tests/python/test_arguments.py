@@ -154,6 +154,14 @@ def test_pytorch_gets_views_of_the_guarded_memory(assay, plugin, torch_python):
         def writes(x, out):
             torch.neg(x, out=out)
 
+        buffers = {}
+
+        @assay.kernel("neg", dtypes=["f32"], arrays="torch")
+        def keeps_its_buffer(x):
+            if x.shape not in buffers:
+                buffers[x.shape] = torch.empty_like(x)
+            return torch.neg(x, out=buffers[x.shape])
+
         @assay.kernel("neg", dtypes=["f32"], arrays="torch")
         def overruns_its_own_result(x):
             y = torch.empty_like(x)
@@ -170,7 +178,7 @@ def test_pytorch_gets_views_of_the_guarded_memory(assay, plugin, torch_python):
     quickly = ["--python", torch_python, "--jobs", 1, "--shrink", 0, "--suggest", 0]
     results = assay.results("validate", "mine.cases", *options, *quickly, status=1)
     [failure] = [each for each in results if each["status"] != "pass"]
-    assert len(results) == 8
+    assert len(results) == 9
     assert "wrote 4 bytes past the end of output y" in failure["message"]
 
 

@@ -31,6 +31,7 @@ class Session:
         self._results = Results(function, case)
         self._returned: Any = None
         self._copies_in_run = False
+        self._lends = False
         self._stream = stream
 
     def prepare(self, addresses: list[int]) -> None:
@@ -114,8 +115,10 @@ class Session:
     def run_checked(self) -> None:
         self._returned = None
         positional, keywords = self._arguments
-        if not self._arrays.can_lend or self._results.are_written:
+        if not self._lends:
             self._returned = self._body(*positional, **keywords)
+            # Not in the first run, whose allocations a function may keep for later ones.
+            self._lends = self._arrays.can_lend and not self._results.are_written
             return
         with self._arrays.lending(self._lendable_outputs()):
             self._returned = self._body(*positional, **keywords)

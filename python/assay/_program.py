@@ -1,12 +1,14 @@
 """Finds the tree that holds the program, its workers and its headers."""
 
 import os
+import sys
 from pathlib import Path
 
 
 def _tree() -> Path:
     package = Path(os.path.abspath(__file__)).parent
-    trees = [package / "_tree"]  # as in a wheel
+    # As pip installs it. An editable install gives the package two folders.
+    trees = [Path(folder, "_tree").absolute() for folder in sys.modules["assay"].__path__]
     if package.match("lib/assay/python/assay"):
         trees.append(package.parents[3])
     if home := os.environ.get("ASSAY_HOME"):

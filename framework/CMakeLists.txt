@@ -40,7 +40,7 @@ endif()
 # The worker inside an interpreter. A C++ library of its own leaves that of the interpreter's
 # packages, which may be newer than the system's, to be the one that is loaded.
 assay_plugin(assay_python_worker ${ASSAY_WORKER_FOLDER}/python-worker
-  worker/python/bridge.cpp worker/python/call_json.cpp)
+  worker/python/bridge.cpp worker/python/call_json.cpp worker/python/crash_site.cpp)
 target_link_libraries(assay_python_worker PRIVATE assay_worker_core)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/worker/python/exports.map)
 target_link_options(assay_python_worker PRIVATE

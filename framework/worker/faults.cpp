@@ -10,6 +10,7 @@
 #include <cstring>
 #include <string>
 
+#include "framework/worker/fault_site.h"
 #include "framework/worker/illegal_instruction.h"
 #include "framework/worker/tracing/line_counts.h"
 
@@ -21,6 +22,7 @@ protocol::Channel* fault_channel = nullptr;
 std::atomic<const char*> stage_name = "start-up";
 std::atomic<const std::vector<PlacedTensor>*> watched = nullptr;
 std::atomic_flag reporting;
+std::string_view (*describe_site)() = nullptr;
 // An encoded Completion whose message is blanks to write over: the heap may be what the kernel
 // broke.
 std::string blank_completion;
@@ -97,6 +99,12 @@ const char* signal_words(int signal) {
   }
 }
 
+void append_line(std::span<char> text, std::string_view line) {
+  if (line.empty()) return;
+  const std::span<char> rest = text.subspan(std::strlen(text.data()));
+  std::snprintf(rest.data(), rest.size(), "\n%.*s", static_cast<int>(line.size()), line.data());
+}
+
 void on_fault(int signal, siginfo_t* info, void* context) {
   // Several of a kernel's threads may fault at once. The first speaks.
   while (reporting.test_and_set()) pause();
@@ -113,6 +121,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   char message[message_room];
   std::snprintf(message, sizeof message, "%s%s%s in %s", cause, cause[0] != '\0' ? ": " : "",
                 signal_words(signal), stage_name.load());
+  if (describe_site != nullptr) append_line(message, describe_site());
   if (fault_channel == nullptr) {
     dprintf(STDERR_FILENO, "crash: %s\n", message);
   } else {
@@ -143,6 +152,8 @@ void report_faults(protocol::Channel* channel) {
     sigaction(signal, &action, nullptr);
   }
 }
+
+void describe_fault_sites_by(std::string_view (*describe)()) { describe_site = describe; }
 
 void enter_stage(const char* stage) { stage_name.store(stage, std::memory_order_relaxed); }
 const char* current_stage() { return stage_name; }

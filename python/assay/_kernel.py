@@ -1,7 +1,9 @@
 """How a function is declared to be a kernel."""
 
+import functools
+import operator
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -38,7 +40,17 @@ declared: list[Kernel] = []
 ARRAYS_ON = {"host": ("numpy", "torch"), "cuda": ("torch", "cupy")}
 
 
+def layers_of(function: Any) -> Iterator[Any]:
+    """It, and what it wraps, from the outside in."""
+    while function is not None:
+        yield function
+        is_partial = isinstance(function, functools.partial)
+        function = getattr(function, "func" if is_partial else "__wrapped__", None)
+
+
 def _words(argument: str, names: Names) -> tuple[str, ...]:
+    if not isinstance(names, Iterable):
+        names = [names]
     words = tuple(names.replace(",", " ").split() if isinstance(names, str) else names)
     for word in words:
         if not isinstance(word, str):
@@ -50,6 +62,23 @@ def _count(argument: str, value: int) -> int:
     if not isinstance(value, int) or not 0 <= value < 2**32:
         raise ValueError(f"{argument} is a number of bytes, and not {value!r}")
     return value
+
+
+def _items(argument: str, example: str, table: Mapping[str, Any] | None) -> ItemsView[str, Any]:
+    table = {} if table is None else table
+    if not isinstance(table, Mapping) or not all(isinstance(key, str) for key in table):
+        raise TypeError(f"{argument} is a dict such as {example}, and not {table!r}")
+    return table.items()
+
+
+def _tunable_values(name: str, values: Iterable[int]) -> tuple[int, ...]:
+    try:
+        numbers = tuple(map(operator.index, values))
+    except TypeError:
+        numbers = ()
+    if not numbers or not all(-(2**63) <= number < 2**63 for number in numbers):
+        raise ValueError(f"tunable {name} takes a list of 64-bit integers, and not {values!r}")
+    return numbers
 
 
 def kernel(
@@ -83,6 +112,13 @@ def kernel(
     choices = ARRAYS_ON[target]
     if arrays is not None and arrays not in choices:
         raise ValueError(f"on {target}, arrays is one of {choices}, and not {arrays!r}")
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"name is a string, and not {name!r}")
+    for argument, step in (("prepare", prepare), ("load", load)):
+        if step is not None and not callable(step):
+            raise TypeError(f"{argument} is a function, and not {step!r}")
+    operand_items = _items("operands", '{"w": ["f16"]}', operands)
+    tunable_items = _items("tunables", '{"block": [128, 256]}', tunables)
 
     def declare(function: Function) -> Function:
         declared.append(
@@ -91,7 +127,7 @@ def kernel(
                 op=op,
                 name=name or str(getattr(function, "__name__", op)),
                 dtypes=None if dtypes is None else _words("dtypes", dtypes),
-                operands={key: _words("operands", each) for key, each in (operands or {}).items()},
+                operands={key: _words("operands", each) for key, each in operand_items},
                 contract=contract,
                 target=target,
                 arrays=arrays or choices[0],
@@ -99,7 +135,7 @@ def kernel(
                 alignment=_count("alignment", alignment),
                 overread_bytes=_count("overread_bytes", overread_bytes),
                 slack=float(slack),
-                tunables={key: tuple(values) for key, values in (tunables or {}).items()},
+                tunables={key: _tunable_values(key, values) for key, values in tunable_items},
                 prepare=prepare,
                 load=load,
             )

@@ -8,6 +8,7 @@
 
 #include "framework/worker/entry.h"
 #include "framework/worker/python/call_json.h"
+#include "framework/worker/python/crash_site.h"
 #include "framework/worker/stop.h"
 #include "framework/worker/target_table.h"
 #include "framework/worker/tracing/interpreted_code.h"
@@ -167,6 +168,10 @@ int assay_python_serve(const AssayPythonCallbacks* callbacks, int count,
 }
 
 void assay_python_say(const char* message) { worker::last_message = message; }
+
+void assay_python_report_crash_sites(int signal, int descriptor) {
+  worker::report_crash_sites(signal, descriptor);
+}
 
 void assay_python_add_kernel(const AssayPythonKernel* kernel) {
   worker::functions.push_back({.name = kernel->name,

@@ -49,6 +49,7 @@ struct AssayPythonKernel {
 ASSAY_EXPORT int assay_python_serve(const AssayPythonCallbacks* callbacks, int count,
                                     const char* const* arguments);
 ASSAY_EXPORT void assay_python_say(const char* message);
+ASSAY_EXPORT void assay_python_report_crash_sites(int signal, int descriptor);
 
 ASSAY_EXPORT void assay_python_add_kernel(const AssayPythonKernel* kernel);
 // These two add to the last kernel.

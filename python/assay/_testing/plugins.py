@@ -1,17 +1,16 @@
 """Makes a plugin of a function, since that is what a worker loads and a reproducer names."""
 
 import atexit
-import functools
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from assay._kernel import Kernel, Unsupported, declared
+from assay._kernel import Kernel, Unsupported, declared, layers_of
 from assay._testing.packing import pack
 
 Function = Callable[..., Any]
@@ -36,22 +35,14 @@ class Plugin(NamedTuple):
     is_made_here: bool = True
 
 
-def _layers(function: Function | None) -> Iterator[Function]:
-    """It, and what it wraps."""
-    while function is not None:
-        yield function
-        is_partial = isinstance(function, functools.partial)
-        function = getattr(function, "func" if is_partial else "__wrapped__", None)
-
-
 def name_of(function: Function) -> str:
-    names = (getattr(layer, "__name__", None) for layer in _layers(function))
+    names = (getattr(layer, "__name__", None) for layer in layers_of(function))
     return next(filter(None, names), type(function).__name__).strip("<>")
 
 
 def _declarations(function: Function, op: str, given: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The keywords of assay.kernel, for each time that it is to be applied."""
-    layers = {id(layer) for layer in _layers(function)}
+    layers = {id(layer) for layer in layers_of(function)}
     own = [each for each in declared if id(each.function) in layers]
     if not own:
         return [{"op": op, "name": name_of(function), **given}]

@@ -1,6 +1,9 @@
 """python-worker.so, as framework/worker/python/bridge.h declares it."""
 
 import ctypes
+import faulthandler
+import os
+import signal
 from ctypes import (
     CFUNCTYPE,
     POINTER,
@@ -74,6 +77,13 @@ class Library:
     def serve(self, callbacks: Callbacks, arguments: list[bytes]) -> int:
         words = (c_char_p * len(arguments))(*arguments)
         return int(self._library.assay_python_serve(ctypes.byref(callbacks), len(words), words))
+
+    def report_crash_sites(self) -> None:
+        # Not by faulthandler.enable, which would hide the faulting address from the worker.
+        unused_signal = signal.SIGRTMAX - 5
+        reader, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        faulthandler.register(unused_signal, writer, all_threads=False)
+        self._library.assay_python_report_crash_sites(unused_signal, reader)
 
     def say(self, message: str) -> None:
         self._library.assay_python_say(encoded(message))

@@ -12,6 +12,7 @@ from assay._kernel import Unsupported, declared
 from assay._worker import library as bridge
 from assay._worker.case import Case
 from assay._worker.catalogue import Catalogue
+from assay._worker.declarations import require_sound
 from assay._worker.errors import Fault, describe
 from assay._worker.function import Function
 from assay._worker.plugin_file import import_file, on_this_machine
@@ -45,6 +46,7 @@ class Server:
             raise Fault(describe(missing) + advice) from None
         if not declared:
             raise Fault("it has no kernel; put @assay.kernel(OP) before a function")
+        require_sound(declared)
         for kernel in list(declared):
             try:
                 self._functions.append(Function(kernel, self._catalogue))
@@ -113,6 +115,7 @@ def with_status(step: Callable[..., None], library: bridge.Library) -> Callable[
 
 def serve(library_path: str, arguments: list[str]) -> int:
     library = bridge.Library(library_path)
+    library.report_crash_sites()
     server = Server(library)
     callbacks = {
         name: prototype(with_status(getattr(server, name), library))

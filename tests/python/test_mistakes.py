@@ -74,3 +74,17 @@ def test_a_crash_names_the_users_line(plugin, verdicts):
     assert status == "crash"
     assert "past the end of input x" in message
     assert message.endswith('mine.py", line 8 in k')
+
+
+def test_a_default_of_its_own_is_left_to_the_function(plugin, verdicts):
+    source = """
+    import functools
+
+    def shown(x, *, dtype=None): ...
+
+    @assay.kernel("relu")
+    @functools.wraps(shown)
+    def k(x):
+        return np.maximum(x, 0)
+    """
+    assert verdicts(plugin(source), LINE) == PASSED

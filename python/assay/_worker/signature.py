@@ -61,7 +61,10 @@ class Signature:
             self._arguments.append(Argument(*traits, slice(self._next_input, None)))
             return
         index = self._input_for(parameter)
-        self._arguments.append(Argument(*traits, index))
+        # A default that a signature shows may not be one to pass, as with NumPy's ufuncs.
+        is_ours = index is not None or parameter.name in self._known_names
+        if is_ours or parameter.kind != Parameter.KEYWORD_ONLY:
+            self._arguments.append(Argument(*traits, index))
         if index is not None:
             self._given_inputs.add(index)
             self._next_input = index + 1

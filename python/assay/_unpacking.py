@@ -21,6 +21,10 @@ class Reference(NamedTuple):
     name: str  # it may have dots
 
 
+# Each constant of a module that has been changed, with its own value.
+_changed: list[tuple[ModuleType, str, Any]] = []
+
+
 def look_up(namespace: Mapping[str, Any], dotted_name: str) -> Any:
     """None if there is no such thing."""
     first, *attributes = dotted_name.split(".")
@@ -73,10 +77,21 @@ def _require_unchanged(copied_sources: Mapping[str, list[str]]) -> None:
             )
 
 
+def _set_constants(constants: list[tuple[Reference, Any]]) -> None:
+    """After putting back those that the worker's last plugin had changed."""
+    while _changed:
+        setattr(*_changed.pop())
+    for reference, value in constants:
+        module = _module(reference.module, reference.file)
+        _changed.append((module, reference.name, getattr(module, reference.name, value)))
+        setattr(module, reference.name, value)
+
+
 def unpack(path: list[str], copied_sources: Mapping[str, list[str]], pickled: bytes) -> None:
     sys.path[:] = path
     _require_unchanged(copied_sources)
-    function, declarations = _Unpickler(io.BytesIO(pickled)).load()
+    function, declarations, constants = _Unpickler(io.BytesIO(pickled)).load()
+    _set_constants(constants)
     declared.clear()  # of the modules that came with it
     for keywords in declarations:
         kernel(**keywords)(function)

@@ -42,7 +42,9 @@ def test_a_wrapper_above_the_decorator_does_not_go_unchecked(assay, plugin, verd
     assert verdicts(plugin(wrapper + both + BODY), LINE) == 2 * PASSED
 
 
-@pytest.mark.parametrize("statement", ["from ..limits import FLOOR", "from ours.limits import FLOOR"])
+@pytest.mark.parametrize(
+    "statement", ["from ..limits import FLOOR", "from ours.limits import FLOOR"]
+)
 def test_a_module_of_a_package(assay, plugin, verdicts, statement):
     (assay.folder / "ours" / "kernels").mkdir(parents=True)
     (assay.folder / "ours" / "__init__.py").write_text("from .kernels.relus import k\n")

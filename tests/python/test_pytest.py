@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -128,6 +129,7 @@ def test_ids_are_distinct_and_the_same_under_xdist(user):
     assert alone["test_it[relu f32:3 fill=uniform seed=2]"] == ("passed", "")
     assert max(map(len, alone)) < 200
     assert user.pytest("-n", "2") == alone
+    assert list(user.scratch.glob("assay-*")) == []
 
 
 def test_each_outcome(user):
@@ -274,6 +276,24 @@ def test_a_script_is_copied_as_it_stands(user):
     assert "has changed since" in user.reproduce(printed, status=2)
 
 
+def test_a_copy_uses_the_workers_own_package(assay, user):
+    """In a wheel, the one that tests import is another."""
+    pytest.importorskip("cloudpickle", reason="needs the package python3-cloudpickle")
+    shutil.copytree(Path(user.env["PYTHONPATH"], "assay"), user.folder / "site" / "assay")
+    user.env |= {"PYTHONPATH": str(user.folder / "site"), "ASSAY_HOME": str(assay.build)}
+    script = """
+    from assay import Unsupported
+
+    (case,) = assay.cases("relu f32:3 fill=uniform")
+
+    def declines(x):
+        raise Unsupported(case.dtype)
+
+    assay.check(declines, case)
+    """
+    assert "NotChecked: unsupported: declines declines: f32" in user.script(script, status=1)
+
+
 def test_without_cloudpickle_a_script_is_imported(user):
     guarded = """
     if __name__ == "__main__":
@@ -312,6 +332,35 @@ def test_a_worker_follows_the_environment_and_the_functions_file(user):
     print_reason()
     """
     assert user.script(script).split() == ["first", "second", "third"]
+
+
+def test_a_changed_constant_reaches_the_worker_and_is_put_back(user):
+    kernel = """
+    BLOCK = 64
+    _is_ready = False
+
+    def relu(x):
+        global _is_ready, _prefix
+        if not _is_ready:
+            _is_ready, _prefix = True, "block"
+        raise assay.Unsupported(f"{_prefix} {BLOCK}")
+    """
+    tests = """
+    import mine
+
+    def through_a_wrapper(x):
+        return mine.relu(x)
+
+    @pytest.mark.parametrize("block", [7, 64, 8])
+    def test_it(monkeypatch, block):
+        pytest.raises(assay.Unsupported, mine.relu, None)
+        monkeypatch.setattr(mine, "BLOCK", block)
+        with pytest.raises(assay.NotChecked, match=f"block {block}$"):
+            assay.check(through_a_wrapper, "relu f32:3")
+    """
+    user.write("mine.py", kernel)
+    user.write("test_constants.py", tests)
+    assert list(user.pytest().values()) == 3 * [("passed", "")]
 
 
 def test_a_plugins_path_on_the_cases_of_a_file(assay, user):

@@ -93,6 +93,8 @@ class _Packer:
         module, file = home.get("__name__", ""), home.get("__file__") or ""
         if not file.endswith(".py") or (module == "__main__" and not self._is_eager):
             return None
+        if module.partition(".")[0] == "assay":
+            return None  # a worker has its own, which may lie elsewhere
         if module == "__main__":
             module = getattr(home.get("__spec__"), "name", module)  # as python -m has it
         return Reference(module, os.path.abspath(file), name)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from assay._kernel import Kernel, Unsupported, declared, layers_of
+from assay._testing.constants import changed_constants
 from assay._testing.packing import pack
 
 Function = Callable[..., Any]
@@ -69,7 +70,7 @@ class PluginFiles:
     def plugin_for(self, function: Function, op: str, keywords: Mapping[str, Any]) -> Plugin:
         """The same one for as long as the function and what it holds are the same."""
         title = name_of(function)
-        packed = pack((function, _declarations(function, op, keywords)), title)
+        packed = pack((function, _declarations(function, op, keywords), changed_constants()), title)
         path = [os.path.abspath(folder) for folder in sys.path]
         digest = hashlib.sha256(packed.pickled + ascii(path).encode()).digest()
         if digest not in self._paths or not os.path.exists(self._paths[digest]):

@@ -2,15 +2,13 @@
 
 import functools
 import linecache
-import os
 import sys
-import sysconfig
 import threading
 from collections import Counter
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from assay._worker.errors import PACKAGE
+from assay._files import is_users_file
 from assay._worker.library import Library
 from assay._worker.tracing.findings import MOST_OF_A_FEW, SITES_OF_A_TEST, Findings
 from assay._worker.tracing.operands import Evaluator
@@ -21,16 +19,11 @@ MOST_LOOKS_AT_A_LINE = 48
 MOST_LINES_IN_A_CALL = 20_000
 MOST_WRAPPERS = 8
 
-PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
-
 
 @functools.cache
 def _source_file(path: str, module: str) -> SourceFile | None:
-    """None for a file of Python's, of an installed package or of assay."""
-    is_library = path.startswith((PACKAGE, sysconfig.get_path("stdlib") + os.sep, "<"))
-    is_installed = not PACKAGE_FOLDERS.isdisjoint(path.split(os.sep))
     is_plugin = path == sys.argv[0]
-    if (is_library or is_installed) and not is_plugin:
+    if not (is_plugin or is_users_file(path)):
         return None
     return SourceFile(module, "".join(linecache.getlines(path)))
 

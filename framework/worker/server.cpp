@@ -93,7 +93,8 @@ bool Server::answer(protocol::Frame frame) {
     case Kind::open_device: {
       const auto request = channel_.read<protocol::OpenDevice>(frame);
       const TargetType& type = enter_driver(request.target);
-      targets_.try_emplace(&type, type.open(request.index));
+      // It is open already in a worker that another plugin has handed on.
+      if (!targets_.contains(&type)) targets_.try_emplace(&type, type.open(request.index));
       return false;
     }
     case Kind::run_checked: {

@@ -1,5 +1,6 @@
 """How a function is declared to be a kernel."""
 
+import ctypes
 import functools
 import operator
 import os
@@ -147,4 +148,7 @@ def kernel(
 
 def device() -> str:
     """The text of --device, or "": for a plugin that chooses its target as it is imported."""
-    return os.environ.get("ASSAY_DEVICE", "")
+    # The worker sets it after Python has started, and so has made its own copy, os.environ.
+    getenv = ctypes.CDLL(None).getenv
+    getenv.restype = ctypes.c_char_p
+    return os.fsdecode(getenv(b"ASSAY_DEVICE") or b"")

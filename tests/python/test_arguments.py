@@ -198,3 +198,21 @@ def test_stand_ins_do_pytorch_no_harm(assay, plugin, torch_python):
     results = assay.results("validate", *options, *quickly)
     assert [each["status"] for each in results if each.get("generated")].count("pass") >= 15
     assert (assay.folder / "imports").read_text() == "xx", "a worker was lost"
+
+
+def test_a_file_sees_the_device_as_it_loads(plugin, verdicts):
+    options = plugin("""
+        assert assay.device() == "cpu"
+        assay.kernel("neg", dtypes=["f32"])(lambda x: -x)
+    """)
+    assert verdicts([*options, "--device", "cpu"], "neg f32:3") == [("pass", "")]
+
+
+def test_a_last_input_that_is_written_as_empty_is_left_out(plugin, verdicts):
+    options = plugin("""
+        @assay.kernel("causal_conv1d", dtypes=["f32"])
+        def mine(x, w, bias=None):
+            assert bias is None
+            return x * w[:, 0], x[:, :0]
+    """)
+    assert verdicts(options, "causal_conv1d f32:1x4x3 f32:3x1 f32:0") == [("pass", "")]

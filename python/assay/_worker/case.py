@@ -33,9 +33,11 @@ class Case:
             op.name, tuple(tensors[: len(inputs)]), tuple(tensors[len(inputs) :]), params
         )
 
-        # An input that is left out before one that is given is written as an empty one.
+        # An input that is left out may be written as an empty one, and before a given one it must.
+        has_empty_output = 0 in self.call.outputs[0].shape
+        ambiguous = len(inputs) - 1 if has_empty_output else None
         self.present = [
-            not (op.input(index).optional and tensor.shape == (0,) and index + 1 < len(inputs))
+            not (op.input(index).optional and tensor.shape == (0,) and index != ambiguous)
             for index, tensor in enumerate(self.call.inputs)
         ]
         function.signature.require_fit(self.present)

@@ -24,6 +24,16 @@ Bounded with_declared_roundings(Bounded y, double gamma, double beta,
                     rounding_error(RoundingPoint::weighted, {weighted.value, y.bound}, arithmetic));
 }
 
+// Welford's mean of a few terms is as large as they are, and merging that of many zeros into it
+// rounds a difference, a share, their product and a sum. The count of a turn's terms leaves that
+// out.
+double merging_error(int64_t length, const std::function<double(int64_t)>& element) {
+  constexpr double roundings = 4;
+  double largest = 0;
+  for (int64_t i = 0; i < length; ++i) largest = std::max(largest, std::abs(element(i)));
+  return roundings * float_format(DType::f32).unit * largest;
+}
+
 }  // namespace
 
 Moments moments_of(int64_t length, const std::function<double(int64_t)>& element, Centre centre,
@@ -43,6 +53,7 @@ Moments moments_of(int64_t length, const std::function<double(int64_t)>& element
     moments.mean = {.value = sum.result().value / count,
                     .bound = relative * sum.magnitude() / count + flushed,
                     .may_overflow = sum.result().may_overflow};
+    if (arithmetic.sparse) moments.mean.bound += merging_error(length, element);
   }
   double squares = 0;
   for (int64_t i = 0; i < length; ++i) {

@@ -19,9 +19,10 @@ bool gets_turns(const Case& fitted, const Contract& contract) {
     return false;
   }
   const bool narrows = contract.narrow_accumulator && dtype != DType::f32;
-  // Quantized activations are replayed, and widen no bound.
-  const bool widens = std::ranges::any_of(
-      contract.choices, [](const auto& word) { return !word.first.starts_with("activation"); });
+  // Quantized activations are replayed, and widen no bound. Nor does a limit on indices.
+  const bool widens = std::ranges::any_of(contract.choices, [](const auto& word) {
+    return !word.first.starts_with("activation") && word.first != "indices";
+  });
   return narrows || !contract.limits.empty() || widens;
 }
 

@@ -7,6 +7,7 @@
 #include "datasets/confinement.h"
 #include "framework/case/values_in_file.h"
 #include "framework/tensor/block_formats.h"
+#include "validation/inside_indices.h"
 
 namespace assay {
 namespace {
@@ -80,8 +81,16 @@ std::string outside_domain(const ValueRange& domain, const TensorType& type, con
 std::shared_ptr<const Tensor> values_to_vet(const Case& test_case, size_t input,
                                             const Contract& contract) {
   const bool rules_out_some = contract.finite_only || contract.symmetric_weights ||
+                              needs_inside_indices(contract, *test_case.op, input) ||
                               contract.domain_of(*test_case.op, input) != nullptr;
   return rules_out_some ? given_tensor(test_case, input) : nullptr;
+}
+
+Random random_for(const Case& test_case, size_t input, uint64_t seed, int draw) {
+  const int own_draw = input_schema(*test_case.op, input).constant ? 0 : draw;
+  const uint64_t of_input = Random(test_case.seed.value_or(seed)).bits() + input;
+  const int64_t size = test_case.signature.inputs[input].size();
+  return Random(Random(Random(of_input).bits() + size).bits() + own_draw);
 }
 
 }  // namespace
@@ -98,6 +107,10 @@ std::string reason_to_withhold(const Case& test_case, const Contract& contract) 
         return fmt::format("input {} {} outside the kernel's domain, {} to {}",
                            input_name(*test_case.op, input), outside, domain->low, domain->high);
       }
+    }
+    if (needs_inside_indices(contract, *test_case.op, input)) {
+      std::string outside = reason_indices_are_outside(test_case, input, given.get());
+      if (!outside.empty()) return outside;
     }
     if (given == nullptr) continue;
     if (lacks_lowest_code(*given, contract)) {
@@ -139,10 +152,12 @@ void withhold_values(const Case& test_case, const Contract& contract, uint64_t s
     Tensor& tensor = inputs[input];
     if (lacks_lowest_code(tensor, contract)) raise_lowest_codes(tensor);
     if (is_block(tensor.dtype())) continue;
+    if (needs_inside_indices(contract, op, input) && !is_given(test_case.values[input])) {
+      Random random = random_for(test_case, input, seed, draw);
+      move_indices_inside(test_case, input, tensor, random);
+    }
     if (const ValueRange* domain = contract.domain_of(op, input)) {
-      const int own_draw = input_schema(op, input).constant ? 0 : draw;
-      const uint64_t of_input = Random(test_case.seed.value_or(seed)).bits() + input;
-      Random random(Random(Random(of_input).bits() + tensor.size()).bits() + own_draw);
+      Random random = random_for(test_case, input, seed, draw);
       confine(tensor, given_domain(*domain, contract, tensor.dtype()),
               test_case.fill.value_or(op.fills.front()), random);
     }

@@ -16,6 +16,10 @@ constexpr std::array<std::string_view, function_count> function_names = {
 constexpr std::array<std::string_view, rounding_point_count> rounding_point_names = {
     "sum",    "partials", "transforms", "normalized", "weighted", "exponentials",
     "scores", "gate",     "weights",    "products",   "residual", "state"};
+constexpr std::array<std::string_view, 6> ops_with_indices = {
+    "gather", "gather_elements", "gather_nd", "scatter_elements", "scatter_nd", "scatter_rows"};
+
+Word indices_word() { return {"indices", WordKind::choice, {"inside"}}; }
 
 void add_words(const ContractWords& offered, std::vector<Word>& words) {
   if (offered.result_errors) {
@@ -62,6 +66,7 @@ std::vector<Word> vocabulary_of(const Op& op) {
     const bool is_first = &input == &op.inputs.front();
     words.push_back({"domain." + lower_case(input.name), WordKind::domain, {}, is_first});
   }
+  if (std::ranges::count(ops_with_indices, op.name) > 0) words.push_back(indices_word());
   add_words(op.contract_words, words);
   return words;
 }
@@ -75,7 +80,7 @@ std::vector<Word> whole_vocabulary() {
   for (size_t i = 0; i < rounding_point_count; ++i) {
     all.rounding_points.push_back(static_cast<RoundingPoint>(i));
   }
-  std::vector<Word> words{{"domain", WordKind::domain}};
+  std::vector<Word> words{{"domain", WordKind::domain}, indices_word()};
   add_words(all, words);
   return words;
 }

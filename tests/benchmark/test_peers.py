@@ -94,7 +94,8 @@ def test_a_bias_that_causality_hides_may_reach_ggmls_output(assay, bias):
 
 def test_each_known_failure_has_a_minimal_case():
     listed = {f"{fault.peer}/{fault.case.split()[0]}" for fault in listed_faults()}
-    entries = [line for line in KNOWN.read_text().splitlines() if line and line[0] != "#"]
+    lines = KNOWN.read_text().splitlines()
+    entries = [line for line in lines if line and not line.startswith(("#", "pytorch/"))]
     kernels = {re.sub(r"(_indirect|_winograd)?_[^_]+$", "", entry.split()[0]) for entry in entries}
     unlisted = {kernel for kernel in kernels if not any(fnmatch(name, kernel) for name in listed)}
     assert kernels

@@ -33,7 +33,8 @@ def faults_that_do_not_show(assay, options, places):
     assert faults
     (assay.folder / "faults.cases").write_text("".join(f"{fault.case}\n" for fault in faults))
     (assay.folder / "any.txt").write_text("pytorch/*  # is to fail\n")
-    results = assay.results("validate", "faults.cases", "--known", "any.txt", *options)
+    quickly = ["--known", "any.txt", "--shrink", 0]
+    results = assay.results("validate", "faults.cases", *quickly, *options)
     shown = set()
     for result in results:
         fault = faults[int(result["source"].rpartition(":")[2]) - 1]

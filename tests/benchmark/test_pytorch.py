@@ -21,7 +21,7 @@ def peer(torch_python):
 
 
 def test_generated_cases_of_every_op_fail_only_as_is_known(assay, peer):
-    suites = ["--suite", "smoke,generated", "--generate", 2, "--jobs", 1]
+    suites = ["--suite", "smoke,generated", "--generate", 2, "--jobs", 1, "--shrink", 0]
     results = assay.results("validate", *peer, *suites, "--known", KNOWN)
     ops = set(re.findall(r"^## (\w+)$", assay("list", "ops", "--markdown").stdout, re.MULTILINE))
     passed = {result["op"] for result in results if result["status"] == "pass"}

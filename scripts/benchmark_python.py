@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -131,15 +132,19 @@ def compare_times(
         sizes = [list(map(int, shape.split("x"))) for shape in shapes]
         inputs = [torch.empty(size, device="cuda").uniform_(-1, 1) for size in sizes]
         ours = result["median_ns"] / 1e3
-        theirs = 1e3 * do_bench(partial(function, *inputs, **params), return_mode="median")
-        print_row(line, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.3f}")
+        # Its calls differ from each other by up to a microsecond.
+        call = partial(function, *inputs, **params)
+        calls = sorted(1e3 * do_bench(call, return_mode="median") for _ in range(5))
+        theirs = statistics.median(calls)
+        spread = f"{calls[0]:.2f} to {calls[-1]:.2f}"
+        print_row(line, f"{ours:.2f}", f"{theirs:.2f}", spread, f"{ours / theirs:.3f}")
 
 
 def measure_times(folder: Path) -> None:
-    print_header("Case", "assay bench --cold, µs", "do_bench, µs", "Ratio")
+    print_header("Case", "assay bench --cold, µs", "do_bench, µs", "Its five calls", "Ratio")
     rows = [[f"{count}x4096"] for count in (1536, 4096, 16384)]
     compare_times(folder, TRITON_EXAMPLE, "my_softmax", "softmax", rows, axis=1, beta=1.0)
-    squares = [[f"{side}x{side}"] * 2 for side in (512, 1024, 1792)]
+    squares = [[f"{side}x{side}"] * 2 for side in (512, 1024, 2304)]
     compare_times(folder, CUDA_TESTS / "triton_kernels.py", "matmul_ieee", "matmul", squares)
     print_versions("torch", "triton")
 

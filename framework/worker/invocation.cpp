@@ -171,8 +171,8 @@ void Invocation::step(const char* name, Step function) {
   message_[0] = '\0';
   const KernelReturn returned = call_watched({code_of(function), state_, &call_}, kernel_.target);
   if (returned.status == ASSAY_OK && returned.trespass.empty()) return;
-  wait();
   if (returned.status != ASSAY_OK) fail_step(name, returned.status);
+  wait();
   require_no_trespass(name, returned);
 }
 
@@ -185,6 +185,7 @@ double Invocation::timed_step(const char* name, Step function) {
 }
 
 void Invocation::fail_step(const char* name, AssayStatus status) {
+  wait();  // a fault on the device may be the cause, and then costs the worker
   if (status == ASSAY_UNSUPPORTED && interpreter_ != nullptr) decline(message());
   std::string text = name;
   if (status == ASSAY_ERROR) {

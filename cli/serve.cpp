@@ -1,8 +1,7 @@
 // Answers requests, a line of JSON each, for python/assay/_testing/server.py. Each has "folder",
 // the working one, and "cases", the words of a command line that select some.
 // - Without more, the reply lists them.
-// - With "name", which is one of theirs, and "kernel", the words that select a kernel, the reply
-// has
+// - With "name", which is one of theirs, and "kernel", the words that select a kernel, it gives
 //   the verdict of a check. Kernels that follow one another with the same "group", which may be
 //   absent, are loaded into the same worker.
 // The reply to bad input is {"error": CAUSE}.

@@ -71,7 +71,8 @@ class Terms {
                 {"op", lower_case(result.op)},
                 {"dtype", lower_case(result.dtype)},
                 {"device", lower_case(result.device), Bare::spelt_out},
-                {"cpu", lower_case(result.cpu), Bare::never}} {
+                {"cpu", lower_case(result.cpu), Bare::never}},
+        is_on_host_(result.device.empty()) {
     words_.push_back(lower_case(kernel_label(result)));
     for (const Status status : statuses) {
       fields_.push_back({"status", std::string(name_of(status)), Bare::spelt_out});
@@ -79,6 +80,7 @@ class Terms {
   }
 
   bool match(const std::string& glob) const {
+    if (is_on_host_ && glob == "device=host") return true;
     const auto matches_word = [&](const std::string& word) { return matches_glob(glob, word); };
     const auto matches_field = [&](const Field& field) { return field.matches(glob); };
     return std::ranges::any_of(words_, matches_word) || std::ranges::any_of(fields_, matches_field);
@@ -105,6 +107,7 @@ class Terms {
  private:
   std::vector<std::string> words_;
   std::vector<Field> fields_;
+  bool is_on_host_;
 };
 
 // What a run shows of the cases of one entry.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmark"))
-from pytorch_page import ENTRIES, faults_that_do_not_show  # noqa: E402
+from pytorch_page import KNOWN, faults_that_do_not_show  # noqa: E402
 
 
 @pytest.fixture
@@ -15,9 +15,7 @@ def peer(gpu, triton_python):
 
 
 def test_the_default_suite_fails_only_as_is_known(assay, peer):
-    on_cuda = [entry for entry in ENTRIES if "# on a CPU" not in entry]
-    (assay.folder / "known.txt").write_text("\n".join(on_cuda))
-    assay("validate", *peer, "--known", "known.txt", "--shrink", 0, "--suggest", 0)
+    assay("validate", *peer, "--known", KNOWN, "--shrink", 0, "--suggest", 0)
 
 
 def test_each_minimal_case_fails_as_the_page_says(assay, peer):

@@ -32,6 +32,7 @@ def apply(assay, runs):
         ("*1550*", ["cos", "max", "tanh"]),
         ("cpu=MAX", ["cos", "max", "tanh"]),
         ("device=*max*", ["cos", "max", "tanh"]),
+        ("device=host", []),
         ("timeout", ["cos", "max", "tanh"]),
         ("status=t* op=c*", ["cos"]),
         ("kernel=3,3", ["tanh"]),
@@ -42,6 +43,12 @@ def test_a_word_matches_no_field_by_accident(apply, runs, pattern, ops):
     results = [runs.result(4, op, **setting) for op in ("max", "cos", "tanh")]
     results[-1]["case"] += " kernel=3,3"
     assert apply(f"{pattern} # reason", results)[0] == ops
+
+
+def test_only_the_word_host_matches_the_lack_of_a_device(apply, runs):
+    results = [runs.result(status="fail")]
+    assert apply("device=host # reason", results)[0] == ["relu"]
+    assert apply("relu device=host # a\nrelu device=* # b", results)[1].count("known.txt") == 1
 
 
 def test_an_entry_that_matches_nothing_is_reported(apply, runs):

@@ -1,5 +1,7 @@
 """What a function is given, what it may return, and which cases it is spared."""
 
+import re
+
 import pytest
 
 
@@ -52,6 +54,26 @@ def test_a_default_that_depends_on_the_shapes_is_still_a_default(plugin, verdict
     """)
     lines = ["transpose f32:2x3x4", "transpose f32:5x6 perm=1,0", "transpose f32:2x3x4 perm=0,2,1"]
     assert statuses(verdicts(options, *lines)) == ["pass", "pass", "unsupported"]
+
+
+def test_no_op_takes_a_default_for_a_setting(assay, plugin):
+    """Each kernel names all of its op's parameters but one, which the op's example leaves out."""
+    source, examples = ["def reached(): raise assay.Unsupported('reached')"], []
+    for entry in assay("list", "ops", "--backend", "reference").stdout.strip().split("\n\n"):
+        op = entry.partition("(")[0]
+        example = re.search(r"^  example: (.*)", entry, re.MULTILINE)[1]
+        params = re.findall(r"^  (\w+)= ", entry, re.MULTILINE)
+        for unread in (name for name in params if f" {name}=" not in example):
+            arguments = ", ".join(["*inputs", *(name for name in params if name != unread)])
+            source.append(
+                f"assay.kernel('{op}', name='{op}.{unread}')(lambda {arguments}: reached())"
+            )
+            examples.append(example)
+    options = plugin("\n".join(source))
+    (assay.folder / "all.cases").write_text("\n".join({f"{it} fill=uniform" for it in examples}))
+    results = assay.results("validate", "all.cases", *options, status=2)
+    assert len(examples) > 100 and len(results) > 50
+    assert [each["message"] for each in results if "the case sets" in each["message"]] == []
 
 
 def test_optional_and_repeated_inputs(plugin, verdicts):

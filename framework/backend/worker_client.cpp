@@ -87,7 +87,7 @@ Outcome WorkerClient::run_under_each_tool(const Job& job) {
   if (next == nullptr || outcome.status != Status::pass || outcome.outputs.empty()) return outcome;
   if (!under_next_sanitizer_) under_next_sanitizer_ = std::make_unique<WorkerClient>(*next);
   Outcome further = under_next_sanitizer_->run_under_each_tool(job);
-  return is_failure(further.status) ? std::move(further) : std::move(outcome);
+  return further.status == Status::pass ? std::move(outcome) : std::move(further);
 }
 
 void WorkerClient::take_finding(Outcome& outcome) {

@@ -8,6 +8,7 @@ QUICKLY = ("--shrink", 0, "--suggest", 0)
 
 FAKE_SANITIZER = """#!/bin/sh
 export FAKE_SANITIZER_TOOL=$2
+[ "$2" != "$FAKE_TOOL_WITHOUT_ROOM" ] || export FAKE_NO_ROOM=1
 while [ "$1" != env ]; do shift; done
 exec "$@"
 """
@@ -84,13 +85,24 @@ def test_a_kernel_that_waits_for_the_device_is_timed(assay, plugin):
     assert result["median_ns"] >= 2e6
 
 
-def test_each_tool_of_the_sanitizer_gets_the_case(assay, plugin):
+@pytest.fixture
+def sanitizer(assay, monkeypatch):
     program = assay.folder / "compute-sanitizer"
     program.write_text(FAKE_SANITIZER)
     program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{assay.folder}:{os.environ['PATH']}")
+
+
+def test_a_case_that_one_tool_has_no_room_for_is_no_pass(assay, plugin, sanitizer):
+    selection = [*plugin, *on("races", 8), "--sanitize"]
+    env = {"FAKE_TOOL_WITHOUT_ROOM": "racecheck"}
+    [result] = assay.results("validate", *selection, status=2, env=env)
+    assert result["status"] == "unsupported" and "no room" in result["message"]
+
+
+def test_each_tool_of_the_sanitizer_gets_the_case(assay, plugin, sanitizer):
     selection = [*plugin, *on("races,plain", 8, 9), "--sanitize", *QUICKLY]
-    env = {"PATH": f"{assay.folder}:{os.environ['PATH']}"}
-    results = assay.results("validate", *selection, status=1, env=env)
+    results = assay.results("validate", *selection, status=1)
     finding = "compute-sanitizer: Error: Race reported in negate\n    and there"
     for result in results:
         assert result["sanitized"]

@@ -112,7 +112,11 @@ int cuEventElapsedTime(float* milliseconds, Event* start, Event* stop) {
               std::chrono::duration<float, std::milli>(stop->time - start->time).count());
 }
 
-int cuMemAlloc_v2(void** address, size_t size) { return posix_memalign(address, 256, size); }
+int cuMemAlloc_v2(void** address, size_t size) {
+  constexpr int out_of_memory = 2;
+  if (std::getenv("FAKE_NO_ROOM") != nullptr) return out_of_memory;
+  return posix_memalign(address, 256, size);
+}
 int cuMemFree_v2(void* address) {
   std::free(address);
   return 0;

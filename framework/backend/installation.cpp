@@ -27,7 +27,7 @@ const fs::path own_file = find_own_file();
 
 // The library's own tree comes first, since a program that links it may lie anywhere.
 std::string find_tree() {
-  if (const char* home = std::getenv("ASSAY_HOME"); home != nullptr && *home != '\0') return home;
+  if (std::string home = environment_setting("ASSAY_HOME", ""); !home.empty()) return home;
   const fs::path above_library = own_file.parent_path().parent_path();
   const fs::path above_multiarch_library = above_library.parent_path();
   const fs::path above_program =
@@ -43,16 +43,12 @@ const std::string& tree() {
   return found;
 }
 
-std::string setting(const char* variable, const std::string& otherwise) {
-  const char* const value = std::getenv(variable);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
-
 std::vector<std::string> program_folders() {
   std::vector<std::string> folders = {tree() + "/bin"};
-  const std::string path = setting("PATH", "/usr/bin");
+  const std::string path = environment_setting("PATH", "/usr/bin");
   for (const std::string_view folder : split(path, ':')) folders.emplace_back(folder);
-  const std::string user_data = setting("XDG_DATA_HOME", setting("HOME", "") + "/.local/share");
+  const std::string user_data =
+      environment_setting("XDG_DATA_HOME", environment_setting("HOME", "") + "/.local/share");
   folders.push_back(user_data + "/assay/extras/conda/bin");
   // A link to that, which serves whoever else runs this build.
   folders.push_back(tree() + "/extras/conda/bin");
@@ -60,6 +56,11 @@ std::vector<std::string> program_folders() {
 }
 
 }  // namespace
+
+std::string environment_setting(const char* variable, const std::string& otherwise) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
 
 std::string host_architecture() {
   utsname system = {};

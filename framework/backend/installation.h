@@ -14,6 +14,9 @@ struct NotInstalled : InputError {
   using InputError::InputError;
 };
 
+// A variable that is empty counts as one that is not set.
+std::string environment_setting(const char* variable, const std::string& otherwise);
+
 std::string host_architecture();
 
 // The path of a file such as "backends/neon.so", whether or not it is there.

@@ -1,11 +1,10 @@
 #include "framework/backend/python_plugin.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "framework/case/case_line.h"
+#include "framework/backend/installation.h"
 #include "framework/case/default_param.h"
 #include "framework/support/files.h"
 #include "framework/support/text.h"
@@ -80,11 +79,6 @@ std::string catalogue_json(const Catalogue& catalogue) {
   return json.dump();
 }
 
-bool is_set(const char* variable) {
-  const char* const value = std::getenv(variable);
-  return value != nullptr && *value != '\0';
-}
-
 // What the case's line would resolve to without those parameters and without out=.
 std::optional<Signature> without_unread(const Case& test_case, const KernelInfo& kernel) {
   const Op& op = *test_case.op;
@@ -106,7 +100,7 @@ std::optional<Signature> without_unread(const Case& test_case, const KernelInfo&
 
 std::string python_interpreter(const BackendOptions& options) {
   if (!options.python.empty()) return options.python;
-  return is_set("ASSAY_PYTHON") ? std::getenv("ASSAY_PYTHON") : "python3";
+  return environment_setting("ASSAY_PYTHON", "python3");
 }
 
 protocol::LoadPlugin python_load_request(const Backend& backend, const BackendOptions& options,
@@ -120,8 +114,8 @@ protocol::LoadPlugin python_load_request(const Backend& backend, const BackendOp
   const std::string device = options.device == backend.host.name ? "cpu" : options.device;
   request.settings = {"ASSAY_DEVICE=" + device};
   for (const char* variable : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"}) {
-    if (!is_set(variable))
-      request.settings.push_back(fmt::format("{}={}", variable, options.threads));
+    if (!environment_setting(variable, "").empty()) continue;
+    request.settings.push_back(fmt::format("{}={}", variable, options.threads));
   }
   return request;
 }

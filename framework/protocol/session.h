@@ -36,8 +36,8 @@ struct Session {
   // In place of the job's, unless 0 or empty.
   int threads = 0;
   std::vector<int64_t> tuning = {};
-  // The kernel may decline this session. Its last outputs are sent only after the release, and
-  // then at once, so that a hang or a crash is blamed on the right session.
+  // The kernel may decline this session. Its last outputs are sent only after the release, so
+  // that a hang or a crash in that is blamed on the right session.
   bool is_variant = false;
 };
 

@@ -10,7 +10,6 @@
 #include <cstring>
 #include <string>
 
-#include "framework/worker/fault_site.h"
 #include "framework/worker/illegal_instruction.h"
 #include "framework/worker/tracing/line_counts.h"
 

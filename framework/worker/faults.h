@@ -1,6 +1,7 @@
 // Turns a fatal signal into a last message that says what the kernel did.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "framework/protocol/channel.h"
@@ -10,6 +11,8 @@ namespace assay::worker {
 
 // With no channel, the message is printed.
 void report_faults(protocol::Channel* channel);
+// The function is called in the handler of a fatal signal, and gives a line for its message.
+void describe_fault_sites_by(std::string_view (*describe)());
 
 // Names the plugin's function that is running, such as "prepare".
 void enter_stage(const char* stage);

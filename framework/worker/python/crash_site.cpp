@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "framework/worker/fault_site.h"
+#include "framework/worker/faults.h"
 
 namespace assay::worker {
 namespace {

@@ -79,6 +79,23 @@ INLINE void store_shared_pair(uint address, uint first, uint second) {
                    : "memory");
 }
 
+#define STORE_FOUR_WORDS(instruction, address, words)                                   \
+  __asm__ volatile(instruction " [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words.x), \
+                   "r"(words.y), "r"(words.z), "r"(words.w)                             \
+                   : "memory")
+
+INLINE void store_shared_chunk(uint address, uint4 words) {
+  STORE_FOUR_WORDS("st.shared.v4.u32", address, words);
+}
+
+// The inverses of load_matrices, from compute capability 9.0 on.
+INLINE void store_matrices(uint address, uint4 words) {
+  STORE_FOUR_WORDS("stmatrix.sync.aligned.m8n8.x4.shared.b16", address, words);
+}
+INLINE void store_matrices_transposed(uint address, uint4 words) {
+  STORE_FOUR_WORDS("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16", address, words);
+}
+
 INLINE void synchronize_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 
 // The word of the lane whose number differs from this one's by `lane_bits`.
@@ -119,6 +136,8 @@ INLINE float quick_exp2(float x) {
 #define MMA_TYPES ".f32.f16.f16"
 #elif A_STORAGE == BF16
 #define MMA_TYPES ".f32.bf16.bf16"
+#elif A_STORAGE == F32
+#define MMA_TYPES ".f32.tf32.tf32"
 #elif A_STORAGE == U8 && B_STORAGE == U8
 #define MMA_TYPES ".s32.u8.u8"
 #elif A_STORAGE == U8
@@ -131,6 +150,8 @@ INLINE float quick_exp2(float x) {
 
 #if A_STORAGE == F16 || A_STORAGE == BF16
 #define MMA "mma.sync.aligned.m16n8k16.row.col" MMA_TYPES ".f32"
+#elif A_STORAGE == F32
+#define MMA "mma.sync.aligned.m16n8k8.row.col" MMA_TYPES ".f32"
 #else
 #define MMA "mma.sync.aligned.m16n8k32.row.col" MMA_TYPES ".s32"
 #endif

@@ -31,7 +31,7 @@ INLINE void multiply_stage(uint stage, Sums sums) {
     const ulong b_step = b + step * (B_LAYOUT == ALONG_ROWS ? 128 : 2);
     UNROLL for (int i = 0; i < FRAGMENTS_DOWN; ++i) {
       const ulong a_step = a + i * WARPS_DOWN * ROW_BYTES + 2 * step;
-      JOIN(MULTIPLY_TILES_, TILE_COLUMNS)(a_step, b_step, B_LAYOUT == ALONG_ROWS, sums[i]);
+      MULTIPLY_TILES(TILE_COLUMNS, a_step, b_step, 0, B_LAYOUT == ALONG_ROWS, true, sums[i]);
     }
   }
   commit_wgmma();

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "opencl/nvidia/retarget.h"
 #include "opencl/runtime/binary_cache.h"
 #include "opencl/runtime/source.h"
 
@@ -24,6 +25,8 @@ void check(cl_int status, std::string_view action, std::string_view subject = ""
 cl_command_queue queue_of(const Call& call) {
   return static_cast<cl_command_queue>(call.raw().queue);
 }
+
+void release(void* buffer) { clReleaseMemObject(static_cast<cl_mem>(buffer)); }
 
 bool wants_gpu_form(const cl::Device& device) {
   const char* variable = std::getenv("ASSAY_OPENCL_FORM");
@@ -57,6 +60,7 @@ Device inspect(const cl::Device& device) {
     facts.compute_capability =
         static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
                          device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+    facts.driver_release = std::atoi(device.getInfo<CL_DRIVER_VERSION>().c_str());
   }
   return facts;
 }
@@ -108,7 +112,7 @@ class Session {
     for (const Define& define : program.defines) {
       options += " -D" + define.name + "=" + std::to_string(define.value);
     }
-    Built& built = programs_[program.file + " " + options];
+    Built& built = programs_[program.file + " " + options + directives_of(program)];
     if (built.program() == nullptr) built.program = build(program, options);
     BuiltKernel& kernel = built.kernels[name];
     if (kernel.kernel() == nullptr) kernel = create_kernel(built.program, name, device_);
@@ -124,7 +128,8 @@ class Session {
   cl::Program build(const Program& wanted, const std::string& options) const {
     const std::string& file = wanted.file;
     const std::string text = program_text(file);
-    const std::string key = facts_.name + device_.getInfo<CL_DRIVER_VERSION>() + options + text;
+    const std::string key =
+        facts_.name + device_.getInfo<CL_DRIVER_VERSION>() + options + directives_of(wanted) + text;
     cl_int status = CL_SUCCESS;
     if (const std::vector<unsigned char> binary = binaries_.load(key); !binary.empty()) {
       cl::Program cached(context_, {device_}, {binary}, nullptr, &status);
@@ -138,7 +143,7 @@ class Session {
       throw std::runtime_error("opencl/" + file + " does not build with " + options + ":\n" +
                                program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
     }
-    if (wanted.hopper) program = for_hopper(program, options);
+    if (wanted.hopper) program = for_hopper(program, wanted, options);
     if (binaries_.enabled()) {
       const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
       if (binaries.size() == 1) binaries_.save(key, binaries.front());
@@ -147,17 +152,10 @@ class Session {
   }
 
   // NVIDIA's binaries are PTX text, which the driver assembles for the target that it names.
-  cl::Program for_hopper(const cl::Program& portable, const std::string& options) const {
+  cl::Program for_hopper(const cl::Program& portable, const Program& wanted,
+                         const std::string& options) const {
     const std::vector<unsigned char> binary = portable.getInfo<CL_PROGRAM_BINARIES>().at(0);
-    std::string ptx(binary.begin(), binary.end());
-    constexpr std::string_view target = ".target sm_90";
-    constexpr std::string_view marker = "//sm_90a ";
-    const size_t place = ptx.find(target);
-    require(place != std::string::npos, "the driver does not compile to PTX for sm_90");
-    if (ptx[place + target.size()] != 'a') ptx.insert(place + target.size(), "a");
-    for (size_t at = ptx.find(marker); at != std::string::npos; at = ptx.find(marker, at)) {
-      ptx.replace(at, marker.size(), marker.size(), ' ');
-    }
+    const std::string ptx = retargeted({binary.begin(), binary.end()}, wanted);
     cl_int status = CL_SUCCESS;
     cl::Program program(context_, {device_}, {{ptx.begin(), ptx.end()}}, nullptr, &status);
     check(status, "loading PTX for sm_90a");
@@ -212,8 +210,13 @@ Buffer::Buffer(const Call& call, size_t bytes, const void* contents) {
       std::max<size_t>(bytes, 1), filled ? const_cast<void*>(contents) : nullptr, &status);
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) decline();
   check(status, "allocating a buffer of this many bytes: ", std::to_string(bytes));
-  memory_.reset(memory, [](void* handle) { clReleaseMemObject(static_cast<cl_mem>(handle)); });
+  memory_.reset(memory, release);
   if (size_t* workspace = call.raw().workspace_bytes) *workspace += bytes;
+}
+
+std::shared_ptr<void> hold(Address address) {
+  check(clRetainMemObject(static_cast<cl_mem>(address.memory)), "retaining a buffer");
+  return {address.memory, release};
 }
 
 void read(const Call& call, Address from, void* to, size_t bytes) {
@@ -228,7 +231,9 @@ Kernel::Kernel(const Call& call, const Program& program, const std::string& name
   const BuiltKernel& built = session_of(call).kernel(program, name);
   kernel_ = built.kernel();
   const Limits& device = device_of(call).limits;
-  const int64_t most_items = std::min(built.most_items, device.group_items);
+  int64_t most_items = device.group_items;
+  // NVIDIA's driver reports 256 for kernels that can have more.
+  if (!program.hopper) most_items = std::min(most_items, built.most_items);
   if (group.items > most_items) {
     throw Misfit(name + " needs work-groups of " + std::to_string(group.items) +
                      ", but the device allows it " + std::to_string(most_items),

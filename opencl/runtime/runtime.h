@@ -29,6 +29,7 @@ struct Device {
   bool oclgrind = false;
   bool nvidia = false;
   int compute_capability = 0;  // NVIDIA's, as 90 for 9.0
+  int driver_release = 0;      // NVIDIA's, as 580
   int64_t compute_units = 0;
   Limits limits;  // plans go by limits_of(), which may be tighter
 };
@@ -60,6 +61,9 @@ struct Address {
   void* memory = nullptr;
   uint64_t offset = 0;
 };
+
+// While this lives, no other buffer can get the handle or the device memory of `address`.
+std::shared_ptr<void> hold(Address address);
 
 // Waits for the queue and copies from the device, as prepare may do with a constant tensor.
 void read(const Call& call, Address from, void* to, size_t bytes);
@@ -98,6 +102,9 @@ struct Program {
   // Its local memory is declared in PTX, and is for the assembler to judge: sm_90a has more than
   // the device reports.
   bool has_ptx_memory = false;
+  // These need `hopper`, and hold for all the program's kernels. At 0 the assembler decides.
+  int64_t registers = 0;       // that a work-item starts with; GROW_REGISTERS needs it
+  int64_t cluster_groups = 0;  // neighbouring groups that run together; it must divide the grid
 };
 
 class Kernel {

@@ -1,0 +1,65 @@
+// Hopper's copy engine. One work-item starts a copy of a run of bytes, or of a box of a tensor that
+// a TensorMap (tensor_map.h) describes. A load counts its bytes on an mbarrier.
+
+#include "nvidia/barriers.cl"
+
+typedef global const uchar* Map;
+
+// Each work-item that copies through a map does this first.
+INLINE void acquire_map(Map map) {
+  __asm__ volatile(HOPPER_ONLY
+                   "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;\n" ::"l"((ulong)map)
+                   : "memory");
+  __asm__ volatile("prefetch.tensormap [%0];" ::"l"((ulong)map) : "memory");
+}
+
+// Both addresses and `bytes` are multiples of 16.
+INLINE void load_bytes(uint to, Source from, uint bytes, uint mbarrier) {
+  __asm__ volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(to),
+      "l"((ulong)from), "r"(bytes), "r"(mbarrier)
+      : "memory");
+}
+
+// A box is named by its first element, innermost axis first. What lies outside the tensor loads as
+// zeros and counts as bytes, and is not stored. Shared addresses are multiples of 128.
+#define LOAD_BOX(rank)                      \
+  "cp.async.bulk.tensor." rank              \
+  ".shared::cluster.global.tile.mbarrier::" \
+  "complete_tx::bytes"
+#define STORE_BOX(rank) "cp.async.bulk.tensor." rank ".global.shared::cta.tile.bulk_group"
+
+INLINE void load_box_2d(uint to, Map map, int2 at, uint mbarrier) {
+  __asm__ volatile(LOAD_BOX("2d") " [%0], [%1, {%3, %4}], [%2];" ::"r"(to), "l"((ulong)map),
+                   "r"(mbarrier), "r"(at.x), "r"(at.y)
+                   : "memory");
+}
+
+// For three or four axes, as a TensorMap of three gets a fourth of size 1.
+INLINE void load_box(uint to, Map map, int4 at, uint mbarrier) {
+  __asm__ volatile(LOAD_BOX("4d") " [%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(to), "l"((ulong)map),
+                   "r"(mbarrier), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
+                   : "memory");
+}
+
+// The same into each group of the cluster that has a bit in `ranks`, at the same addresses.
+INLINE void broadcast_box(uint to, Map map, int4 at, uint mbarrier, ushort ranks) {
+  __asm__ volatile(
+      LOAD_BOX("4d") ".multicast::cluster [%0], [%1, {%3, %4, %5, %6}], [%2], %7;" ::"r"(to),
+      "l"((ulong)map), "r"(mbarrier), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "h"(ranks)
+      : "memory");
+}
+
+// The writers of `from` need publish_to_wgmma() and a barrier first.
+INLINE void store_box(Map map, int4 at, uint from) {
+  __asm__ volatile(STORE_BOX("4d") " [%1, {%2, %3, %4, %5}], [%0];" ::"r"(from), "l"((ulong)map),
+                   "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
+                   : "memory");
+}
+
+INLINE void commit_stores() { __asm__ volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+// Waits until stores have read their shared memory, as a group must before it ends.
+#define AWAIT_STORES(groups_left) \
+  __asm__ volatile("cp.async.bulk.wait_group.read %0;" ::"n"(groups_left) : "memory")

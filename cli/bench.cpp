@@ -7,6 +7,7 @@
 #include "framework/support/text.h"
 #include "report/bench_summary.h"
 #include "report/findings_text.h"
+#include "report/ranking_text.h"
 #include "validation/task_result.h"
 
 namespace assay {
@@ -15,6 +16,8 @@ namespace {
 struct BenchOptions : TimingOptions {
   std::string against;
   Thresholds thresholds;
+  RankingRequest ranking;
+  bool wants_ranking = false;
   CeilingSource ceilings = CeilingSource::cached;
 };
 
@@ -60,6 +63,18 @@ std::string benchmark_output(const std::vector<std::string>& flags) {
   return path;
 }
 
+// A plugin comes before the backends that it is compared with.
+void complete_ranking_request(RankingRequest& request, const Backends& backends) {
+  std::vector<std::string> names;
+  for (const Backend& backend : backends.found) names.push_back(backend.name);
+  if (names.empty()) return;
+  if (request.backend.empty()) {
+    const auto plugin = std::ranges::find(backends.found, false, &Backend::comes_with_assay);
+    request.backend = plugin != backends.found.end() ? plugin->name : names.front();
+  }
+  check_ranking_request(request, names);
+}
+
 int bench(BenchOptions& options, Program& program) {
   Selection& selection = options.selection;
   selection.settings.requires_unusual_dtypes = selection.asks_for_unusual_dtypes();
@@ -71,6 +86,8 @@ int bench(BenchOptions& options, Program& program) {
   RunLog& log = begin_run(selection, flags.list_only ? RunFiles() : options.files, program);
   log.context().threads = selection.settings.threads;
   Backends backends = select_timed_backends(selection, catalogue);
+  const bool ranks = options.wants_ranking || (selection.cases.drawn > 0 && !is_gate);
+  if (ranks) complete_ranking_request(options.ranking, backends);
   CaseList cases = select_timed_cases(selection, program.registry, backends.found);
   if (is_gate) add_baselines(options.against, selection.backends, catalogue, backends.found);
   print_coverage(cases);
@@ -104,6 +121,11 @@ int bench(BenchOptions& options, Program& program) {
                             !flags.filtered && !log.was_interrupted() &&
                             log.run().context.missing.empty();
   if (!flags.own_display) print_bench_summary(log.results(), is_whole_run);
+  if (ranks && !flags.own_display) {
+    for (const Ranking& ranking : rank(log.results(), options.ranking)) {
+      print_ranking(ranking, options.ranking.worst);
+    }
+  }
   print_findings(comparison, /*all=*/false);
   run.note_findings(comparison);
   log.finish();
@@ -118,6 +140,14 @@ void define_bench(CLI::App& command, Program& program) {
   command.add_option("--against", options.against,
                      "An older build of the plugin; fail if the new one is slower");
   add_threshold_option(command, options.thresholds);
+  command.add_option(
+      "--rank", options.ranking.backend,
+      "Show this backend's worst cases; under --draw, the plugin's or the first one's");
+  add_ranking_options(command, options.ranking);
+  for (const char* name : {"--rank", "--versus", "--worst"}) {
+    command.get_option(name)->each(
+        [&options](const std::string&) { options.wants_ranking = true; });
+  }
   const auto choose = [&options](const std::string& source) {
     if (source == "measure") options.ceilings = CeilingSource::measure;
     if (source == "none") options.ceilings = CeilingSource::none;

@@ -130,6 +130,14 @@ void add_selection_options(CLI::App& command, Program& program, Selection& selec
           "--generate", set_count,
           "Generated cases for each kernel and dtype; 0: the listed ones alone")
       ->transform(whole_number());
+  const auto set_drawn = [&selection](uint64_t count) {
+    check_case_count(count);
+    selection.cases.drawn = static_cast<int64_t>(count);
+  };
+  command
+      .add_option_function<uint64_t>("--draw", set_drawn,
+                                     "Draw so many cases of real layers' sizes, by the seed")
+      ->transform(positive_whole_number());
   add_reading_options(command, program, selection.cases);
   add_backend_options(command, selection.backends);
   add_list(command, "--kernel", settings.kernel_globs, "Only these kernels (globs)");
@@ -182,6 +190,14 @@ void add_timing_options(CLI::App& command, Program& program, TimingOptions& opti
       .add_option_function<std::string>("--instrument", choose,
                                         "What to measure; otherwise instructions if emulated")
       ->transform(one_of({"time", "instructions"}));
+}
+
+void add_ranking_options(CLI::App& command, RankingRequest& request) {
+  add_list(command, "--versus", request.versus,
+           "Rank beside these backends, or the roofline; otherwise all the others");
+  command.add_option("--worst", request.worst, "Cases to show in the ranking")
+      ->transform(positive_whole_number())
+      ->capture_default_str();
 }
 
 void add_threshold_option(CLI::App& command, Thresholds& thresholds) {

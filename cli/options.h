@@ -6,6 +6,7 @@
 #include "cli/validators.h"
 #include "framework/support/parallel.h"
 #include "report/comparison.h"
+#include "report/ranking.h"
 #include "validation/explainer.h"
 #include "validation/selection.h"
 
@@ -31,6 +32,8 @@ void add_reading_options(CLI::App& command, Program& program, CaseSelection& cas
 void add_selection_options(CLI::App& command, Program& program, Selection& selection);
 void add_check_options(CLI::App& command, Program& program, CheckOptions& options);
 void add_timing_options(CLI::App& command, Program& program, TimingOptions& options);
+// --versus and --worst.
+void add_ranking_options(CLI::App& command, RankingRequest& request);
 void add_threshold_option(CLI::App& command, Thresholds& thresholds);
 
 }  // namespace assay

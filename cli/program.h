@@ -37,6 +37,7 @@ void define_list(CLI::App& command, Program& program);
 void define_import(CLI::App& command, Program& program);
 void define_pack_worker(CLI::App& command, Program& program);
 void define_compare(CLI::App& command, Program& program);
+void define_rank(CLI::App& command, Program& program);
 void define_report(CLI::App& command, Program& program);
 void define_serve(CLI::App& command, Program& program);
 

@@ -37,12 +37,6 @@ Writer writer_for(const std::string& path) {
   refuse("{}: the name must end in .html, .md, .csv, .xml (JUnit) or .json", path);
 }
 
-Merged read_merged(const std::vector<std::string>& paths) {
-  std::vector<ResultsFile> files;
-  for (const std::string& path : paths) files.push_back({path, read_results(path)});
-  return merge(std::move(files));
-}
-
 void mark_known(const std::string& path, Merged& merged) {
   const KnownFailures known(path);
   for (Result& result : merged.run.results) known.mark(result);

@@ -32,6 +32,8 @@ constexpr Subcommand subcommands[] = {
     {"import", define_import,
      "Write the distinct layers of a GGUF or ONNX model as case lines, with their counts"},
     {"compare", define_compare, "Compare two results files, and fail on a regression"},
+    {"rank", define_rank,
+     "Show a backend's worst cases in results files, beside peers or the roofline"},
     {"report", define_report,
      "Merge results files into a page, a summary, CSV, JUnit or one results file"},
     {"pack-worker", define_pack_worker,

@@ -82,7 +82,7 @@ std::vector<std::string> unmapped_failures(const std::vector<Result>& results) {
 int rerun_failed(ValidateOptions& options, Program& program) {
   Selection& selection = options.selection;
   const std::string& path = options.files.rerun_failed;
-  if (selection.cases.names_cases() || !selection.cases.suites.empty()) {
+  if (!selection.cases.needs_default_suite()) {
     refuse("--rerun-failed takes its cases from the results, so name no others");
   }
   selection.cases.shard = {};

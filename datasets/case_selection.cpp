@@ -7,6 +7,7 @@
 #include "datasets/cases_file.h"
 #include "datasets/fills.h"
 #include "datasets/generation/generated_cases.h"
+#include "datasets/layers/drawn_layers.h"
 #include "framework/case/phases.h"
 #include "framework/support/text.h"
 
@@ -61,7 +62,38 @@ class Collector {
     if (purpose == Purpose::checking) {
       add_drawn(generated_cases(wanted_ops_, dtypes_, context_.catalogue, generation));
     }
-    if (tailoring) add_drawn(tailoring(cases_, purpose));
+    if (tailoring.cases) add_drawn(tailoring.cases(cases_, purpose));
+  }
+
+  // A case that the selection leaves out is replaced by another.
+  void add_layers(const CaseSelection& selection, const CaseFilter& filter,
+                  const Tailoring& tailoring) {
+    const bool names_kernels = static_cast<bool>(tailoring.is_offered);
+    std::vector<const Op*> ops = wanted_ops_;
+    if (names_kernels)
+      std::erase_if(ops, [&](const Op* op) { return !tailoring.ops.contains(op->name); });
+    const bool names_dtypes = names_kernels || !selection.dtypes.empty();
+    LayerDraw draw({.ops = ops,
+                    .dtypes = names_dtypes ? dtypes_ : usual_layer_dtypes,
+                    .names_ops = names_kernels || !selection.ops.empty()},
+                   context_.catalogue, selection.generation.seed);
+    constexpr int most_misses_in_a_row = 20'000;
+    std::set<std::string> lines;
+    for (int misses = 0; std::ssize(lines) < selection.drawn; ++misses) {
+      if (misses == most_misses_in_a_row) {
+        refuse("--draw {}: only {} different cases were found that match the selection",
+               selection.drawn, lines.size());
+      }
+      std::optional<Case> layer = draw.next();
+      if (!layer || is_too_large(*layer)) continue;
+      if (names_kernels && !tailoring.is_offered(*layer)) continue;
+      std::vector<Case> filled = expand(std::move(*layer));
+      if (filled.empty() || !filter.accepts(filled.front())) continue;
+      if (!lines.insert(canonical_line(filled.front())).second) continue;
+      std::ranges::move(filled, std::back_inserter(cases_));
+      check_case_count(cases_.size());
+      misses = 0;
+    }
   }
 
   std::vector<Case> take() { return std::move(cases_); }
@@ -70,9 +102,7 @@ class Collector {
   // A case that is there already only gains the kernels that it is made for.
   void add_drawn(std::vector<Case> drawn) {
     for (Case& test_case : drawn) {
-      const bool is_too_large =
-          tensor_bytes(test_case.signature) > static_cast<double>(context_.max_memory);
-      if (is_too_large || !has_wanted_dtype(test_case)) continue;
+      if (is_too_large(test_case) || !has_wanted_dtype(test_case)) continue;
       const uint64_t hash = case_hash(canonical_line(test_case), test_case.seed);
       const auto [known, is_new] = suite_cases_.try_emplace(hash, cases_.size());
       if (is_new) {
@@ -82,6 +112,10 @@ class Collector {
         kernels.insert(kernels.end(), test_case.made_for.begin(), test_case.made_for.end());
       }
     }
+  }
+
+  bool is_too_large(const Case& test_case) const {
+    return tensor_bytes(test_case.signature) > static_cast<double>(context_.max_memory);
   }
 
   Case parse(const std::string& line, const std::string& where) const {
@@ -167,13 +201,14 @@ CaseList select_cases(const CaseSelection& selection, const Registry& registry, 
   for (Case& test_case : list.cases) collector.add(std::move(test_case));
   for (const std::string& line : selection.lines) collector.add_line(line);
   std::vector<std::string> suites = selection.suites;
-  if (suites.empty() && !selection.names_cases()) suites = {default_suite};
+  if (selection.needs_default_suite()) suites = {default_suite};
   std::set<Purpose> purposes;
   for (const std::string& name : suites) {
     const NamedSuite& suite = registry.suite(name);
     collector.add_suite(suite);
     if (suite.generates) purposes.insert(*suite.generates);
   }
+  if (selection.drawn > 0) collector.add_layers(selection, filter, tailoring);
   for (const Purpose purpose : purposes)
     collector.add_generated(selection.generation, purpose, tailoring);
   list.cases = collector.take();

@@ -16,8 +16,6 @@
 namespace assay {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 bool is_measured(const Result& result) { return result.median_ns > 0 || result.instructions > 0; }
 
 std::string rate_text(double amount, const Result& result) {
@@ -37,22 +35,6 @@ std::string memory_text(uint64_t bytes) {
   const auto size = static_cast<double>(bytes);
   return size < 0x1p20 ? fmt::format("{:.1f} KiB", size / 0x1p10)
                        : fmt::format("{:.1f} MiB", size / 0x1p20);
-}
-
-// Drops the columns that no row fills, and aligns those from `first` to `last` on the right.
-void tidy(Rows& rows, size_t first, size_t last) {
-  for (size_t column = last + 1; column-- > first;) {
-    size_t width = 0;
-    for (size_t row = 1; row < rows.size(); ++row)
-      width = std::max(width, rows[row][column].size());
-    for (std::vector<std::string>& row : rows) {
-      if (width == 0) {
-        row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
-      } else {
-        row[column] = fmt::format("{:>{}}", row[column], std::max(width, rows[0][column].size()));
-      }
-    }
-  }
 }
 
 // Remarks are numbered and printed under the table, each once.
@@ -119,9 +101,9 @@ std::string case_text(const Result& result, const Result* previous) {
 }
 
 void print_timings(const std::vector<Result>& results) {
-  Rows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "limit",
-                "instructions", "cycles", "wall", "python", "load", "store", "prepare", "memory",
-                "notes", "case"}};
+  TableRows rows = {{"kernel", "median", "spread", "GFLOP/s", "GB/s", "of limit", "limit",
+                     "instructions", "cycles", "wall", "python", "load", "store", "prepare",
+                     "memory", "notes", "case"}};
   Footnotes footnotes;
   const Result* previous = nullptr;
   for (const Result& result : results) {
@@ -148,7 +130,7 @@ void print_timings(const std::vector<Result>& results) {
     previous = &result;
   }
   if (previous == nullptr) return;
-  tidy(rows, 1, rows[0].size() - 2);
+  align_right(rows, 1, rows[0].size() - 2);
   print_table(rows);
   footnotes.print();
   fmt::print("\n");
@@ -249,13 +231,13 @@ void print_total(const std::string& model, const ModelTotal& total, bool is_whol
   for (const auto& [op, sum] : ops) sums.push_back(sum);
   std::ranges::sort(sums, std::greater(), &Layer::best);
   sums.push_back(whole);
-  Rows rows = {{"op", "layers", timed ? "time" : "instructions", "share"}};
+  TableRows rows = {{"op", "layers", timed ? "time" : "instructions", "share"}};
   for (const Layer& sum : sums) {
     rows.push_back({sum.op, std::to_string(sum.count),
                     timed ? duration_text(sum.best) : count_text(static_cast<uint64_t>(sum.best)),
                     fmt::format("{:.1f}%", 100 * sum.best / whole.best)});
   }
-  tidy(rows, 1, 3);
+  align_right(rows, 1, 3);
   fmt::print("Totals of {}{}, with the best kernel for each layer:\n",
              gaps.empty() ? "" : "only a part of ", one_line(model));
   print_table(rows);

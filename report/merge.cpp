@@ -176,4 +176,10 @@ Merged merge(std::vector<ResultsFile> files) {
   return merged;
 }
 
+Merged read_merged(const std::vector<std::string>& paths) {
+  std::vector<ResultsFile> files;
+  for (const std::string& path : paths) files.push_back({path, read_results(path)});
+  return merge(std::move(files));
+}
+
 }  // namespace assay

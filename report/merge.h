@@ -31,5 +31,6 @@ struct Merged {
 };
 
 Merged merge(std::vector<ResultsFile> files);
+Merged read_merged(const std::vector<std::string>& paths);
 
 }  // namespace assay

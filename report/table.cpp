@@ -8,7 +8,22 @@
 
 namespace assay {
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
+void align_right(TableRows& rows, size_t first, size_t last) {
+  for (size_t column = last + 1; column-- > first;) {
+    size_t width = 0;
+    for (size_t row = 1; row < rows.size(); ++row)
+      width = std::max(width, rows[row][column].size());
+    for (std::vector<std::string>& row : rows) {
+      if (width == 0) {
+        row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
+      } else {
+        row[column] = fmt::format("{:>{}}", row[column], std::max(width, rows[0][column].size()));
+      }
+    }
+  }
+}
+
+void print_table(const TableRows& rows) {
   std::vector<size_t> widths;
   for (const std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

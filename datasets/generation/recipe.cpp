@@ -62,6 +62,13 @@ Recipe recipe_for_timing(Random& random) {
           .is_for_timing = true};
 }
 
+Recipe recipe_for_layers(Random& random) {
+  Recipe recipe = recipe_for_timing(random);
+  recipe.most_work *= any_item({1, 2, 4, 8}, random);
+  recipe.octaves = static_cast<int>(random.integer(8, 14));
+  return recipe;
+}
+
 double mean_work_for_checking() {
   double sum = 0;
   for (const Tier& tier : tiers) sum += tier.most_work / static_cast<double>(tier.period);

@@ -27,6 +27,8 @@ Recipe recipe_for_checking(uint64_t number, Random& random);
 Recipe recipe_for_search(Random& random);
 // Of a size like that of the suite `operators`.
 Recipe recipe_for_timing(Random& random);
+// From that size up to a real layer's.
+Recipe recipe_for_layers(Random& random);
 
 // A kernel that accepts only large cases may pass its recipe's work, but not this.
 inline constexpr double most_work_of_any_case = 2e9;

@@ -159,24 +159,48 @@ class RunTailoring {
   double share_;
 };
 
+// Beside a plugin, the backends that come with assay are there only to be compared with.
+std::vector<const KernelInfo*> chosen_kernels(const Selection& selection,
+                                              std::span<const Backend> backends) {
+  std::vector<const KernelInfo*> chosen;
+  for (const Backend& backend : backends) {
+    if (backend.comes_with_assay && !selection.backends.plugins.empty()) continue;
+    for (const KernelInfo& kernel : backend.kernels) {
+      if (matches_any(selection.settings.kernel_globs, kernel.name)) chosen.push_back(&kernel);
+    }
+  }
+  return chosen;
+}
+
 }  // namespace
 
 Tailoring tailoring_for(const Selection& selection, std::span<const Backend> backends,
                         const Catalogue& catalogue, int jobs, double share) {
-  return [&selection, backends, &catalogue, jobs, share](std::span<const Case> suite_cases,
-                                                         Purpose purpose) {
-    const RunTailoring tailoring(selection, catalogue, suite_cases, purpose, share);
-    const std::vector<Slice> slices = tailoring.slices(backends);
+  const auto cases_for = [&selection, backends, &catalogue, jobs, share](
+                             std::span<const Case> suite_cases, Purpose purpose) {
+    const RunTailoring run(selection, catalogue, suite_cases, purpose, share);
+    const std::vector<Slice> slices = run.slices(backends);
     std::vector<std::vector<Case>> of_each_slice(slices.size());
     std::vector<Workers> workers(jobs);
     std::vector<Hung> hung(jobs);
     parallel_for(std::ssize(slices), jobs, [&](int64_t number, size_t thread) {
-      of_each_slice[number] = tailoring.cases_for(slices[number], workers[thread], hung[thread]);
+      of_each_slice[number] = run.cases_for(slices[number], workers[thread], hung[thread]);
     });
     std::vector<Case> cases;
     for (std::vector<Case>& own : of_each_slice) std::ranges::move(own, std::back_inserter(cases));
     return cases;
   };
+  Tailoring tailoring{.cases = cases_for};
+  if (selection.backends.plugins.empty() && selection.settings.kernel_globs.empty())
+    return tailoring;
+  const std::vector<const KernelInfo*> kernels = chosen_kernels(selection, backends);
+  for (const KernelInfo* kernel : kernels) tailoring.ops.insert(kernel->op);
+  tailoring.is_offered = [kernels](const Case& test_case) {
+    return std::ranges::any_of(kernels, [&](const KernelInfo* kernel) {
+      return kernel->op == test_case.op->name && is_offered(test_case, *kernel);
+    });
+  };
+  return tailoring;
 }
 
 }  // namespace assay

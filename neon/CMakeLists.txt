@@ -18,7 +18,7 @@ endforeach()
 # register allocation moves their loads up, and then spills.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set(register_blocked ${sources})
-  list(FILTER register_blocked INCLUDE REGEX "/neon/(gemm|lowbit|window)/[^/]*$")
+  list(FILTER register_blocked INCLUDE REGEX "/neon/(attention|gemm|lowbit|window)/[^/]*$")
   set_property(SOURCE ${register_blocked} APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
 endif()
 

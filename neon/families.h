@@ -13,7 +13,6 @@ void add_depthwise_kernels(Plugin& plugin);
 void add_winograd_kernels(Plugin& plugin);
 void add_pooling_kernels(Plugin& plugin);
 void add_attention_kernels(Plugin& plugin);
-void add_online_attention_kernels(Plugin& plugin);
 void add_rearrange_kernels(Plugin& plugin);
 void add_concat_kernels(Plugin& plugin);
 void add_pad_kernels(Plugin& plugin);

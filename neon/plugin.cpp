@@ -12,7 +12,6 @@ const AssayPlugin* add_all_kernels(Plugin& plugin) {
   add_winograd_kernels(plugin);
   add_pooling_kernels(plugin);
   add_attention_kernels(plugin);
-  add_online_attention_kernels(plugin);
   add_rearrange_kernels(plugin);
   add_concat_kernels(plugin);
   add_pad_kernels(plugin);

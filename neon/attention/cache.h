@@ -1,6 +1,7 @@
 // The keys or the values of attention, as floats or in q8_0.
 #pragma once
 
+#include "neon/attention/sight.h"
 #include "neon/gemm/panels.h"
 
 namespace assay::neon {
@@ -10,10 +11,11 @@ class Cache {
   // Declines another dtype. Blocks need queries of f32.
   Cache(const Call& call, int input);
 
+  int64_t row_length() const { return length_; }
   // The memory that rows() needs for each row.
   int64_t decoded_row_bytes() const { return is_q8_0_ ? length_ * int64_t{sizeof(float)} : 0; }
-  // Rows are counted over all heads. Floats are left where they are, and blocks go to `decoded`.
-  Source rows(const Call& call, int64_t first, int64_t count, std::byte* decoded) const;
+  // Heads are counted over all batches. Floats are left where they are, and blocks go to `decoded`.
+  Source rows(const Call& call, int64_t head, Keys keys, std::byte* decoded) const;
 
   // Of what rows() gives.
   AssayDType dtype() const { return dtype_; }
@@ -22,6 +24,7 @@ class Cache {
  private:
   int input_;
   bool is_q8_0_;
+  int64_t head_rows_;
   int64_t length_;
   AssayDType dtype_;
   Conversion conversion_;

@@ -1,8 +1,14 @@
 #!/usr/bin/env python3
-"""Runs the built NEON matmul inner loops through llvm-mca's models of Arm cores.
+"""Runs the inner loops of the built NEON products through llvm-mca's models of Arm cores.
 
-Exits 1 if a loop spills or falls short of 90% of the modelled peak. The models assume that every
-load hits the L1 cache, so this is a stand-in for timing on Arm hardware.
+At its peak a loop keeps either all vector pipes or all load pipes busy with useful work, whichever
+takes longer, and spends no cycle on anything else. In a plain product only multiplications are
+useful. A block product must also unpack codes and apply scales, so all its vector arithmetic
+counts, and the loads of its operands. Copies of registers and loads of constants never count.
+
+Exits 1 if a loop spills or falls short of its share of that peak: 90% for a plain product, and 85%
+for a block product. The models assume that every load hits the L1 cache, so this is a stand-in for
+timing on Arm hardware.
 """
 
 import argparse
@@ -16,9 +22,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-GOAL = 0.9
+PLAIN_SHARE = 0.9
+BLOCK_SHARE = 0.85
 ITERATIONS = 200
 BOTH_CORES = ("neoverse-n1", "neoverse-v2")
+LOAD_PIPES = {"neoverse-n1": 2, "neoverse-n2": 3, "neoverse-v2": 3}
+# In the order of Packing, in neon/lowbit/codes.h.
+PACKINGS = ("s2", "u2", "s3", "s4", "u4", "table4", "s5", "u5", "s6", "s8")
 DEFAULT_PLUGIN = Path(__file__).resolve().parents[1] / "build/lib/assay/aarch64/backends/neon.so"
 
 
@@ -36,6 +46,46 @@ MICROKERNELS = (
     Microkernel("dotprod", "DotProducts", "sdot", BOTH_CORES),
     Microkernel("i8mm", "MatrixProducts", "smmla", ("neoverse-v2",)),
 )
+
+
+@dataclass(frozen=True)
+class Loop:
+    name: str
+    lines: list[str]
+    multiply: str  # the mnemonic
+    cores: tuple[str, ...]
+    is_block_product: bool = False
+
+    def multiplies(self) -> int:
+        return count_of(self.multiply, self.lines)
+
+    def useful_arithmetic(self) -> int:
+        if not self.is_block_product:
+            return self.multiplies()
+        return sum(bool(re.match(r"(?!ld|st|mov)\w+\s+v\d", line)) for line in self.lines)
+
+    def useful_loads(self) -> int:
+        """How many vectors it reads through pointers that move."""
+        if not self.is_block_product:
+            return 0
+        text = "\n".join(self.lines)
+        moving = re.findall(r"^(?:add|mov)\s+(x\d+)", text, re.M) + re.findall(r"\[(x\d+)\],", text)
+        loads = re.findall(r"^(ld\w+)\s+(.*?), \[(x\d+)", text, re.M)
+        return sum(
+            2 if mnemonic == "ld4r" else registers.count(",") + 1
+            for mnemonic, registers, pointer in loads
+            if pointer in moving
+        )
+
+    def spills(self) -> int:
+        """A loop has nothing to store, and nothing to fetch from the stack."""
+        return sum(bool(re.match(r"st|.*\[sp\b", line)) for line in self.lines)
+
+
+@dataclass(frozen=True)
+class Timing:
+    cycles: float  # of an iteration
+    slot: float  # the cycles for each instruction, when all vector pipes are busy
 
 
 def refuse(message: str) -> NoReturn:
@@ -69,57 +119,97 @@ def loops_of(function: str) -> Iterator[list[str]]:
         body = {}
 
 
-def multiplies_in(loop: list[str], microkernel: Microkernel) -> list[str]:
-    return [line for line in loop if line.split()[0] == microkernel.multiply]
+def count_of(mnemonic: str, lines: list[str]) -> int:
+    return sum(line.split()[0] == mnemonic for line in lines)
 
 
-def inner_loop(listing: str, microkernel: Microkernel) -> list[str]:
-    """The loop of the full tile, which is the one with the most multiplications."""
-    heading = rf"^[0-9a-f]+ <[^\n]*multiply_tiles<[^\n]*::{microkernel.arithmetic}, 4>[^\n]*>:\n"
-    function = re.search(heading + r"((?:[^\n]+\n)+)", listing, re.M)
-    loops = list(loops_of(function[1])) if function else []
-    if not any(multiplies_in(loop, microkernel) for loop in loops):
-        refuse(f"found no {microkernel.name} loop; is this the neon plugin, with its symbols?")
-    return max(loops, key=lambda loop: len(multiplies_in(loop, microkernel)))
+def inner_loops(listing: str, name: str, multiply: str) -> list[tuple[tuple[str, ...], list[str]]]:
+    """For each function that matches `name`, its groups and the loop that multiplies the most."""
+    found = []
+    for function in re.finditer(r"^[0-9a-f]+ <([^\n]*)>:\n((?:[^\n]+\n)+)", listing, re.M):
+        if match := re.search(name, function[1]):
+            loop = max(loops_of(function[2]), key=lambda each: count_of(multiply, each), default=[])
+            if count_of(multiply, loop) == 0:
+                refuse(f"found no loop of {multiply} without branches in {function[1]}")
+            found.append((match.groups(), loop))
+    if not found:
+        refuse(f"found no function like {name}; is this the neon plugin, with its symbols?")
+    return found
 
 
-def model(loop: list[str], microkernel: Microkernel, core: str) -> tuple[float, float]:
-    """Cycles an iteration, and the cycles that its multiplications would take on their own."""
+def plain_loops(listing: str) -> Iterator[Loop]:
+    for kernel in MICROKERNELS:
+        name = rf"multiply_tiles<.*::{kernel.arithmetic}, 4>"
+        for _, lines in inner_loops(listing, name, kernel.multiply):
+            yield Loop(kernel.name, lines, kernel.multiply, kernel.cores)
+
+
+def form_of(depth: str, has_zero_points: str, has_long_groups: str = "false") -> str:
+    words = [f"{depth} deep"]
+    if has_long_groups == "true":
+        words.append("long groups")
+    if has_zero_points == "true":
+        words.append("zero points")
+    return ", ".join(words)
+
+
+def block_loops(listing: str) -> Iterator[Loop]:
+    of_rows = r"multiply_row<.*::RowDots, \(.*Packing\)(\d+), (\d+), (\w+), (\w+)>"
+    for (packing, *form), lines in sorted(inner_loops(listing, of_rows, "sdot")):
+        name = f"1 row, {PACKINGS[int(packing)]}, {form_of(*form)}"
+        yield Loop(name, lines, "sdot", BOTH_CORES, is_block_product=True)
+    for extension, arithmetic, multiply, cores in (
+        ("dotprod", "TileDots", "sdot", BOTH_CORES),
+        ("i8mm", "TileMatrices", "smmla", ("neoverse-n2", "neoverse-v2")),
+    ):
+        of_tiles = rf"multiply_whole_tile<.*::{arithmetic}, (\d+), (\d+), (\w+)>"
+        for (rows, *form), lines in sorted(inner_loops(listing, of_tiles, multiply)):
+            name = f"{rows} rows, {extension}, {form_of(*form)}"
+            yield Loop(name, lines, multiply, cores, is_block_product=True)
+
+
+def model(loop: Loop, core: str) -> Timing:
     arguments = ["-mtriple=aarch64", f"-mcpu={core}", f"-iterations={ITERATIONS}", "-json"]
-    region = json.loads(run_llvm("llvm-mca", arguments, "\n".join(loop)))["CodeRegions"][0]
-    multiplies = multiplies_in(loop, microkernel)
-    multiply = region["InstructionInfoView"]["InstructionList"][loop.index(multiplies[0])]
-    cycles = region["SummaryView"]["TotalCycles"] / ITERATIONS
-    return cycles, len(multiplies) * multiply["RThroughput"]
+    region = json.loads(run_llvm("llvm-mca", arguments, "\n".join(loop.lines)))["CodeRegions"][0]
+    mnemonics = [line.split()[0] for line in loop.lines]
+    multiply = region["InstructionInfoView"]["InstructionList"][mnemonics.index(loop.multiply)]
+    return Timing(region["SummaryView"]["TotalCycles"] / ITERATIONS, multiply["RThroughput"])
+
+
+def report(loop: Loop, core: str) -> bool:
+    """Prints a row of the table, and says whether the loop is good enough on that core."""
+    timing = model(loop, core)
+    peak = max(loop.useful_arithmetic() * timing.slot, loop.useful_loads() / LOAD_PIPES[core])
+    share = peak / timing.cycles
+    multiplying = loop.multiplies() * timing.slot / timing.cycles
+    wanted = BLOCK_SHARE if loop.is_block_product else PLAIN_SHARE
+    is_good = loop.spills() == 0 and share >= wanted
+    cells = [loop.name, core, len(loop.lines), loop.multiplies(), f"{timing.cycles:.1f}"]
+    cells += [f"{share:.1%}", f"{multiplying:.1%}", loop.spills(), "" if is_good else "short"]
+    print("|", " | ".join(map(str, cells)), "|")
+    return is_good
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plugin", nargs="?", type=Path, default=DEFAULT_PLUGIN)
     parser.add_argument("--show", action="store_true", help="also print each loop")
+    parser.add_argument("--only", default="", help="only the loops whose names contain this")
     options = parser.parse_args()
     arguments = ["--disassemble", "--demangle", "--no-show-raw-insn", str(options.plugin)]
     listing = run_llvm("llvm-objdump", arguments)
-    loops = {microkernel: inner_loop(listing, microkernel) for microkernel in MICROKERNELS}
+    loops = [*plain_loops(listing), *block_loops(listing)]
+    loops = [loop for loop in loops if options.only in loop.name]
+    if not loops:
+        refuse(f"no loop's name contains {options.only!r}")
 
-    print("| Loop | Core | Instructions | Multiplies | Cycles | At peak | Share | Spills |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
-    met = True
-    for microkernel, loop in loops.items():
-        # The loop has nothing to store, and nothing to fetch from the stack.
-        spills = sum(bool(re.match(r"st|.*\[sp\b", line)) for line in loop)
-        for core in microkernel.cores:
-            cycles, peak = model(loop, microkernel, core)
-            met = met and spills == 0 and peak / cycles >= GOAL
-            print(
-                f"| {microkernel.name} | {core} | {len(loop)} "
-                f"| {len(multiplies_in(loop, microkernel))} | {cycles:.1f} | {peak:.1f} "
-                f"| {peak / cycles:.1%} | {spills} |"
-            )
+    print("| Loop | Core | Instructions | Multiplies | Cycles | Of peak | Multiplying | Spills | |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|---|")
+    verdicts = [report(loop, core) for loop in loops for core in loop.cores]
     if options.show:
-        for microkernel, loop in loops.items():
-            print(f"\n{microkernel.name}:", *loop, sep="\n  ")
-    return 0 if met else 1
+        for loop in loops:
+            print(f"\n{loop.name}:", *loop.lines, sep="\n  ")
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 //
 // A code is split into a plane of low bits and perhaps one of high bits. In a plane that is W bits
 // wide, each stored vector holds 8 / W consecutive unpacked ones, the first in its lowest bits.
+// Codes of 5 and 6 bits are not in planes: see spread_bricks.h.
 #pragma once
 
 #include "neon/gemm/vectors.h"
@@ -33,6 +34,17 @@ constexpr Planes planes_of(Packing packing) {
   return planes[static_cast<int>(packing)];
 }
 
+// Signed levels are left in the top bits of their bytes, which saves extending their signs.
+constexpr int gain_bits_of(Packing packing) {
+  const Planes planes = planes_of(packing);
+  return planes.is_signed ? 8 - planes.bits() : 0;
+}
+
+// Integers of 2, 4 or 8 bits, which need not come from a block format.
+constexpr bool holds_plain_integers(Packing packing) {
+  return planes_of(packing).high_bits == 0 && packing != Packing::table4;
+}
+
 // Returns pick(constant), where constant() is `packing` as a constant expression.
 template <typename Pick>
 auto with_packing(Packing packing, Pick pick) {
@@ -51,7 +63,7 @@ void take_vectors(const T*& next, Vector (&vectors)[Count]) {
   unroll<Count / at_once>([&](int part) {
     Vector some[at_once];
     load_vectors(next, some);
-    advance(next, 16 * at_once / sizeof(T));
+    neon::advance(next, 16 * at_once / sizeof(T));
     unroll<at_once>([&](int i) { vectors[at_once * part + i] = some[i]; });
   });
 }
@@ -61,23 +73,29 @@ void store_vectors(void* target, const Vector (&vectors)[Count]) {
   unroll<Count>([&](int i) { store_vector(static_cast<std::byte*>(target) + 16 * i, vectors[i]); });
 }
 
+// Stores four vectors, and moves `next` past them.
+template <typename T, typename Vector>
+void put_vectors(T*& next, const Vector (&four)[4]) {
+  vst1q_u8_x4(reinterpret_cast<uint8_t*>(next),
+              (uint8x16x4_t{{uint8x16_t(four[0]), uint8x16_t(four[1]), uint8x16_t(four[2]),
+                             uint8x16_t(four[3])}}));
+  neon::advance(next, 64 / sizeof(T));
+}
+
 // A brick in registers.
 template <Packing Kind>
-class Brick {
+class PlanarBrick {
   static constexpr Planes planes = planes_of(Kind);
   static constexpr int spare_bits = 8 - planes.bits();
 
  public:
-  // Signed levels are left in the top bits of their bytes, which saves extending their signs.
-  static constexpr int gain_bits = planes.is_signed ? spare_bits : 0;
-
   // Moves `next` past the brick.
-  explicit Brick(const std::byte*& next) {
+  explicit PlanarBrick(const std::byte*& next) {
     take_vectors(next, low_);
     if constexpr (planes.high_bits != 0) take_vectors(next, high_);
   }
 
-  // The levels of one vector, times 2^gain_bits.
+  // The levels of one vector, times 2^gain_bits_of(Kind).
   template <int Vector>
   int8x16_t amplified(int8x16_t table) const {
     if constexpr (Kind == Packing::table4) {

@@ -53,7 +53,8 @@ template <Addend Kind>
 // Both kinds of panels give `count` rows of 16 weights, in `buffer` unless they hold them so.
 class QuantizedPanels {
  public:
-  explicit QuantizedPanels(PackedWeights weights) : weights_(std::move(weights)) {}
+  explicit QuantizedPanels(PackedWeights weights)
+      : weights_(std::move(weights)), unpack_(unpacker_for(weights_.packing(), LevelForm::plain)) {}
 
   const float* read(int64_t panel, int64_t first, int64_t count, float* buffer) const {
     const Steps steps = weights_.steps(first, count);
@@ -67,13 +68,14 @@ class QuantizedPanels {
     if (zero_points) scale = scale_bricks<Addend::zero_point>;
     if (offsets) scale = scale_bricks<Addend::offset>;
     alignas(16) std::byte levels[stretch_depth * panel_columns];
-    scale(weights_.levels(panel, steps, levels), steps, factors, buffer);
+    scale(weights_.levels(panel, steps, unpack_, levels), steps, factors, buffer);
     return buffer;
   }
   size_t bytes() const { return weights_.bytes(); }
 
  private:
   PackedWeights weights_;
+  Unpack unpack_;
 };
 
 class FloatPanels {
@@ -106,10 +108,10 @@ class FloatPanels {
 // An odd number of cache lines, so that rows do not compete for the same sets.
 int64_t pitch_for(int64_t depth) { return (divide_up(depth, 16) | 1) * 16; }
 
-template <typename Panels>
+template <typename Weights>
 class DecodingMethod final : public Method {
  public:
-  DecodingMethod(Panels panels, int64_t depth, int64_t rows)
+  DecodingMethod(Weights panels, int64_t depth, int64_t rows)
       : panels_(std::move(panels)), depth_(depth), pitch_(pitch_for(depth)), rows_(rows * pitch_) {}
 
   void stage(const RowBlock& block, int64_t index, const Encoding& from,
@@ -117,10 +119,18 @@ class DecodingMethod final : public Method {
     from.decode(row, &rows_[(block.first + index) * pitch_], depth_);
   }
 
-  void accumulate(const RowBlock& block, int64_t panel, float* sums) const override {
+  void accumulate(const RowBlock& block, Panels panels, Target sums) const override {
+    for (int64_t i = 0; i < panels.count; ++i) {
+      add_panel(block, panels.first + i, sums.at(0, i * panel_sum_bytes));
+    }
+  }
+
+  size_t bytes() const override { return panels_.bytes() + rows_.size() * sizeof(float); }
+
+ private:
+  void add_panel(const RowBlock& block, int64_t panel, Target totals) const {
     const Source rows{reinterpret_cast<const std::byte*>(&rows_[block.first * pitch_]),
                       pitch_ * int64_t{sizeof(float)}};
-    const Target totals{reinterpret_cast<std::byte*>(sums), panel_sum_bytes};
     alignas(64) float buffer[stretch_depth * panel_columns];
     for (int64_t first = 0; first < depth_; first += stretch_depth) {
       const int64_t count = std::min(stretch_depth, depth_ - first);
@@ -134,10 +144,7 @@ class DecodingMethod final : public Method {
     }
   }
 
-  size_t bytes() const override { return panels_.bytes() + rows_.size() * sizeof(float); }
-
- private:
-  Panels panels_;
+  Weights panels_;
   int64_t depth_;
   int64_t pitch_;
   std::vector<float> rows_;

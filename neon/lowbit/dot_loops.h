@@ -1,7 +1,7 @@
 // The interface of the loops that multiply int8 activations by packed weights.
 #pragma once
 
-#include "neon/lowbit/codes.h"
+#include "neon/lowbit/levels.h"
 
 namespace assay::neon {
 
@@ -9,31 +9,54 @@ namespace assay::neon {
 inline constexpr int64_t activation_span = 32;
 inline constexpr int rows_in_tile = 4;
 
+// What tells one loop from another.
+struct WeightForm {
+  Packing packing;
+  int64_t step_depth;
+  bool has_zero_points;
+  bool has_long_groups;  // of several steps
+};
+
 // Some steps of one panel.
 struct WeightStretch {
   const std::byte* codes;
-  const int8_t* table;
   const float* scales;       // 16 for each step
   const float* zero_points;  // likewise, or null
   int64_t steps;             // at least one
+  int gain_bits;             // of the levels, where they are unpacked
+};
+
+// The same steps of several panels, which follow each other in memory.
+struct PanelRun {
+  WeightStretch first;  // but with scales and zero points for each group
+  int64_t panels;
+  const int8_t* table;
+  int64_t group_steps;
+  int64_t first_group_steps;  // fewer, if the stretch starts or ends inside that group
 };
 
 // The same steps of one row of activations, or of a tile of rows.
 struct QuantizedRows {
-  const int8_t* codes;   // 8 of each row in turn
-  const float* factors;  // for each step, the scale of each row and then the sum of its codes
+  const int8_t* codes;  // 8 of each row in turn
+  const float* scales;  // for each step, that of each row twice
+  const float* sums;    // of the codes, likewise; only for weights with zero points
 };
 
-// Adds to 16 sums for each row.
-using DotLoop = void (*)(const WeightStretch& weights, QuantizedRows rows, float* sums);
+// Adds to 16 sums for each panel. It multiplies the codes as they are packed.
+using RowLoop = void (*)(const PanelRun& weights, const QuantizedRows& row, float* sums);
+// Adds to 16 sums for each row. It multiplies unpacked levels, which many tiles share.
+using TileLoop = void (*)(const WeightStretch& weights, const QuantizedRows& rows, Target sums);
+
+struct TileLoops {
+  TileLoop whole;
+  TileLoop pair;  // of rows
+  LevelForm levels;
+};
 
 struct DotLoops {
-  // For one row, which it multiplies by the codes as they are packed.
-  DotLoop (*row_loop)(Packing packing, int64_t step_depth);
-  // For a tile, from bricks of levels, which many tiles share. Null if it would be no faster.
-  DotLoop (*tile_loop)(int64_t step_depth) = nullptr;
-  // Rearranges those bricks for the tile's loop, perhaps in place. Null if they serve as they are.
-  void (*arrange)(const std::byte* levels, int64_t bricks, std::byte* arranged) = nullptr;
+  RowLoop (*row_loop)(const WeightForm& form);
+  // Null if tiles would be no faster.
+  TileLoops (*tile_loops)(const WeightForm& form) = nullptr;
 };
 
 DotLoops baseline_dot_loops();

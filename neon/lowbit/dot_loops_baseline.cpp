@@ -4,12 +4,16 @@ namespace assay::neon {
 namespace {
 
 // No activation is -128, so the sum of two products fits in 16 bits.
+template <int GainBits>
 struct WideningProducts {
   // Two lanes for each column.
   struct Sum {
     int32x4_t low, high;
   };
 
+  static void start(Sum (&sums)[4]) {
+    unroll<4>([&](int i) { sums[i] = {vdupq_n_s32(0), vdupq_n_s32(0)}; });
+  }
   static Sum add(Sum sum, const int8x16_t (&weights)[4], int8x16_t activations) {
     unroll<2>([&](auto pair) {
       const auto first = int8x16_t(vdupq_laneq_s32(int32x4_t(activations), 2 * pair));
@@ -22,7 +26,14 @@ struct WideningProducts {
     });
     return sum;
   }
-  static int32x4_t total(Sum sum) { return vpaddq_s32(sum.low, sum.high); }
+  static float32x4_t value_of(Sum sum) {
+    const int32x4_t total = vpaddq_s32(sum.low, sum.high);
+    if constexpr (GainBits == 0) {
+      return vcvtq_f32_s32(total);
+    } else {
+      return vcvtq_n_f32_s32(total, GainBits);
+    }
+  }
 };
 
 }  // namespace

@@ -4,44 +4,63 @@
 namespace assay::neon {
 namespace {
 
-struct RowDots {
+// Given vdotq_laneq_s32, GCC 12 moves sums from register to register.
+template <int Lane>
+int32x4_t add_dot(int32x4_t sum, int8x16_t weights, int8x16_t activations) {
+  asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(weights), "w"(activations), "i"(Lane));
+  return sum;
+}
+
+template <int GainBits>
+struct RowDots : Origin {
   using Sum = int32x4_t;
 
+  RowDots() : Origin(GainBits) {}
+
   static Sum add(Sum sum, const int8x16_t (&weights)[4], int8x16_t activations) {
-    unroll<4>([&](auto lane) { sum = vdotq_laneq_s32(sum, weights[lane], activations, lane); });
+    unroll<4>([&](auto lane) { sum = add_dot<lane>(sum, weights[lane], activations); });
     return sum;
   }
-  static int32x4_t total(Sum sum) { return sum; }
 };
 
 // Vector 2r + g holds the columns 4g to 4g + 3 of row r.
 struct TileDots {
-  static void add(int32x4_t (&dots)[8], int group, const int8x16_t (&weights)[4],
-                  const int8x16_t (&activations)[4]) {
+  static constexpr LevelForm levels = LevelForm::amplified;
+
+  template <int Rows>
+  static void add(int32x4_t (&dots)[2 * Rows], int group, const int8x16_t (&weights)[4],
+                  const int8x16_t (&activations)[Rows]) {
     unroll<4>([&](auto lane) {
-      unroll<rows_in_tile>([&](auto row) {
+      unroll<Rows>([&](auto row) {
         int32x4_t& dot = dots[2 * row + group];
-        dot = vdotq_laneq_s32(dot, weights[lane], activations[lane / 2 * 2 + row / 2],
+        dot = vdotq_laneq_s32(dot, weights[lane], activations[lane / 2 * (Rows / 2) + row / 2],
                               row % 2 * 2 + lane % 2);
       });
     });
   }
 
+  using ColumnFactors = Pair<float32x4_t>;
+  template <int Rows>
+  static ColumnFactors load_columns(const float* eight) {
+    return {load4(eight), load4(eight + 4)};
+  }
+
   template <int Vector>
-  static float32x4_t of_rows(float32x4_t factors) {
-    return vdupq_laneq_f32(factors, Vector / 2);
+  static float32x4_t of_rows(const float32x4_t* factors) {
+    return vdupq_laneq_f32(factors[Vector / 4], Vector & 2);
   }
   template <int Vector>
-  static float32x4_t of_columns(const float32x4_t (&factors)[2]) {
-    return factors[Vector % 2];
+  static float32x4_t of_columns(const ColumnFactors& factors) {
+    return factors.val[Vector % 2];
   }
-  static void exchange(float32x4_t (&)[8]) {}
+  template <int Vectors>
+  static void exchange(float32x4_t (&)[Vectors]) {}
 };
 
 }  // namespace
 
 DotLoops dotprod_dot_loops() {
-  return {.row_loop = row_loop_of<RowDots>, .tile_loop = tile_loop_of<TileDots>};
+  return {.row_loop = row_loop_of<RowDots>, .tile_loops = tile_loops_of<TileDots>};
 }
 
 }  // namespace assay::neon

@@ -3,64 +3,64 @@
 namespace assay::neon {
 namespace {
 
-float32x4_t low_pairs(float32x4_t a, float32x4_t b) {
-  return float32x4_t(vzip1q_f64(float64x2_t(a), float64x2_t(b)));
-}
-float32x4_t high_pairs(float32x4_t a, float32x4_t b) {
-  return float32x4_t(vzip2q_f64(float64x2_t(a), float64x2_t(b)));
-}
-
 // SMMLA gives 2 rows by 2 columns. Vector 4p + 2h + g holds the rows 2p and 2p + 1 of the columns
 // 4g + 2h and the next.
 struct TileMatrices {
-  static void add(int32x4_t (&dots)[8], int group, const int8x16_t (&weights)[4],
-                  const int8x16_t (&activations)[4]) {
+  static constexpr LevelForm levels = LevelForm::paired;
+
+  template <int Rows>
+  static void add(int32x4_t (&dots)[2 * Rows], int group, const int8x16_t (&weights)[4],
+                  const int8x16_t (&activations)[Rows]) {
     unroll<2>([&](int half) {
-      unroll<4>([&](int i) {
+      unroll<Rows>([&](int i) {
         const int row_pair = i / 2, column_pair = i % 2;
         int32x4_t& dot = dots[4 * row_pair + 2 * column_pair + group];
-        dot = vmmlaq_s32(dot, activations[2 * half + row_pair], weights[2 * half + column_pair]);
+        dot = vmmlaq_s32(dot, activations[Rows / 2 * half + row_pair],
+                         weights[2 * half + column_pair]);
       });
     });
   }
 
+  // Each pair of columns, twice. LD4R counts as four loads, which a pair of rows cannot spare.
+  struct ColumnFactors {
+    float64x2_t val[4];
+  };
+  template <int Rows>
+  static ColumnFactors load_columns(const float* eight) {
+    if constexpr (Rows == 2) {
+      const auto low = float64x2_t(in_register(load4(eight)));
+      const auto high = float64x2_t(in_register(load4(eight + 4)));
+      return {vzip1q_f64(low, low), vzip2q_f64(low, low), vzip1q_f64(high, high),
+              vzip2q_f64(high, high)};
+    } else {
+      const float64x2x4_t pairs = vld4q_dup_f64(reinterpret_cast<const double*>(eight));
+      return {pairs.val[0], pairs.val[1], pairs.val[2], pairs.val[3]};
+    }
+  }
+
   template <int Vector>
-  static float32x4_t of_rows(float32x4_t factors) {
-    return Vector < 4 ? vzip1q_f32(factors, factors) : vzip2q_f32(factors, factors);
+  static float32x4_t of_rows(const float32x4_t* factors) {
+    return factors[Vector / 4];
   }
   template <int Vector>
-  static float32x4_t of_columns(const float32x4_t (&factors)[2]) {
-    const float32x4_t four = factors[Vector % 2];
-    return Vector % 4 < 2 ? low_pairs(four, four) : high_pairs(four, four);
+  static float32x4_t of_columns(const ColumnFactors& factors) {
+    return float32x4_t(factors.val[Vector % 2 * 2 + Vector / 2 % 2]);
   }
-  static void exchange(float32x4_t (&sums)[8]) {
-    unroll<4>([&](int i) {
+  template <int Vectors>
+  static void exchange(float32x4_t (&sums)[Vectors]) {
+    unroll<Vectors / 2>([&](int i) {
       float32x4_t &first = sums[i / 2 * 4 + i % 2], &second = sums[i / 2 * 4 + i % 2 + 2];
-      const float32x4_t low = low_pairs(first, second);
-      second = high_pairs(first, second);
+      const auto low = float32x4_t(vzip1q_f64(float64x2_t(first), float64x2_t(second)));
+      second = float32x4_t(vzip2q_f64(float64x2_t(first), float64x2_t(second)));
       first = low;
     });
   }
 };
 
-// From vectors of 4 columns that are 4 deep, to 2 columns that are 8 deep.
-[[gnu::flatten]] void pair_lanes(const std::byte* levels, int64_t bricks, std::byte* arranged) {
-  for (; bricks != 0; --bricks, advance(arranged, 128)) {
-    uint32x4_t lanes[8];
-    take_vectors(levels, lanes);
-    unroll<4>([&](int i) {
-      store_vector(arranged + 32 * i, vzip1q_u32(lanes[2 * i], lanes[2 * i + 1]));
-      store_vector(arranged + 32 * i + 16, vzip2q_u32(lanes[2 * i], lanes[2 * i + 1]));
-    });
-  }
-}
-
 }  // namespace
 
 DotLoops i8mm_dot_loops() {
-  return {.row_loop = dotprod_dot_loops().row_loop,
-          .tile_loop = tile_loop_of<TileMatrices>,
-          .arrange = pair_lanes};
+  return {.row_loop = dotprod_dot_loops().row_loop, .tile_loops = tile_loops_of<TileMatrices>};
 }
 
 }  // namespace assay::neon

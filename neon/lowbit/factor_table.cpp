@@ -47,9 +47,9 @@ template <typename Stored>
   const float* const end = rows + steps.count * panel_columns;
   Row row;
   if (steps_in_group == 1) {
-    for (; rows != end; advance(rows, panel_columns)) {
+    while (rows != end) {
       take_factors(next, row);
-      store_vectors(rows, row);
+      put_vectors(rows, row);
     }
   }
   for (int64_t done = steps.first % steps_in_group; rows != end; done = 0) {
@@ -70,10 +70,10 @@ template <typename Stored>
   for (int64_t left = steps.count; left != 0; left -= groups) {
     Row shared, row;
     take_factors(of_super_blocks, shared);
-    for (int64_t group = groups; group != 0; --group, advance(rows, panel_columns)) {
+    for (int64_t group = groups; group != 0; --group) {
       take_factors(of_groups, row);
       unroll<4>([&](int i) { row[i] *= shared[i]; });
-      store_vectors(rows, row);
+      put_vectors(rows, row);
     }
   }
 }
@@ -99,22 +99,33 @@ FactorTable::FactorTable(const FactorForm& form, int64_t panels, int64_t depth)
     : form_(form),
       groups_(divide_up(depth, form.group)),
       super_blocks_(form.has_super_blocks ? depth / super_block : 0),
-      of_groups_(panels, groups_ * panel_columns * Encoding(form.dtype).bytes),
-      of_super_blocks_(form.has_super_blocks ? panels : 0,
-                       super_blocks_ * panel_columns * int64_t{sizeof(Half)}) {}
+      factor_bytes_(Encoding(form.dtype).bytes),
+      of_groups_(1, groups_start(panels)),
+      of_super_blocks_(1, super_blocks_start(panels)) {}
+
+int64_t FactorTable::groups_start(int64_t panel) const {
+  return panel * groups_ * panel_columns * factor_bytes_;
+}
+
+int64_t FactorTable::super_blocks_start(int64_t panel) const {
+  return panel * super_blocks_ * panel_columns * int64_t{sizeof(Half)};
+}
 
 void FactorTable::set_column(int64_t panel, int64_t column, const Factors& factors) {
-  scatter(Encoding(form_.dtype), factors.of_groups, groups_, of_groups_[panel], column);
-  if (!form_.has_super_blocks) return;
-  scatter(Encoding(ASSAY_F16), factors.of_super_blocks, super_blocks_, of_super_blocks_[panel],
+  scatter(Encoding(form_.dtype), factors.of_groups, groups_, of_groups_[0] + groups_start(panel),
           column);
+  if (!form_.has_super_blocks) return;
+  scatter(Encoding(ASSAY_F16), factors.of_super_blocks, super_blocks_,
+          of_super_blocks_[0] + super_blocks_start(panel), column);
 }
 
 void FactorTable::expand(int64_t panel, const Steps& steps, float* rows) const {
-  const std::byte* table = of_groups_[panel];
+  const std::byte* table = of_groups_[0] + groups_start(panel);
   if (form_.has_super_blocks) {
-    return expand_super_blocks(reinterpret_cast<const int8_t*>(table),
-                               reinterpret_cast<const Half*>(of_super_blocks_[panel]), steps, rows);
+    return expand_super_blocks(
+        reinterpret_cast<const int8_t*>(table),
+        reinterpret_cast<const Half*>(of_super_blocks_[0] + super_blocks_start(panel)), steps,
+        rows);
   }
   const int64_t steps_in_group = form_.group / steps.depth;
   switch (form_.dtype) {

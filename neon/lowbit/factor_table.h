@@ -27,14 +27,20 @@ class FactorTable {
 
   void set_column(int64_t panel, int64_t column, const Factors& factors);
   // Writes a row of 16 floats for each step. With super blocks, the steps must be whole ones.
+  // Steps that are whole groups may run on into the next panels.
   void expand(int64_t panel, const Steps& steps, float* rows) const;
 
   size_t bytes() const { return of_groups_.bytes() + of_super_blocks_.bytes(); }
 
  private:
+  // Where a panel starts in each table, in bytes.
+  int64_t groups_start(int64_t panel) const;
+  int64_t super_blocks_start(int64_t panel) const;
+
   FactorForm form_;
   int64_t groups_;
   int64_t super_blocks_;
+  int64_t factor_bytes_;
   Buffer of_groups_;
   Buffer of_super_blocks_;
 };

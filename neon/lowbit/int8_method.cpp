@@ -9,91 +9,148 @@ namespace assay::neon {
 namespace {
 
 // As levels, this much of a panel takes 16 KiB.
-constexpr int64_t stretch_depth = 1024;
-constexpr int64_t most_factors = stretch_depth / brick_depth * panel_columns;
+constexpr int64_t tile_stretch = 1024;
+// As floats, the scales of this much take up to 16 KiB. It may be of several short panels.
+constexpr int64_t row_stretch = 4096;
+
+// Room for the scales, zero points or offsets of so much depth.
+template <int64_t Depth>
+struct alignas(64) FactorRows {
+  float values[Depth / brick_depth * panel_columns];
+};
+
+WeightForm form_of(const PackedWeights& weights) {
+  return {.packing = weights.packing(),
+          .step_depth = weights.step_depth(),
+          .has_zero_points = weights.zero_points().has_value(),
+          .has_long_groups = weights.group_steps() > 1};
+}
+
+int64_t panels_in_stretch(int64_t depth) {
+  return row_stretch / std::clamp(round_up(depth, activation_span), activation_span, row_stretch);
+}
 
 class Int8Method final : public Method {
  public:
   Int8Method(PackedWeights weights, int64_t depth, int64_t rows, const DotLoops& loops)
       : weights_(std::move(weights)),
         depth_(depth),
-        rows_(rows, depth, weights_.step_depth()),
-        row_loop_(loops.row_loop(weights_.packing(), weights_.step_depth())),
-        arrange_(loops.arrange) {
-    if (loops.tile_loop != nullptr) tile_loop_ = loops.tile_loop(weights_.step_depth());
+        batch_(panels_in_stretch(depth)),
+        rows_(rows, depth, weights_.step_depth(), weights_.zero_points() || weights_.offsets()),
+        row_loop_(loops.row_loop(form_of(weights_))) {
+    if (loops.tile_loops == nullptr) return;
+    tiles_ = loops.tile_loops(form_of(weights_));
+    unpack_ = unpacker_for(weights_.packing(), tiles_->levels);
   }
 
   void stage(const RowBlock& block, int64_t index, const Encoding& from,
              const std::byte* row) override {
-    if (index >= tiled_rows(block)) return rows_.set({block.first + index, 1}, 0, from, row);
-    const int64_t in_tile = index % rows_in_tile;
-    rows_.set({block.first + index - in_tile, rows_in_tile}, in_tile, from, row);
+    const RowBundle bundle = bundle_of(block, index);
+    rows_.set(bundle, block.first + index - bundle.first, from, row);
   }
 
-  void accumulate(const RowBlock& block, int64_t panel, float* sums) const override {
-    alignas(64) float scales[most_factors], zero_points[most_factors];
-    for (int64_t first = 0; first < depth_; first += stretch_depth) {
-      const Steps steps = weights_.steps(first, std::min(stretch_depth, depth_ - first));
-      WeightStretch stretch{.codes = weights_.codes(panel, steps),
-                            .table = weights_.table(),
-                            .scales = scales,
-                            .zero_points = nullptr,
-                            .steps = steps.count};
-      weights_.scales().expand(panel, steps, scales);
-      if (weights_.zero_points()) {
-        weights_.zero_points()->expand(panel, steps, zero_points);
-        stretch.zero_points = zero_points;
+  // The panels of a batch stay in a cache from one of these steps to the next.
+  void accumulate(const RowBlock& block, Panels panels, Target sums) const override {
+    for (int64_t done = 0; done < panels.count; done += batch_) {
+      const Panels batch{panels.first + done, std::min(batch_, panels.count - done)};
+      const auto sums_of = [&](int64_t index) {
+        return sums.at(0, (done + index) * panel_sum_bytes);
+      };
+      if (tiled_rows(block) != 0) {
+        for (int64_t i = 0; i < batch.count; ++i) add_tiles(block, batch.first + i, sums_of(i));
       }
-      if (tiled_rows(block) != 0) multiply_tiles(block, panel, steps, stretch, sums);
-      for (int64_t row = tiled_rows(block); row < block.count; ++row) {
-        row_loop_(stretch, rows_.from_step({block.first + row, 1}, steps.first),
-                  sums + row * panel_columns);
+      if (tiled_rows(block) != block.count) add_single_rows(block, batch, sums_of(0));
+      if (weights_.offsets()) {
+        for (int64_t i = 0; i < batch.count; ++i) add_offsets(block, batch.first + i, sums_of(i));
       }
-      if (weights_.offsets()) add_offsets(block, panel, steps, sums);
     }
   }
 
   size_t bytes() const override { return weights_.bytes() + rows_.bytes(); }
 
  private:
-  // The other rows go one by one.
-  int64_t tiled_rows(const RowBlock& block) const {
-    return tile_loop_ == nullptr ? 0 : block.count & -rows_in_tile;
+  // Whole tiles come first, and then perhaps a pair. The other rows go one by one.
+  int64_t tiled_rows(const RowBlock& block) const { return tiles_ ? block.count & -2 : 0; }
+  RowBundle bundle_of(const RowBlock& block, int64_t index) const {
+    if (index >= tiled_rows(block)) return {block.first + index, 1};
+    const int64_t first = index & -rows_in_tile;
+    return {block.first + first, std::min<int64_t>(rows_in_tile, tiled_rows(block) - first)};
   }
 
-  void multiply_tiles(const RowBlock& block, int64_t panel, const Steps& steps,
-                      WeightStretch stretch, float* sums) const {
-    alignas(64) std::byte levels[stretch_depth * panel_columns];
-    stretch.codes = weights_.levels(panel, steps, levels);
-    if (arrange_ != nullptr) {
-      arrange_(stretch.codes, bricks_in(steps), levels);
-      stretch.codes = levels;
+  void add_tiles(const RowBlock& block, int64_t panel, Target sums) const {
+    alignas(64) std::byte levels[tile_stretch * panel_columns];
+    FactorRows<tile_stretch> scales, zero_points;
+    const int64_t rows = tiled_rows(block);
+    for (int64_t first = 0; first < depth_; first += tile_stretch) {
+      const Steps steps = weights_.steps(first, std::min(tile_stretch, depth_ - first));
+      weights_.scales().expand(panel, steps, scales.values);
+      if (weights_.zero_points()) weights_.zero_points()->expand(panel, steps, zero_points.values);
+      const WeightStretch stretch{.codes = weights_.levels(panel, steps, unpack_, levels),
+                                  .scales = scales.values,
+                                  .zero_points = zero_points.values,
+                                  .steps = steps.count,
+                                  .gain_bits = gain_bits_of(weights_.packing())};
+      int64_t row = 0;
+      for (; row + rows_in_tile <= rows; row += rows_in_tile) {
+        tiles_->whole(stretch, rows_.from_step({block.first + row, rows_in_tile}, steps.first),
+                      sums.at(row));
+      }
+      if (row == rows) continue;
+      tiles_->pair(stretch, rows_.from_step({block.first + row, 2}, steps.first), sums.at(row));
     }
-    for (int64_t row = 0, end = tiled_rows(block); row < end; row += rows_in_tile) {
-      tile_loop_(stretch, rows_.from_step({block.first + row, rows_in_tile}, steps.first),
-                 sums + row * panel_columns);
+  }
+
+  // Several panels come only with their whole depth, so their codes and factors are one run.
+  void add_single_rows(const RowBlock& block, Panels panels, Target sums) const {
+    FactorRows<row_stretch> scales, zero_points;
+    const int64_t group_steps = weights_.group_steps();
+    for (int64_t first = 0; first < depth_; first += row_stretch) {
+      const Steps steps = weights_.steps(first, std::min(row_stretch, depth_ - first));
+      Steps groups = weights_.groups_of(steps);
+      groups.count *= panels.count;
+      weights_.scales().expand(panels.first, groups, scales.values);
+      if (weights_.zero_points()) {
+        weights_.zero_points()->expand(panels.first, groups, zero_points.values);
+      }
+      const PanelRun run{
+          .first = {.codes = weights_.codes(panels.first, steps),
+                    .scales = scales.values,
+                    .zero_points = zero_points.values,
+                    .steps = steps.count,
+                    .gain_bits = gain_bits_of(weights_.packing())},
+          .panels = panels.count,
+          .table = weights_.table(),
+          .group_steps = group_steps,
+          .first_group_steps = std::min(group_steps - steps.first % group_steps, steps.count)};
+      for (int64_t row = tiled_rows(block); row < block.count; ++row) {
+        row_loop_(run, rows_.from_step({block.first + row, 1}, steps.first),
+                  reinterpret_cast<float*>(sums.at(row).data));
+      }
     }
   }
 
   // That is a float product of its own, with a term for each step.
-  void add_offsets(const RowBlock& block, int64_t panel, const Steps& steps, float* sums) const {
-    alignas(64) float offsets[most_factors];
-    weights_.offsets()->expand(panel, steps, offsets);
-    const Target totals{reinterpret_cast<std::byte*>(sums), panel_sum_bytes};
-    microkernel_f32.multiply({.a = rows_.totals(block.first, steps.first),
-                              .rows = block.count,
-                              .b = reinterpret_cast<const std::byte*>(offsets),
-                              .lanes = steps.count,
-                              .initial = totals,
-                              .output = totals});
+  void add_offsets(const RowBlock& block, int64_t panel, Target sums) const {
+    FactorRows<row_stretch> offsets;
+    for (int64_t first = 0; first < depth_; first += row_stretch) {
+      const Steps steps = weights_.steps(first, std::min(row_stretch, depth_ - first));
+      weights_.offsets()->expand(panel, steps, offsets.values);
+      microkernel_f32.multiply({.a = rows_.totals(block.first, steps.first),
+                                .rows = block.count,
+                                .b = reinterpret_cast<const std::byte*>(offsets.values),
+                                .lanes = steps.count,
+                                .initial = sums,
+                                .output = sums});
+    }
   }
 
   PackedWeights weights_;
   int64_t depth_;
+  int64_t batch_;  // of panels
   Int8Rows rows_;
-  DotLoop row_loop_;
-  DotLoop tile_loop_ = nullptr;
-  decltype(DotLoops::arrange) arrange_;
+  RowLoop row_loop_;
+  std::optional<TileLoops> tiles_;
+  Unpack unpack_ = nullptr;
 };
 
 }  // namespace

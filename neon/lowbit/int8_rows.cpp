@@ -3,92 +3,116 @@
 #include <algorithm>
 
 #include "neon/runtime/parallel.h"
-#include "neon/vector/integers.h"
 
 namespace assay::neon {
 namespace {
 
-constexpr int8_t largest_code = 127;
+constexpr float largest_code = 127;
 
 // Where the next span of a row goes, among `rows` interleaved ones.
 struct Cursor {
   int8_t* codes;
-  float* factors;
+  float* scales;
+  float* sums;
   float* totals;
   int64_t rows;
 
   void put_codes(int8x16_t sixteen) {
     vst1_s8(codes, vget_low_s8(sixteen));
-    vst1_s8(codes + 8 * rows, vget_high_s8(sixteen));
-    codes += 16 * rows;
+    advance(codes, 8 * rows);
+    vst1q_lane_s64(reinterpret_cast<int64_t*>(codes), int64x2_t(sixteen), 1);
+    advance(codes, 8 * rows);
   }
-  void put_step(float scale, int32_t sum) {
-    factors[0] = scale;
-    factors[rows] = static_cast<float>(sum);
-    factors += 2 * rows;
-    *totals++ = scale * static_cast<float>(sum);
+  void put_twice(float*& place, float factor) const {
+    place[0] = place[1] = factor;
+    advance(place, 2 * rows);
+  }
+  template <bool HasSums>
+  void put_step(float scale, int16x8_t partial_sums) {
+    put_twice(scales, scale);
+    if constexpr (HasSums) {
+      const auto sum = static_cast<float>(vaddlvq_s16(partial_sums));
+      put_twice(sums, sum);
+      *totals++ = scale * sum;
+    }
   }
 };
 
-// Dividing, unlike a reciprocal, is right for a subnormal scale. In a span of zeros it gives NaN,
-// which converts to 0.
-void quantize_span(const float* values, int64_t step_depth, Cursor& to) {
-  float32x4_t x[8];
+// No product is beyond 127 by more than two roundings, so its low byte is its code. Where the scale
+// is far among the subnormals or 0, the reciprocal is infinite and each code is 0 or -1.
+template <int StepDepth, bool HasSums>
+void quantize_span(const float* values, Cursor& to) {
+  float32x4_t x[8], sizes[4];
   load_vectors(values, x);
-  float32x4_t largest = vabsq_f32(x[0]);
-  unroll<7>([&](int i) { largest = vmaxq_f32(largest, vabsq_f32(x[i + 1])); });
-  const float scale = vmaxvq_f32(largest) / largest_code;
+  unroll<4>([&](int i) { sizes[i] = vmaxq_f32(vabsq_f32(x[i]), vabsq_f32(x[i + 4])); });
+  const float largest =
+      vmaxvq_f32(vmaxq_f32(vmaxq_f32(sizes[0], sizes[1]), vmaxq_f32(sizes[2], sizes[3])));
+  const float scale = largest / largest_code, reciprocal = largest_code / largest;
 
-  int32_t sums[2];
+  int16x8_t sums[2];
   unroll<2>([&](int half) {
-    const auto code = [&](int i) { return vcvtnq_s32_f32(x[4 * half + i] / scale); };
-    const Shorts shorts{vqmovn_high_s32(vqmovn_s32(code(0)), code(1)),
-                        vqmovn_high_s32(vqmovn_s32(code(2)), code(3))};
-    const int8x16_t codes = vmaxq_s8(saturate16<int8_t>(shorts), vdupq_n_s8(-largest_code));
+    const auto code = [&](int i) {
+      return int16x8_t(vcvtnq_s32_f32(x[4 * half + i] * reciprocal));
+    };
+    const int8x16_t codes =
+        vuzp1q_s8(int8x16_t(vuzp1q_s16(code(0), code(1))), int8x16_t(vuzp1q_s16(code(2), code(3))));
     to.put_codes(codes);
-    sums[half] = vaddlvq_s8(codes);
+    sums[half] = vpaddlq_s8(codes);
   });
-  if (step_depth == activation_span) return to.put_step(scale, sums[0] + sums[1]);
-  to.put_step(scale, sums[0]);
-  to.put_step(scale, sums[1]);
+  if constexpr (StepDepth == activation_span) {
+    to.put_step<HasSums>(scale, sums[0] + sums[1]);
+  } else {
+    to.put_step<HasSums>(scale, sums[0]);
+    to.put_step<HasSums>(scale, sums[1]);
+  }
 }
 
-[[gnu::flatten]] void quantize_run(const float* values, int64_t count, int64_t step_depth,
-                                   Cursor& cursor) {
+template <int StepDepth, bool HasSums>
+[[gnu::flatten]] void quantize_spans(const float* values, int64_t spans, Cursor& cursor) {
   Cursor to = cursor;  // a copy, which no store can alias
-  for (; count >= activation_span; count -= activation_span, values += activation_span) {
-    quantize_span(values, step_depth, to);
-  }
-  if (count != 0) {
-    float padded[activation_span] = {};
-    std::copy_n(values, count, padded);
-    quantize_span(padded, step_depth, to);
+  for (; spans != 0; --spans, advance(values, activation_span)) {
+    quantize_span<StepDepth, HasSums>(values, to);
   }
   cursor = to;
 }
 
+auto quantizer_for(int64_t step_depth, bool has_sums) {
+  if (step_depth == 16) return has_sums ? quantize_spans<16, true> : quantize_spans<16, false>;
+  return has_sums ? quantize_spans<32, true> : quantize_spans<32, false>;
+}
+
 }  // namespace
 
-Int8Rows::Int8Rows(int64_t rows, int64_t depth, int64_t step_depth)
+Int8Rows::Int8Rows(int64_t rows, int64_t depth, int64_t step_depth, bool has_sums)
     : depth_(depth),
       step_depth_(step_depth),
       steps_(round_up(depth, activation_span) / step_depth),
+      has_sums_(has_sums),
       codes_(rows * steps_ * step_depth),
-      factors_(rows * steps_ * 2),
+      scales_(rows * steps_ * 2),
+      sums_(rows * steps_ * 2),
       totals_(rows * steps_) {}
 
 void Int8Rows::set(const RowBundle& bundle, int64_t index, const Encoding& from,
                    const std::byte* row) {
   if (depth_ == 0) return;
-  Cursor cursor{.codes = &codes_[bundle.first * steps_ * step_depth_ + 8 * index],
-                .factors = &factors_[bundle.first * steps_ * 2 + index],
-                .totals = &totals_[(bundle.first + index) * steps_],
+  const int64_t steps_before = bundle.first * steps_;
+  Cursor cursor{.codes = &codes_[steps_before * step_depth_ + 8 * index],
+                .scales = &scales_[2 * (steps_before + index)],
+                .sums = &sums_[2 * (steps_before + index)],
+                .totals = &totals_[steps_before + index * steps_],
                 .rows = bundle.count};
+  const auto quantize = quantizer_for(step_depth_, has_sums_);
+  const int64_t tail = depth_ % activation_span;
   float buffer[block_size];
-  for (int64_t done = 0; done < depth_; done += block_size) {
-    const int64_t count = std::min(block_size, depth_ - done);
-    quantize_run(from.read(from.at(row, done), buffer, count), count, step_depth_, cursor);
+  for (int64_t done = 0; done < depth_ - tail; done += block_size) {
+    const int64_t count = std::min(block_size, depth_ - tail - done);
+    quantize(from.read(from.at(row, done), buffer, count), count / activation_span, cursor);
   }
+  if (tail == 0) return;
+  std::fill_n(buffer, activation_span, 0.0F);
+  from.decode(from.at(row, depth_ - tail), buffer, tail);
+  quantize(buffer, 1, cursor);
 }
 
 }  // namespace assay::neon

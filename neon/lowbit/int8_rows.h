@@ -9,7 +9,7 @@
 
 namespace assay::neon {
 
-// Consecutive rows that are interleaved: a whole tile, or one row alone.
+// Consecutive rows that are interleaved: a whole tile, a pair, or one row alone.
 struct RowBundle {
   int64_t first;
   int64_t count;
@@ -17,14 +17,15 @@ struct RowBundle {
 
 class Int8Rows {
  public:
-  Int8Rows(int64_t rows, int64_t depth, int64_t step_depth);
+  // The sums and the totals are found only if they are asked for.
+  Int8Rows(int64_t rows, int64_t depth, int64_t step_depth, bool has_sums);
 
   // Quantizes one row of a bundle. Each span gets the scale max|x| / 127.
   void set(const RowBundle& bundle, int64_t index, const Encoding& from, const std::byte* row);
 
   QuantizedRows from_step(const RowBundle& bundle, int64_t step) const {
-    const int64_t steps_before = bundle.first * steps_ + step * bundle.count;
-    return {&codes_[steps_before * step_depth_], &factors_[2 * steps_before]};
+    const int64_t before = bundle.first * steps_ + step * bundle.count;
+    return {&codes_[before * step_depth_], &scales_[2 * before], &sums_[2 * before]};
   }
   // The sum of the quantized values of each step, which is what an offset multiplies. These rows
   // are not interleaved.
@@ -33,15 +34,17 @@ class Int8Rows {
             steps_ * int64_t{sizeof(float)}};
   }
   size_t bytes() const {
-    return codes_.size() + (factors_.size() + totals_.size()) * sizeof(float);
+    return codes_.size() + (scales_.size() + sums_.size() + totals_.size()) * sizeof(float);
   }
 
  private:
   int64_t depth_;
   int64_t step_depth_;
   int64_t steps_;  // in a row, which is padded to whole spans
+  bool has_sums_;
   std::vector<int8_t> codes_;
-  std::vector<float> factors_;
+  std::vector<float> scales_;
+  std::vector<float> sums_;
   std::vector<float> totals_;
 };
 

@@ -15,6 +15,12 @@ struct RowBlock {
   int64_t count;
 };
 
+// They count on through the matrices.
+struct Panels {
+  int64_t first;
+  int64_t count;
+};
+
 // Different rows may be staged, and later different panels applied, from several threads.
 class Method {
  public:
@@ -23,8 +29,8 @@ class Method {
   // Keeps one row of a block, in the form that accumulate() reads.
   virtual void stage(const RowBlock& block, int64_t index, const Encoding& from,
                      const std::byte* row) = 0;
-  // Adds to 16 sums for each row of the block.
-  virtual void accumulate(const RowBlock& block, int64_t panel, float* sums) const = 0;
+  // Adds to a row of sums for each row of the block, 16 for each panel.
+  virtual void accumulate(const RowBlock& block, Panels panels, Target sums) const = 0;
   virtual size_t bytes() const = 0;
 };
 

@@ -39,26 +39,37 @@ std::byte* pack_plane(const uint8x16_t (&vectors)[8], int lowest, int bits, std:
   return plane;
 }
 
+// Into a brick of zeros.
+void pack_fields(std::span<const Field> fields, const uint8x16_t (&vectors)[8], std::byte* brick) {
+  for (const Field& field : fields) {
+    const uint8x16_t mask = vdupq_n_u8(static_cast<uint8_t>((1 << field.bits) - 1));
+    const uint8x16_t bits = vshlq_u8(vectors[field.vector], vdupq_n_s8(-field.lowest_bit)) & mask;
+    std::byte* stored = brick + 16 * field.stored_vector;
+    store_vector(stored,
+                 load_vector<uint8x16_t>(stored) | vshlq_u8(bits, vdupq_n_s8(field.stored_bit)));
+  }
+}
+
+// Returns the end of the brick.
+std::byte* pack_brick(Packing packing, const uint8x16_t (&vectors)[8], std::byte* brick) {
+  const Planes planes = planes_of(packing);
+  if (!fields_of(packing).empty()) {
+    pack_fields(fields_of(packing), vectors, brick);
+    return brick + 16 * planes.bits();
+  }
+  brick = pack_plane(vectors, 0, planes.low_bits, brick);
+  return pack_plane(vectors, planes.low_bits, planes.high_bits, brick);
+}
+
 // From 16 dense rows of codes, whose depth is a multiple of a brick's.
-void pack_bricks(const Planes& planes, const int8_t* rows, int64_t depth, std::byte* bricks) {
+void pack_bricks(Packing packing, const int8_t* rows, int64_t depth, std::byte* bricks) {
   for (int64_t first = 0; first < depth; first += brick_depth) {
     for (int64_t column = 0; column < panel_columns; column += 8) {
       uint8x16_t vectors[8];
       transpose_lanes(rows + column * depth + first, depth, vectors);
       transpose_lanes(rows + (column + 4) * depth + first, depth, vectors + 4);
-      bricks = pack_plane(vectors, 0, planes.low_bits, bricks);
-      bricks = pack_plane(vectors, planes.low_bits, planes.high_bits, bricks);
+      bricks = pack_brick(packing, vectors, bricks);
     }
-  }
-}
-
-template <Packing Kind>
-[[gnu::flatten]] void unpack_bricks(const std::byte* codes, int64_t bricks, const int8_t* table,
-                                    std::byte* levels) {
-  const int8x16_t of_codes = vld1q_s8(table);
-  for (; bricks != 0; --bricks, advance(levels, 128)) {
-    const Brick<Kind> brick(codes);
-    unroll<8>([&](auto i) { store_vector(levels + 16 * i, brick.template levels<i>(of_codes)); });
   }
 }
 
@@ -67,9 +78,10 @@ template <Packing Kind>
 PackedWeights::PackedWeights(const WeightShape& shape, const WeightSource& source, int threads)
     : packing_(packing_for(source)),
       code_bits_(source.code_bits),
-      unpack_(with_packing(packing_, [](auto kind) -> Unpack { return unpack_bricks<kind()>; })),
       step_depth_(std::min<int64_t>(source.scales.group, 32)),
-      codes_(panel_count(shape), code_bytes(round_up(shape.depth, step_depth_))),
+      group_steps_(source.scales.group / step_depth_),
+      panel_bytes_(code_bytes(round_up(shape.depth, step_depth_))),
+      codes_(1, panel_count(shape) * panel_bytes_),
       scales_(source.scales, panel_count(shape), shape.depth) {
   if (source.table != nullptr) std::copy_n(source.table, 16, table_);
   if (source.zero_points)
@@ -101,13 +113,7 @@ void PackedWeights::pack_panel(const WeightShape& shape, const WeightSource& sou
     if (offsets_) offsets_->set_column(panel, column, parts.offsets);
     if (zero_points_) zero_points_->set_column(panel, column, {zero_points.data(), nullptr});
   }
-  pack_bricks(planes_of(packing_), rows.data(), depth, codes_[panel]);
-}
-
-const std::byte* PackedWeights::levels(int64_t panel, const Steps& steps, std::byte* buffer) const {
-  if (packing_ == Packing::s8) return codes(panel, steps);
-  unpack_(codes(panel, steps), bricks_in(steps), table_, buffer);
-  return buffer;
+  pack_bricks(packing_, rows.data(), depth, codes_[0] + panel * panel_bytes_);
 }
 
 size_t PackedWeights::bytes() const {

@@ -1,7 +1,7 @@
 // Quantized weights in panels, at about their stored size. codes.h has the layout.
 #pragma once
 
-#include "neon/lowbit/codes.h"
+#include "neon/lowbit/levels.h"
 #include "neon/lowbit/weight_source.h"
 
 namespace assay::neon {
@@ -24,12 +24,26 @@ class PackedWeights {
   Steps steps(int64_t first, int64_t count) const {
     return {first / step_depth_, divide_up(count, step_depth_), step_depth_};
   }
-
-  const std::byte* codes(int64_t panel, const Steps& steps) const {
-    return codes_[panel] + code_bytes(steps.first * steps.depth);
+  int64_t group_steps() const { return group_steps_; }
+  // The groups that those steps lie in, as steps of their own.
+  Steps groups_of(const Steps& steps) const {
+    const int64_t first = steps.first / group_steps_;
+    return {first, divide_up(steps.first + steps.count, group_steps_) - first,
+            group_steps_ * step_depth_};
   }
-  // The same bricks with a level in each byte: the codes themselves, or else in `buffer`.
-  const std::byte* levels(int64_t panel, const Steps& steps, std::byte* buffer) const;
+
+  // Each panel's follow those of the one before.
+  const std::byte* codes(int64_t panel, const Steps& steps) const {
+    return codes_[0] + panel * panel_bytes_ + code_bytes(steps.first * steps.depth);
+  }
+  // The same bricks with a level in each byte: in `buffer`, or without `unpack` the codes
+  // themselves.
+  const std::byte* levels(int64_t panel, const Steps& steps, Unpack unpack,
+                          std::byte* buffer) const {
+    if (unpack == nullptr) return codes(panel, steps);
+    unpack(codes(panel, steps), bricks_in(steps), table_, buffer);
+    return buffer;
+  }
 
   const FactorTable& scales() const { return scales_; }
   const std::optional<FactorTable>& zero_points() const { return zero_points_; }
@@ -37,17 +51,15 @@ class PackedWeights {
   size_t bytes() const;
 
  private:
-  using Unpack = void (*)(const std::byte* codes, int64_t bricks, const int8_t* table,
-                          std::byte* levels);
-
   int64_t code_bytes(int64_t depth) const { return depth * panel_columns / 8 * code_bits_; }
   void pack_panel(const WeightShape& shape, const WeightSource& source, int64_t panel);
 
   Packing packing_;
   int code_bits_;
-  Unpack unpack_;
   int8_t table_[16] = {};
   int64_t step_depth_;
+  int64_t group_steps_;
+  int64_t panel_bytes_;
   Buffer codes_;
   FactorTable scales_;
   std::optional<FactorTable> zero_points_;

@@ -11,8 +11,20 @@ namespace {
 
 // Enough to pay for unpacking the weights, and whole tiles of 4 or 5 rows.
 constexpr int64_t most_block_rows = 60;
+// A thread's sums, of a row and a panel each, take 16 KiB.
+constexpr int64_t most_row_panels = 256;
 
 int64_t row_count(const Tensor& tensor) { return tensor.size(0, tensor.rank() - 1); }
+
+void clamp_all(float* sums, int64_t count, Finish finish) {
+  if (finish.low == -__builtin_inff() && finish.high == __builtin_inff()) return;
+  for (const float* const end = sums + count; sums != end;) {
+    float32x4_t values[4];
+    load_vectors(sums, values);
+    unroll<4>([&](int i) { values[i] = clamped(values[i], finish); });
+    put_vectors(sums, values);
+  }
+}
 
 }  // namespace
 
@@ -73,29 +85,30 @@ void RoutedProduct::stage_rows(const Call& call) {
   parallel_for(call.threads(), std::ssize(output_rows_), grain_for(shape_.depth), stage_range);
 }
 
-[[gnu::flatten]] void RoutedProduct::apply_panel(const RowBlock& block, int64_t index,
-                                                 std::byte* y) const {
-  const int64_t first = index * panel_columns;
-  const int64_t columns = std::min(panel_columns, shape_.columns - first);
-  alignas(64) float sums[most_block_rows][panel_columns];
-  float32x4_t row_values[4];
-  load_vectors(&bias_[first], row_values);
-  for (int64_t row = 0; row < block.count; ++row) store_vectors(sums[row], row_values);
+[[gnu::flatten]] void RoutedProduct::apply_panels(const RowBlock& block, Panels of_matrix,
+                                                  std::byte* y) const {
+  const int64_t first = of_matrix.first * panel_columns;
+  const int64_t padded = of_matrix.count * panel_columns;
+  alignas(64) float sums[most_row_panels * panel_columns];
+  float* next = sums;
+  for (int64_t row = 0; row < block.count; ++row) {
+    const float* bias = &bias_[first];
+    for (int64_t left = of_matrix.count; left != 0; --left) {
+      float32x4_t values[4];
+      take_vectors(bias, values);
+      put_vectors(next, values);
+    }
+  }
 
-  method_->accumulate(block, block.matrix * panels_in_matrix(shape_) + index, sums[0]);
+  const Panels panels{block.matrix * panels_in_matrix(shape_) + of_matrix.first, of_matrix.count};
+  method_->accumulate(block, panels,
+                      {reinterpret_cast<std::byte*>(sums), padded * int64_t{sizeof(float)}});
 
-  const Finish finish = finish_;
-  const bool is_direct = to_.dtype == ASSAY_F32 && columns == panel_columns;
+  clamp_all(sums, block.count * padded, finish_);
+  const int64_t columns = std::min(padded, shape_.columns - first);
   for (int64_t row = 0; row < block.count; ++row) {
     std::byte* target = to_.at(y, output_rows_[block.first + row] * shape_.columns + first);
-    load_vectors(sums[row], row_values);
-    unroll<4>([&](int i) { row_values[i] = clamped(row_values[i], finish); });
-    if (is_direct) {
-      store_vectors(target, row_values);
-    } else {
-      store_vectors(sums[row], row_values);
-      to_.encode(sums[row], target, columns);
-    }
+    to_.encode(sums + row * padded, target, columns);
   }
 }
 
@@ -106,8 +119,13 @@ void RoutedProduct::run(const Call& call) {
   const int64_t work = blocks_.front().count * shape_.depth * panel_columns / 4;
   parallel_for(call.threads(), std::ssize(blocks_) * panels, grain_for(work),
                [&](int64_t begin, int64_t end) {
-                 for (int64_t task = begin; task < end; ++task) {
-                   apply_panel(blocks_[task / panels], task % panels, y);
+                 for (int64_t task = begin; task < end;) {
+                   const RowBlock& block = blocks_[task / panels];
+                   const int64_t first = task % panels;
+                   const int64_t count =
+                       std::min({end - task, panels - first, most_row_panels / block.count});
+                   apply_panels(block, {first, count}, y);
+                   task += count;
                  }
                });
 }

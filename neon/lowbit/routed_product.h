@@ -29,7 +29,7 @@ class RoutedProduct {
  private:
   void add_blocks(int64_t matrix, int64_t first, int64_t count);
   void stage_rows(const Call& call);
-  void apply_panel(const RowBlock& block, int64_t index, std::byte* y) const;
+  void apply_panels(const RowBlock& block, Panels of_matrix, std::byte* y) const;
 
   WeightShape shape_;
   Encoding from_;

@@ -1,78 +1,101 @@
-// The loop for a tile of int8 activations. It takes 4 rows by 8 columns at a time, as 8 vectors of
-// integer sums and 8 of floats.
+// The loop for a tile of int8 activations. It takes 2 or 4 rows by 8 columns at a time, as a vector
+// of integer sums and one of floats for every four of those.
 //
 // An Arithmetic arranges those sums as it likes, and has
+//   levels                                   the form of the weights that it multiplies
 //   add(dots, group, weights, activations)   for the columns from 4 * group on, 16 deep
+//   ColumnFactors, load_columns<Rows>(eight) the scales or zero points of the columns
 //   of_rows<V>(factors), of_columns<V>(factors)   the factor of each sum in vector V
 //   exchange(sums)                           between its arrangement and rows, in either direction
 #pragma once
 
 #include "neon/lowbit/dot_loops.h"
+#include "neon/lowbit/origins.h"
 
 namespace assay::neon {
 
 // `weights` and `sums` start at the first of the 8 columns.
-template <typename Arithmetic, int StepDepth>
-void multiply_half_tile(WeightStretch weights, QuantizedRows rows, float* sums) {
-  const auto place = [&](int i) { return sums + i / 2 * panel_columns + i % 2 * 4; };
-  const auto take_factors = [](const float*& next, float32x4_t(&factors)[2]) {
-    load_vectors(next, factors);
-    advance(next, panel_columns);
+template <typename Arithmetic, int Rows, int StepDepth, bool HasZeroPoints>
+void multiply_half_tile(WeightStretch weights, QuantizedRows rows, Origin origin, Target sums) {
+  constexpr int vectors = 2 * Rows;
+  const auto place = [&](int i) {
+    return reinterpret_cast<float*>(sums.at(i / 2).data) + i % 2 * 4;
   };
-  float32x4_t totals[8];
-  unroll<8>([&](int i) { totals[i] = load4(place(i)); });
+  const auto take_columns = [](const float*& next) {
+    const auto factors = Arithmetic::template load_columns<Rows>(next);
+    neon::advance(next, panel_columns);
+    return factors;
+  };
+  float32x4_t totals[vectors];
+  unroll<vectors>([&](int i) { totals[i] = load4(place(i)); });
   Arithmetic::exchange(totals);
   do {
-    int32x4_t dots[8] = {};
+    int32x4_t dots[vectors];
+    origin.start(dots);
     unroll<StepDepth / brick_depth>([&](int) {
-      int8x16_t activations[4];
+      int8x16_t activations[Rows];
       take_vectors(rows.codes, activations);
       unroll<2>([&](auto group) {
         int8x16_t levels[4];
         load_vectors(weights.codes, levels);
-        advance(weights.codes, group == 0 ? 64 : 64 + 128);  // past the other columns' brick
+        neon::advance(weights.codes, group == 0 ? 64 : 64 + 128);  // past the other columns' brick
         Arithmetic::add(dots, group, levels, activations);
       });
     });
 
-    float32x4_t products[8], of_rows[2], of_columns[2];
-    take_vectors(rows.factors, of_rows);
-    const float32x4_t row_scales = in_register(of_rows[0]), row_sums = of_rows[1];
-    unroll<8>([&](int i) { products[i] = vcvtq_f32_s32(dots[i]); });
-    if (weights.zero_points != nullptr) {
-      take_factors(weights.zero_points, of_columns);
-      unroll<8>([&](auto i) {
-        products[i] = vfmsq_f32(products[i], Arithmetic::template of_columns<i>(of_columns),
-                                Arithmetic::template of_rows<i>(row_sums));
+    float32x4_t products[vectors], of_rows[Rows / 2];
+    const auto take_rows = [&](const float*& next) {
+      take_vectors(next, of_rows);
+      unroll<Rows / 2>([&](int i) { of_rows[i] = in_register(of_rows[i]); });
+    };
+    unroll<vectors>([&](int i) { products[i] = origin.value_of(dots[i]); });
+    if constexpr (HasZeroPoints) {
+      take_rows(rows.sums);
+      const auto zero_points = take_columns(weights.zero_points);
+      unroll<vectors>([&](auto i) {
+        products[i] = vfmsq_f32(products[i], Arithmetic::template of_columns<i>(zero_points),
+                                Arithmetic::template of_rows<i>(of_rows));
       });
     }
-    take_factors(weights.scales, of_columns);
-    unroll<8>([&](auto i) {
-      const float32x4_t scales = Arithmetic::template of_columns<i>(of_columns) *
-                                 Arithmetic::template of_rows<i>(row_scales);
-      totals[i] = vfmaq_f32(totals[i], products[i], scales);
+    take_rows(rows.scales);
+    const auto scales = take_columns(weights.scales);
+    unroll<vectors>([&](auto i) {
+      const float32x4_t both =
+          Arithmetic::template of_columns<i>(scales) * Arithmetic::template of_rows<i>(of_rows);
+      totals[i] = vfmaq_f32(totals[i], products[i], both);
     });
   } while (--weights.steps != 0);
   Arithmetic::exchange(totals);
-  unroll<8>([&](int i) { store4(place(i), totals[i]); });
+  unroll<vectors>([&](int i) { store4(place(i), totals[i]); });
 }
 
-template <typename Arithmetic, int StepDepth>
-[[gnu::flatten]] void multiply_whole_tile(const WeightStretch& stretch, QuantizedRows rows,
-                                          float* sums) {
-  WeightStretch weights = stretch;
+template <typename Arithmetic, int Rows, int StepDepth, bool HasZeroPoints>
+[[gnu::flatten]] void multiply_whole_tile(const WeightStretch& stretch, const QuantizedRows& given,
+                                          Target sums) {
+  WeightStretch weights = stretch;  // copies, which no store can alias
+  const QuantizedRows rows = given;
+  const Origin origin(weights.gain_bits);
   for (int64_t column = 0; column < panel_columns; column += 8) {
-    multiply_half_tile<Arithmetic, StepDepth>(weights, rows, sums + column);
+    multiply_half_tile<Arithmetic, Rows, StepDepth, HasZeroPoints>(
+        weights, rows, origin, sums.at(0, column * int64_t{sizeof(float)}));
     weights.codes += 128;
     weights.scales += 8;
-    if (weights.zero_points != nullptr) weights.zero_points += 8;
+    if constexpr (HasZeroPoints) weights.zero_points += 8;
   }
 }
 
+template <typename Arithmetic, int StepDepth, bool HasZeroPoints>
+constexpr TileLoops tile_loops{
+    .whole = multiply_whole_tile<Arithmetic, rows_in_tile, StepDepth, HasZeroPoints>,
+    .pair = multiply_whole_tile<Arithmetic, 2, StepDepth, HasZeroPoints>,
+    .levels = Arithmetic::levels};
+
 template <typename Arithmetic>
-DotLoop tile_loop_of(int64_t step_depth) {
-  if (step_depth == 16) return multiply_whole_tile<Arithmetic, 16>;
-  return multiply_whole_tile<Arithmetic, 32>;
+TileLoops tile_loops_of(const WeightForm& form) {
+  if (form.step_depth == 16 && form.has_zero_points) return tile_loops<Arithmetic, 16, true>;
+  if (form.step_depth == 16) return tile_loops<Arithmetic, 16, false>;
+  if (form.has_zero_points) return tile_loops<Arithmetic, 32, true>;
+  return tile_loops<Arithmetic, 32, false>;
 }
 
 }  // namespace assay::neon

@@ -5,6 +5,8 @@
 //   BYTES  the size of every element, or 0 where tensors differ and it is known only at run time
 //   GROUP  the work-items in a group: 1 on a CPU, where each has a long run of vectors to itself
 //   WIDE   whether offsets need 64 bits
+//   STREAMS  whether a CPU writes whole lines past its caches
+#include "common/processor.cl"
 
 #if WIDE
 typedef long Index;
@@ -88,14 +90,6 @@ INLINE void store_word(uint word, Target to, Index index, int bytes) {
   }
 }
 
-// Asks a CPU for the cache line that lies `bytes` further on, as its own prefetching stops at each
-// page. This cannot fault, wherever it points.
-INLINE void fetch_ahead(Source address, long bytes) {
-#if !GPU && (defined(__x86_64__) || defined(__aarch64__))
-  __builtin_prefetch((const void*)((size_t)address + bytes));
-#endif
-}
-
 // Packed is a vector as it is loaded; in Words each element has a lane, with zeros above it.
 #if GPU
 // GPU compilers split a load of narrow elements, but move four words with one instruction.
@@ -171,6 +165,8 @@ INLINE void store_whole(Packed packed, Target to, int bytes) {
     WRITE_AS(uchar, LANES, CONVERT(uchar, packed), to, false);
   } else if (bytes == 2) {
     WRITE_AS(ushort, LANES, CONVERT(ushort, packed), to, false);
+  } else if (STREAMS && is_aligned(to, LINE_BYTES)) {
+    stream_line(CONVERT(uint, packed), to);
   } else {
     WRITE_AS(uint, LANES, CONVERT(uint, packed), to, false);
   }
@@ -182,6 +178,9 @@ INLINE Packed load_packed(Source data, Index index, Index stride, int count, int
   const Source from = data + (long)index * bytes;
   if (stride == 1 && count == LANES && moves_whole(from, bytes)) return load_whole(from, bytes);
   if (stride == 0) return pack((Words)load_word(from, 0, bytes), bytes);
+#if !GPU
+  if (stride == 1 && bytes == 4) return pack(load_first_words(from, count), bytes);
+#endif
   Lanes lanes = {(Words)0};
   FOR_FIRST_LANES(lane, count) lanes.word[lane] = load_word(from, lane * stride, bytes);
   return pack(lanes.words, bytes);
@@ -192,6 +191,10 @@ INLINE void store_packed(Packed packed, Target data, Index index, Index stride, 
   const Target to = data + (long)index * bytes;
   if (stride == 1 && count == LANES && moves_whole(to, bytes)) {
     store_whole(packed, to, bytes);
+#if !GPU
+  } else if (stride == 1 && bytes == 4) {
+    store_first_words(unpack(packed, bytes), to, count);
+#endif
   } else {
     const Lanes lanes = {unpack(packed, bytes)};
     FOR_FIRST_LANES(lane, count) store_word(lanes.word[lane], to, lane * stride, bytes);

@@ -9,6 +9,8 @@ namespace {
 constexpr int64_t most_narrow_elements = int64_t{1} << 30;
 // The least local memory that every kernel may count on for each work-item.
 constexpr int64_t local_bytes_per_item = 24;
+// With its inputs, such an output overflows the last-level cache of most CPUs.
+constexpr int64_t least_streamed_bytes = 24 << 20;
 
 bool is_huge(const Tensor& tensor) {
   if (tensor.size() == 0) return false;
@@ -32,6 +34,7 @@ Kernel Split::kernel(const Call& call, Program program, const std::string& name,
                      int64_t local_argument_bytes) const {
   program.defines.insert(program.defines.end(),
                          {{"BYTES", bytes}, {"LANES", lanes}, {"GROUP", group}, {"WIDE", wide}});
+  if (!gpu) program.defines.push_back({"STREAMS", streams});
   return {call, program, name, {group, local_argument_bytes}};
 }
 
@@ -47,6 +50,12 @@ Split split_for(const Call& call, std::initializer_list<int32_t> element_bytes) 
           .lanes = 16 / std::min(widest, 4),
           .group = static_cast<int32_t>(limits_of(call).group_of(wanted, local_bytes_per_item)),
           .wide = has_huge_tensor(call)};
+}
+
+Split with_streaming(const Call& call, Split split) {
+  const Tensor y = call.output();
+  split.streams = !split.gpu && bytes_of(y) >= 4 && y.size() * bytes_of(y) >= least_streamed_bytes;
+  return split;
 }
 
 }  // namespace assay::opencl

@@ -82,11 +82,45 @@ INLINE Piece locate(Index number, WALK) {
 }
 
 // Runs the statement after it for each of this work-item's pieces.
+#if GPU
 #define FOR_EACH_PIECE(at)                                                           \
   for (Index number = (Index)get_group_id(0) * walk.steps * GROUP + get_local_id(0), \
              end = min(number + walk.steps * GROUP, (Index)walk.pieces);             \
        number < end; number += GROUP)                                                \
     for (Piece at = locate(number, walk, axes); at.left > 0; at.left = 0)
+#else
+#define FOR_EACH_PIECE(at)                                         \
+  for (Cursor cursor = {get_group_id(0) * walk.steps, walk.steps}; \
+       move_to_next_piece(&cursor, walk, axes);)                   \
+    for (Piece at = cursor.piece; at.left > 0; at.left = 0)
+
+typedef struct {
+  Index next;
+  int pieces_left;
+  Index neighbours_left;  // rows that follow along the innermost of the axes
+  Piece piece;
+} Cursor;
+
+// A step to a neighbouring row needs no division, which would take longer than a short row.
+INLINE bool move_to_next_piece(Cursor* cursor, WALK) {
+  if (cursor->pieces_left == 0 || cursor->next >= walk.pieces) {
+    if (STREAMS) end_streaming();
+    return false;
+  }
+  Index number = cursor->next++;
+  --cursor->pieces_left;
+  if (cursor->neighbours_left > 0) {
+    --cursor->neighbours_left;
+    FOR_OPERANDS(operand) cursor->piece.index[operand] += axes[0].stride[operand];
+    return true;
+  }
+  cursor->piece = locate(number, walk, axes);
+  if (walk.rank > 0 && walk.pieces_per_row.value == 1) {
+    cursor->neighbours_left = axes[0].size.value - 1 - take_index(&number, axes[0].size);
+  }
+  return true;
+}
+#endif
 
 // Runs the statement after it for each vector of a piece. On a GPU a piece is one vector.
 #if GPU
@@ -101,13 +135,30 @@ INLINE bool is_dense(Piece at, int operands) {
   return dense;
 }
 
+// For a piece that is_dense(). The tests in the statement's loads and stores fold away.
+#define FOR_EACH_WHOLE_VECTOR(at)               \
+  FOR_OPERANDS(operand) at.stride[operand] = 1; \
+  for (; at.left >= LANES; at = advance(at, LANES))
+
 // FOR_EACH_VECTOR for a statement on the first `operands`. A CPU gets a second copy of it for whole
-// vectors at stride 1, from which the tests in its loads and stores fold away.
-#define ON_EACH_VECTOR(at, operands, statement)                  \
-  if (!GPU && is_dense(at, operands)) {                          \
-    FOR_OPERANDS(operand) at.stride[operand] = 1;                \
-    for (; at.left >= LANES; at = advance(at, LANES)) statement; \
-  }                                                              \
+// vectors at stride 1.
+#define ON_EACH_VECTOR(at, operands, statement) \
+  if (!GPU && is_dense(at, operands)) {         \
+    FOR_EACH_WHOLE_VECTOR(at) statement;        \
+  }                                             \
+  FOR_EACH_VECTOR(at) statement
+
+// The same for a statement that switches on `op`. Beyond 8 bits a CPU gets a loop for each op,
+// as a jump through a table takes longer than most of them.
+#define ON_EACH_VECTOR_BY_OP(at, operands, op, first_op, last_op, statement) \
+  UNROLL for (int known = (first_op); known <= (last_op); ++known) {         \
+    if (!GPU && BYTES > 1 && known == (op) && is_dense(at, operands)) {      \
+      FOR_EACH_WHOLE_VECTOR(at) statement;                                   \
+    }                                                                        \
+  }                                                                          \
+  if (!GPU && BYTES <= 1 && is_dense(at, operands)) {                        \
+    FOR_EACH_WHOLE_VECTOR(at) statement;                                     \
+  }                                                                          \
   FOR_EACH_VECTOR(at) statement
 
 // An operand's index, stride and count, as the loads and stores take them.

@@ -21,6 +21,15 @@ int64_t gpu_steps(const Call& call, int64_t pieces) {
   return vectors_per_item(call, pieces >= 8 * resident_items ? 2 : 1);
 }
 
+// A CPU steps cheaply from row to row along the innermost axis, so that should not be a short one.
+void lengthen_innermost(Dimensions& dimensions) {
+  constexpr int64_t fewest_rows = 4;
+  if (dimensions.size() < 2) return;
+  Dimension& inner = dimensions.back();
+  Dimension& outer = dimensions[dimensions.size() - 2];
+  if (inner.size < fewest_rows && outer.size > inner.size) std::swap(inner, outer);
+}
+
 }  // namespace
 
 Dimensions broadcast(const Tensor& output, const std::vector<Tensor>& inputs) {
@@ -77,6 +86,7 @@ Walk Walk::over_rows(const Call& call, const Split& split, int64_t rows, int64_t
 void Walk::plan(const Call& call, const Split& split, Dimensions dimensions) {
   const Dimension row = dimensions.back();
   dimensions.pop_back();
+  if (!split.gpu) lengthen_innermost(dimensions);
   int64_t rows = 1;
   bool ragged = plan_.origins[0] % split.lanes != 0;
   for (const Dimension& dimension : dimensions) {

@@ -1,5 +1,6 @@
 #include "common/reals.cl"
 #include "common/walk.cl"
+#include "elementwise/functions.cl"
 
 // The order is that of the list in binary.cpp.
 enum { ADD, SUB, MUL, DIV, MIN, MAX, SQUARED_DIFFERENCE, PRELU, POW };
@@ -69,7 +70,7 @@ INLINE Packed integer_arithmetic(Packed a, Packed b, Format a_format, Format b_f
 }
 
 INLINE Packed power(Packed a, Packed b, Format a_format, Format b_format, Format y_format, int op) {
-  return encode(pow(decode(a, a_format), decode(b, b_format)), y_format);
+  return encode(raised(decode(a, a_format), decode(b, b_format)), y_format);
 }
 
 INLINE Packed comparison(Packed a, Packed b, Format a_format, Format b_format, Format y_format,
@@ -96,11 +97,11 @@ INLINE Packed logic(Packed a, Packed b, Format a_format, Format b_format, Format
   }
 }
 
-#define DEFINE_BINARY(function, y_bytes)                                                          \
+#define DEFINE_BINARY(function, y_bytes, first_op, last_op)                                       \
   KERNEL void apply_##function(WALK, INPUT(a), INPUT(b), OUTPUT(y), Format a_format,              \
                                Format b_format, Format y_format, int op) {                        \
     FOR_EACH_PIECE(at) {                                                                          \
-      ON_EACH_VECTOR(at, 3, {                                                                     \
+      ON_EACH_VECTOR_BY_OP(at, 3, op, first_op, last_op, {                                        \
         const Packed left = load_packed(DATA(a), AT(at, 1), width_of(a_format));                  \
         const Packed right = load_packed(DATA(b), AT(at, 2), width_of(a_format));                 \
         store_packed(function(left, right, a_format, b_format, y_format, op), DATA(y), AT(at, 0), \
@@ -109,13 +110,13 @@ INLINE Packed logic(Packed a, Packed b, Format a_format, Format b_format, Format
     }                                                                                             \
   }
 
-DEFINE_BINARY(arithmetic, width_of(y_format))
-DEFINE_BINARY(comparison, 1)
+DEFINE_BINARY(arithmetic, width_of(y_format), ADD, PRELU)
+DEFINE_BINARY(comparison, 1, EQUAL, GREATER_EQUAL)
 #if BYTES == 1
-DEFINE_BINARY(logic, 1)
+DEFINE_BINARY(logic, 1, AND, NOT)
 #else
-DEFINE_BINARY(power, width_of(y_format))
+DEFINE_BINARY(power, width_of(y_format), POW, POW)
 #endif
 #if BYTES == 4
-DEFINE_BINARY(integer_arithmetic, 4)
+DEFINE_BINARY(integer_arithmetic, 4, ADD, SQUARED_DIFFERENCE)
 #endif

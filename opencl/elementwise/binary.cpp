@@ -53,7 +53,8 @@ Run prepare_binary(const Call& call, int32_t op) {
   require_dtype(y, gives_bool ? bool_dtype
                    : integers ? s32_dtype
                               : float_dtypes | quantized_dtypes);
-  const Split split = split_for(call, {bytes_of(a), bytes_of(gives_bool ? a : y)});
+  const Split split =
+      with_streaming(call, split_for(call, {bytes_of(a), bytes_of(gives_bool ? a : y)}));
   return [op, walk = Walk(call, split, broadcast(y, {a, b})),
           kernel = split.kernel(call, {"elementwise/binary.cl"}, kernel_name(op, integers))](
              const Call& call) {

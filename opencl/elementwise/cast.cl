@@ -1,10 +1,22 @@
 #include "common/reals.cl"
 #include "common/walk.cl"
 
+#define CAST(at, from, to) store_reals(load_reals(DATA(x), AT(at, 1), from), DATA(y), AT(at, 0), to)
+
+// On a CPU, the commonest pairs get loops over whole vectors without any choice in them.
+#define CAST_KNOWN_PAIR(at, from_storage, to_storage)                                             \
+  if (!GPU && from.storage == from_storage && to.storage == to_storage && is_dense(at, 2)) {      \
+    FOR_EACH_WHOLE_VECTOR(at) CAST(at, stored_as(from, from_storage), stored_as(to, to_storage)); \
+  }
+
 // Float or quantized, to float or quantized.
 KERNEL void cast_reals(WALK, INPUT(x), OUTPUT(y), Format from, Format to) {
-  FOR_EACH_PIECE(at) FOR_EACH_VECTOR(at) {
-    store_reals(load_reals(DATA(x), AT(at, 1), from), DATA(y), AT(at, 0), to);
+  FOR_EACH_PIECE(at) {
+    CAST_KNOWN_PAIR(at, F32, F16)
+    CAST_KNOWN_PAIR(at, F16, F32)
+    CAST_KNOWN_PAIR(at, F32, BF16)
+    CAST_KNOWN_PAIR(at, BF16, F32)
+    ON_EACH_VECTOR(at, 2, CAST(at, from, to));
   }
 }
 

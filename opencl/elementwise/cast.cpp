@@ -21,7 +21,7 @@ Kind kind_of(const Tensor& tensor) {
 Split split_for_pair(const Call& call, const Tensor& x) {
   Split split = split_for(call, {bytes_of(x), bytes_of(call.output())});
   split.bytes = 0;
-  return split;
+  return with_streaming(call, split);
 }
 
 Kernel cast_kernel(const Call& call, const Split& split, const std::string& name) {

@@ -26,7 +26,7 @@ INLINE Floats activated(Floats x, Gating gating) {
 KERNEL void apply_gated(WALK, INPUT(gate), INPUT(up), OUTPUT(y), Format format, Format y_format,
                         Gating gating) {
   FOR_EACH_PIECE(at) {
-    ON_EACH_VECTOR(at, 3, {
+    ON_EACH_VECTOR_BY_OP(at, 3, gating.activation, BY_SILU, BY_SIGMOID, {
       const Floats gates = load_reals(DATA(gate), AT(at, 1), format);
       const Floats ups = load_reals(DATA(up), AT(at, 2), format);
       const Floats factors = limited(ups, -gating.limit, gating.limit) + gating.shift;

@@ -30,7 +30,7 @@ Run prepare_gated(const Call& call) {
                       .alpha = real_parameter(call, "alpha"),
                       .limit = real_parameter(call, "limit"),
                       .shift = real_parameter(call, "shift")};
-  const Split split = split_for(call, {bytes_of(gate), bytes_of(y)});
+  const Split split = with_streaming(call, split_for(call, {bytes_of(gate), bytes_of(y)}));
   return [gating, walk = Walk(call, split, broadcast(y, {gate, up})),
           kernel = split.kernel(call, {"elementwise/unary.cl"}, "apply_gated")](const Call& call) {
     walk(kernel, call, call.input(0), call.input(1), call.output(), format_of(call.input(0)),

@@ -28,21 +28,17 @@ INLINE Floats simple(Floats x, int op, float2 parameters) {
     case HARD_SWISH:
       return x * (limited(x + 3.0f, 0.0f, 6.0f) * (1.0f / 6));
     case FLOOR:
-      return floor(x);
+      return round_down(x);
     case CEIL:
-      return ceil(x);
+      return round_up(x);
     case ROUND:
-      return rint(x);
+      return round_to_even(x);
     case SQRT:
-      return sqrt(x);
+      return square_root(x);
     default:
-      return rsqrt(x);
+      return reciprocal_root(x);
   }
 }
-
-INLINE Floats sigmoid(Floats x) { return 1.0f / (1.0f + exponential(-x)); }
-
-INLINE Floats gelu(Floats x) { return x * (0.5f + 0.5f * error_function(x * M_SQRT1_2_F)); }
 
 // (1 + tanh t) / 2 is sigmoid(2t), and the factor is 2 sqrt(2 / pi).
 INLINE Floats tanh_gelu(Floats x) {
@@ -60,11 +56,11 @@ INLINE Floats smooth(Floats x, int op, float2 parameters) {
     case ELU:
       return x < 0.0f ? parameters.x * exponential_less_one(x) : x;
     case TANH:
-      return tanh(x);
+      return hyperbolic_tangent(x);
     case SOFTPLUS:
-      return (x < 0.0f ? (Floats)0.0f : x) + log_of_one_plus(exponential(-fabs(x)));
+      return (x < 0.0f ? (Floats)0.0f : x) + log_of_one_plus(exponential(-magnitude(x)));
     case LOG:
-      return log(x);
+      return logarithm(x);
     case ERF:
       return error_function(x);
     case GELU:
@@ -76,20 +72,20 @@ INLINE Floats smooth(Floats x, int op, float2 parameters) {
 
 INLINE Floats periodic(Floats x, int op, float2 parameters) { return wave(x, op); }
 
-#define DEFINE_UNARY(function)                                                              \
+#define DEFINE_UNARY(function, last_op)                                                     \
   KERNEL void apply_##function(WALK, INPUT(x), OUTPUT(y), Format x_format, Format y_format, \
                                int op, float2 parameters) {                                 \
     FOR_EACH_PIECE(at) {                                                                    \
-      ON_EACH_VECTOR(at, 2, {                                                               \
+      ON_EACH_VECTOR_BY_OP(at, 2, op, 0, last_op, {                                         \
         const Floats reals = load_reals(DATA(x), AT(at, 1), x_format);                      \
         store_reals(function(reals, op, parameters), DATA(y), AT(at, 0), y_format);         \
       });                                                                                   \
     }                                                                                       \
   }
 
-DEFINE_UNARY(simple)
-DEFINE_UNARY(smooth)
-DEFINE_UNARY(periodic)
+DEFINE_UNARY(simple, RSQRT)
+DEFINE_UNARY(smooth, GELU_BY_TANH)
+DEFINE_UNARY(periodic, COS)
 
 #if BYTES != 1
 #include "elementwise/gated.cl"

@@ -46,7 +46,7 @@ Run prepare_unary(const Call& call, const Function& function) {
   const Tensor y = call.output();
   require_dtype(x, float_dtypes | quantized_dtypes);
   require_dtype(y, float_dtypes | quantized_dtypes);
-  const Split split = split_for(call, {bytes_of(x), bytes_of(y)});
+  const Split split = with_streaming(call, split_for(call, {bytes_of(x), bytes_of(y)}));
   // A CPU looks up one byte at a time, which is slower than a few vector operations.
   if (split.bytes == 1 && (split.gpu || function.kernel != "apply_simple")) {
     return prepare_table(call, function);

@@ -3,20 +3,7 @@
 #include "common/walk.cl"
 
 #if !GPU
-// Each round moves one bit of the column's number into the row's.
-INLINE void transpose_block(Source from, Index from_stride, Target to, Index to_stride) {
-  Packed rows[LANES];
-  FOR_LANES(row) rows[row] = READ_AS(ELEMENT, LANES, from + row * from_stride * BYTES, false);
-  UNROLL for (int round = 1; round < LANES; round *= 2) {
-    Packed mixed[LANES];
-    UNROLL for (int pair = 0; pair < LANES / 2; ++pair) {
-      mixed[pair] = (Packed)(rows[2 * pair].even, rows[2 * pair + 1].even);
-      mixed[pair + LANES / 2] = (Packed)(rows[2 * pair].odd, rows[2 * pair + 1].odd);
-    }
-    FOR_LANES(row) rows[row] = mixed[row];
-  }
-  FOR_LANES(row) store_whole(rows[row], to + row * to_stride * BYTES, BYTES);
-}
+#include "movement/cpu_transpose.cl"
 #endif
 
 KERNEL void transpose(global const Axis* restrict axes, int rank, long all_rows, long all_columns,
@@ -49,20 +36,6 @@ KERNEL void transpose(global const Axis* restrict axes, int rank, long all_rows,
     }
   }
 #else
-  // Each row is on another page, so nothing arrives unless it is asked for.
-  for (int row = 0; row < rows; ++row) {
-    for (int at = 0; at < columns * BYTES; at += 64) fetch_ahead(from, row * x_stride * BYTES + at);
-  }
-  // Both axes are at least a block long, so a last block can step back to fit.
-  for (int next_column = 0; next_column < columns; next_column += LANES) {
-    for (int next_row = 0; next_row < rows; next_row += LANES) {
-      const int row = min(next_row, rows - LANES);
-      const int column = min(next_column, columns - LANES);
-      // Where the next tile goes.
-      FOR_LANES(lane) fetch_ahead(to, ((column + lane) * y_stride + row + TILE) * BYTES);
-      transpose_block(from + (row * x_stride + column) * BYTES, x_stride,
-                      to + (column * y_stride + row) * BYTES, y_stride);
-    }
-  }
+  transpose_tile(from, x_stride, to, y_stride, rows, columns);
 #endif
 }

@@ -10,7 +10,7 @@ namespace assay::opencl {
 inline int64_t words_per_element(const Tensor& tensor) { return divide_up(bytes_of(tensor), 4); }
 
 inline Split split_for_words(const Call& call) {
-  return split_for(call, {std::min(bytes_of(call.output()), 4)});
+  return with_streaming(call, split_for(call, {std::min(bytes_of(call.output()), 4)}));
 }
 
 // On a GPU a tile lies in local memory, and a group covers at least one of its rows.

@@ -15,7 +15,9 @@
 #define S64 9
 
 // Oclgrind cannot run what its compiler makes of an inlined function that returns a struct.
-#if defined(__SPIR__) && !defined(__OPTIMIZE__)
+#if defined(OCLGRIND) && !GPU
+#define INLINE static __attribute__((noinline))
+#elif defined(__SPIR__) && !defined(__OPTIMIZE__)
 #define INLINE static
 #else
 #define INLINE static inline __attribute__((always_inline))

@@ -38,6 +38,18 @@ def test_both_forms_are_right(assay, form):
     assert [result["status"] for result in results] == ["pass"] * len(LINES)
 
 
+def test_outputs_that_a_cpu_writes_past_its_caches(assay):
+    lines = [
+        "relu f32:6300007",
+        "pad f32:2510x2510 before=1,3 after=2,4",
+        "transpose f32:2510x2511 perm=1,0",
+    ]
+    cases = [word for line in lines for word in ("--case", f"{line} fill=uniform")]
+    env = {"ASSAY_OPENCL_FORM": "cpu"}
+    results = assay.results("validate", "--backend", "opencl", *cases, env=env)
+    assert [result["status"] for result in results] == ["pass"] * len(lines)
+
+
 @pytest.mark.parametrize("op", ["sin", "cos"])
 def test_a_huge_angle_leaves_its_neighbours_right(assay, op):
     line = f"{op} f32:4=1e-12,3e30,0.002,8388607"

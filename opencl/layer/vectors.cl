@@ -1,4 +1,5 @@
 // Vectors of LANES neighbouring channels, of which the last in a row may be partial.
+#include "common/processor.cl"
 
 // PoCL would take long to build what a CPU gains little from.
 #if GPU && (NVIDIA || !defined(POCL_DEVICE_ADDRESS_BITS))
@@ -16,6 +17,9 @@ typedef JOIN(long, LANES) Longs;
 // Lanes from `count` on are 0. `aligned` promises a whole vector, aligned to its size.
 INLINE Floats load_floats(Source from, long index, int count, int storage, bool aligned) {
   if (aligned || count >= LANES) return LANED(load_float)(from, index, storage, aligned);
+#if !GPU && LANES == 16
+  if (storage == F32) return as_float16(load_first_words(from + 4 * index, count));
+#endif
   float lanes[LANES] = {0};
   UNROLL for (int i = 0; i < (GPU ? LANES : count); ++i) {
     if (i < count) lanes[i] = load_float(from, index + i, storage, false);
@@ -38,6 +42,12 @@ INLINE void store_reals(Floats reals, Target to, long index, int count, Format f
     LANED(store_real)(reals, to, index, format, aligned);
     return;
   }
+#if !GPU && LANES == 16
+  if (format.storage == F32) {
+    store_first_words(as_uint16(reals), to + 4 * index, max(count, 0));
+    return;
+  }
+#endif
   float lanes[LANES];
   LANED(vstore)(reals, 0, lanes);
   UNROLL for (int i = 0; i < (GPU ? LANES : count); ++i) {

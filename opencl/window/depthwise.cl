@@ -97,17 +97,6 @@ kernel void depthwise_direct(DEPTHWISE_PARAMETERS) {
       results = rescaled_long(
           convolve_long(window, output, down, across, DATA(x), x_format, DATA(w), w_format),
           channels);
-    } else if (!GPU && count >= LANES && window.channels == window.out_channels &&
-               x_format.storage == w_format.storage) {
-      // On a CPU, the commonest cases get loops without any choice in them.
-#define CONVOLVE(storage)                                                                      \
-  convolve(whole_vectors(window), output, down, across, DATA(x), stored_as(x_format, storage), \
-           DATA(w), stored_as(w_format, storage))
-      const int storage = x_format.storage;
-      results = finished(storage == F32  ? CONVOLVE(F32)
-                         : storage == S8 ? CONVOLVE(S8)
-                                         : CONVOLVE(storage),
-                         channels, x_format);
     } else {
       results =
           finished(convolve(window, output, down, across, DATA(x), x_format, DATA(w), w_format),

@@ -4,6 +4,7 @@
 #include "opencl/kernels.h"
 #include "opencl/layer/finish.h"
 #include "opencl/layer/variants.h"
+#include "opencl/window/spans.h"
 #include "opencl/window/window.h"
 
 namespace assay::opencl {
@@ -77,7 +78,7 @@ class Depthwise {
 
 void add_depthwise(plugin::Plugin& plugin) {
   plugin.add(describe("depthwise_conv2d_direct", "depthwise_conv2d", layer_dtypes),
-             fitted([](const Call& call) { return Depthwise(call, /*strips=*/false); }));
+             fitted(spans_or<Depthwise>(prepare_depthwise_spans, /*strips=*/false)));
   plugin::Description strips =
       describe("depthwise_conv2d_strips", "depthwise_conv2d", layer_dtypes);
   strips.tunables = {{"strip_rows", {0, 2, 4, 7}}};

@@ -96,14 +96,7 @@ kernel void pool_by_item(POOLING_PARAMETERS) {
   Output output = output_of(window, get_global_id(0));
   if (output.image >= window.images) return;
   for (const int end = end_channel(window, output); output.channel < end; output.channel += LANES) {
-    Pooled pooled;
-    if (!GPU && from.storage == F32 && output.channel + LANES <= end) {
-      // On a CPU, the commonest cases get loops without any choice in them.
-#define POOL(mode) pool_window(whole_vectors(window), output, DATA(x), stored_as(from, F32), mode)
-      pooled = mode == MAXIMUM ? POOL(MAXIMUM) : POOL(MEAN);
-    } else {
-      pooled = pool_window(window, output, DATA(x), from, mode);
-    }
+    const Pooled pooled = pool_window(window, output, DATA(x), from, mode);
     store_pooled(pooled, window, output, from, DATA(y), to, mode, count_padding);
   }
 }

@@ -2,6 +2,7 @@
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
 #include "opencl/runtime/format.h"
+#include "opencl/window/spans.h"
 #include "opencl/window/window.h"
 
 namespace assay::opencl {
@@ -95,8 +96,7 @@ class Pooling {
 
 void add_pooling(plugin::Plugin& plugin) {
   for (const char* op : {"max_pool2d", "avg_pool2d"}) {
-    plugin.add(describe(op, op, pooled_dtypes),
-               fitted([](const Call& call) { return Pooling(call); }));
+    plugin.add(describe(op, op, pooled_dtypes), fitted(spans_or<Pooling>(prepare_pooling_spans)));
   }
 }
 

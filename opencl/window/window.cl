@@ -32,12 +32,6 @@ INLINE Window specialized(Window window) {
   return window;
 }
 
-// On a CPU, `aligned` promises only that vectors are whole.
-INLINE Window whole_vectors(Window window) {
-  window.aligned = true;
-  return window;
-}
-
 // A work-item's first output.
 typedef struct {
   int image;

@@ -62,6 +62,9 @@ PairedTiming BenchRun::time_pair(const Benchmark& benchmark) {
   return {.before = absent, .after = measured};
 }
 
+// So that the workers of several backends do not each hold a case.
+void BenchRun::drop_pools(const TaskGroup& group) { workers_.of(*group.backend).drop_pools(); }
+
 Result BenchRun::measure(size_t number) {
   const Result cut_short{.status = Status::unsupported, .message = "interrupted"};
   if (interrupted()) return cut_short;
@@ -71,6 +74,9 @@ Result BenchRun::measure(size_t number) {
   PairedTiming timing;
   try {
     timing = time_pair(benchmark);
+    const bool ends_group =
+        number + 1 == size() || benchmarks_[number + 1].group != benchmark.group;
+    if (ends_group) drop_pools(*benchmark.group);
   } catch (const std::bad_alloc&) {
     workers_ = {};  // one may be halfway through a reply
     return give_up(benchmark, "assay ran out of memory");

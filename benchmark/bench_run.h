@@ -51,6 +51,7 @@ class BenchRun {
   TunedKernel tuned(const Task& task) { return {workers_.of(*task.backend), task}; }
   Workload& workload_of(const TaskGroup& group);
   PairedTiming time_pair(const Benchmark& benchmark);
+  void drop_pools(const TaskGroup& group);
   Result result_of(const Benchmark& benchmark, const Measurement& measured);
   Result give_up(Benchmark& benchmark, const std::string& cause);
   void record(Benchmark& benchmark);

@@ -22,7 +22,7 @@ protocol::TimingStarted CeilingProbes::start(const Way& way, int64_t amount, int
   const std::vector<int64_t> tuning = {amount, static_cast<int64_t>(way.footprint)};
   const protocol::StartTiming request{
       .call = {.kernel = way.kernel, .threads = threads, .tuning = tuning}};
-  return worker_.start_timing(request, /*inputs=*/{}, timeout_seconds);
+  return worker_.start_timing(request, /*pools=*/{}, timeout_seconds);
 }
 
 std::vector<CeilingProbes::Way> CeilingProbes::ways_to(std::string_view op,

@@ -1,6 +1,7 @@
 #include "benchmark/input_pools.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "datasets/fills.h"
@@ -12,6 +13,8 @@ namespace {
 
 // A tensor of fewer elements has too few rotations to stay new.
 constexpr int64_t enough_to_rotate = 64;
+
+std::atomic<uint64_t> pools_made = 0;
 
 size_t changed_blocks(const Tensor& one, const Tensor& other, size_t block_bytes) {
   const std::span<const std::byte> before = one.bytes();
@@ -63,7 +66,8 @@ int draw_count(const Case& fitted, bool any_is_rotated) {
 }  // namespace
 
 InputPools::InputPools(const Case& fitted, const Contract& contract, uint64_t seed,
-                       std::span<const Tensor> own) {
+                       std::span<const Tensor> own)
+    : identity_(++pools_made) {
   std::vector<size_t> drawn;
   bool any_is_rotated = false;
   for (size_t input = 0; input < own.size(); ++input) {
@@ -92,15 +96,12 @@ InputPools::InputPools(const Case& fitted, const Contract& contract, uint64_t se
   }
 }
 
-std::vector<protocol::InputPool> InputPools::descriptions() const {
-  std::vector<protocol::InputPool> all;
-  for (const Pool& pool : pools_) all.push_back({.bytes = pool.bytes().size(), .step = pool.step});
-  return all;
-}
-
-std::vector<std::span<const std::byte>> InputPools::bytes() const {
-  std::vector<std::span<const std::byte>> all;
-  for (const Pool& pool : pools_) all.push_back(pool.bytes());
+PoolData InputPools::data() const {
+  PoolData all{.identity = identity_};
+  for (const Pool& pool : pools_) {
+    all.descriptions.push_back({.bytes = pool.bytes().size(), .step = pool.step});
+    all.bytes.push_back(pool.bytes());
+  }
   return all;
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "framework/protocol/messages.h"
+#include "framework/backend/worker_client.h"
 #include "validation/contract.h"
 
 namespace assay {
@@ -18,8 +18,7 @@ class InputPools {
   InputPools(const Case& fitted, const Contract& contract, uint64_t seed,
              std::span<const Tensor> own);
 
-  std::vector<protocol::InputPool> descriptions() const;
-  std::vector<std::span<const std::byte>> bytes() const;
+  PoolData data() const;
   // The input that starts at an offset in its pool.
   Tensor input_at(size_t input, uint64_t offset) const;
 
@@ -32,6 +31,7 @@ class InputPools {
     std::span<const std::byte> bytes() const { return draws.empty() ? own->bytes() : draws; }
   };
 
+  uint64_t identity_;
   std::vector<Pool> pools_;
 };
 

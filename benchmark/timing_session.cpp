@@ -62,6 +62,8 @@ uint32_t most_outputs_to_judge(SizeClass size) {
 }  // namespace
 
 void TimingSession::drop_figures(Verdict verdict) {
+  // A faulty kernel may have written to them.
+  if (is_failure(verdict.status)) worker_.drop_pools();
   measurement_ = {.verdict = std::move(verdict), .tuning = measurement_.tuning};
 }
 
@@ -102,7 +104,6 @@ void TimingSession::start(Tuning tuning) {
   const InputPools& pools = workload_.pools(contract());
   const SizeClass size = size_class(fitted);
   protocol::StartTiming request{.call = call_spec(fitted, task_.kernel, settings.threads, tuning),
-                                .pools = pools.descriptions(),
                                 .seed = settings.seed,
                                 .most_checked_outputs = most_outputs_to_judge(size),
                                 .wants_quickest = size <= SizeClass::cheap};
@@ -111,9 +112,8 @@ void TimingSession::start(Tuning tuning) {
   if (backend.is_emulated()) timeout_seconds += std::floor(4 * emulated_seconds(fitted));
 
   measurement_ = {.tuning = std::move(tuning)};
-  attempt([&] {
-    measurement_.started = worker_.start_timing(request, pools.bytes(), timeout_seconds);
-  });
+  attempt(
+      [&] { measurement_.started = worker_.start_timing(request, pools.data(), timeout_seconds); });
 }
 
 uint32_t TimingSession::most_runs_per_sample() const {

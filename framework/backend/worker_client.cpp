@@ -169,19 +169,38 @@ Outcome WorkerClient::run_each_afresh(const Job& job) const {
   return whole;
 }
 
-protocol::TimingStarted WorkerClient::start_timing(
-    const protocol::StartTiming& request, std::span<const std::span<const std::byte>> inputs,
-    double timeout_seconds) {
+void WorkerClient::give_pools(const PoolData& pools) {
+  if (pools_in_worker_ == pools.identity) return;
+  pools_in_worker_.reset();
+  exchange([&] {
+    worker_->send(protocol::GivePools{pools.descriptions});
+    for (const std::span<const std::byte> pool : pools.bytes) worker_->send_data(pool);
+    worker_->receive_ok();
+  });
+  pools_in_worker_ = pools.identity;
+}
+
+void WorkerClient::drop_pools() {
+  if (!pools_in_worker_) return;
+  try {
+    give_pools({});
+  } catch (const WorkerFault&) {
+    if (worker_) replace_worker();  // which frees them as well
+  }
+}
+
+protocol::TimingStarted WorkerClient::start_timing(const protocol::StartTiming& request,
+                                                   const PoolData& pools, double timeout_seconds) {
   try {
     if (!worker_) worker_ = backend_.workers->take();
   } catch (const WorkerFault& fault) {
     throw BackendLost(fault);
   }
   timeout_seconds_ = timeout_seconds;
+  give_pools(pools);
   protocol::TimingStarted started;
   exchange([&] {
     worker_->send(request);
-    for (const std::span<const std::byte> pool : inputs) worker_->send_data(pool);
     started = worker_->receive<protocol::TimingStarted>();
   });
   note_acceptance(request.call.kernel);
@@ -228,6 +247,7 @@ TimedOutputs WorkerClient::finish_timing(std::span<const TensorType> outputs) {
 
 void WorkerClient::replace_worker() {
   jobs_in_worker_ = 0;
+  pools_in_worker_.reset();
   backend_.workers->retire(std::move(worker_));
 }
 

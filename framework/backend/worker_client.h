@@ -60,6 +60,13 @@ struct BackendLost : WorkerFault {
   explicit BackendLost(const WorkerFault& cause) : WorkerFault(cause) {}
 };
 
+// The values of a timing's inputs.
+struct PoolData {
+  uint64_t identity = 0;  // other values have another, so a worker is sent the same ones only once
+  std::vector<protocol::InputPool> descriptions = {};
+  std::vector<std::span<const std::byte>> bytes = {};
+};
+
 // Starts its worker when first needed, and again after a crash or a hang. For one thread at a time.
 class WorkerClient {
  public:
@@ -80,15 +87,15 @@ class WorkerClient {
   std::vector<KernelTrace> finish_tracing();
 
   // These time one kernel. Each throws WorkerFault, after which that timing is over.
-  // Prepares the kernel and makes the first run. `inputs` are the bytes of the request's pools.
-  // The timeout holds for all of them.
-  protocol::TimingStarted start_timing(const protocol::StartTiming& request,
-                                       std::span<const std::span<const std::byte>> inputs,
+  // Prepares the kernel and makes the first run. The timeout holds for all of them.
+  protocol::TimingStarted start_timing(const protocol::StartTiming& request, const PoolData& pools,
                                        double timeout_seconds);
   std::vector<protocol::Sample> take_samples(const protocol::TakeSamples& request);
   // Gives the core that the worker took.
   int pin(const protocol::Pin& request);
   TimedOutputs finish_timing(std::span<const TensorType> outputs);
+  // Frees the memory of the last timing's pools. The next timing is sent its own afresh.
+  void drop_pools();
 
   // The next job or timing gets a new process, with its own addresses and pages.
   void replace_worker();
@@ -104,6 +111,7 @@ class WorkerClient {
   // `doubted` has declined a decoy, which may have been for its shape.
   enum class Sight : uint8_t { unknown, doubted, sees_dtypes, blind };
 
+  void give_pools(const PoolData& pools);
   void note_acceptance(size_t kernel);
   bool is_to_trace(const Job& job);
   void receive_trace(const Job& job, Outcome& outcome);
@@ -119,6 +127,7 @@ class WorkerClient {
   std::unique_ptr<Connection> worker_;
   std::unique_ptr<WorkerClient> under_next_sanitizer_;
   size_t jobs_in_worker_ = 0;
+  std::optional<uint64_t> pools_in_worker_;  // their identity, if it is known
   double timeout_seconds_ = 0;
   std::optional<Tracing> tracing_;
   std::map<size_t, Sight> sights_;  // by kernel

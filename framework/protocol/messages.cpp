@@ -60,9 +60,9 @@ auto fields(Comparison& it) {
 auto fields(TestedValue& it) { return std::tie(it.site, it.value); }
 auto fields(Trace& it) { return std::tie(it.blocks, it.comparisons, it.tested_values); }
 auto fields(InputPool& it) { return std::tie(it.bytes, it.step); }
+auto fields(GivePools& it) { return std::tie(it.pools); }
 auto fields(StartTiming& it) {
-  return std::tie(it.call, it.cold_bytes, it.pools, it.seed, it.most_checked_outputs,
-                  it.wants_quickest);
+  return std::tie(it.call, it.cold_bytes, it.seed, it.most_checked_outputs, it.wants_quickest);
 }
 auto fields(TimingStarted& it) {
   return std::tie(it.prepare_ns, it.first_run_ns, it.workspace_bytes, it.device_bytes);
@@ -175,6 +175,8 @@ template std::string encode(const RunChecked&);
 template RunChecked decode(std::string_view);
 template std::string encode(const Trace&);
 template Trace decode(std::string_view);
+template std::string encode(const GivePools&);
+template GivePools decode(std::string_view);
 template std::string encode(const StartTiming&);
 template StartTiming decode(std::string_view);
 template std::string encode(const TimingStarted&);

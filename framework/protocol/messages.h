@@ -14,7 +14,7 @@
 namespace assay::protocol {
 
 // Raise it with every change to a message.
-inline constexpr uint32_t version = 10;
+inline constexpr uint32_t version = 11;
 
 // The other side sent something that is no message, or not the one that was due.
 struct Garbage : std::runtime_error {
@@ -39,6 +39,7 @@ enum class Kind : uint32_t {
   timing_finished,
   pin,
   trace,
+  give_pools,
 };
 
 // The version comes first and stays there, so that any two releases can tell that they differ.
@@ -200,14 +201,20 @@ struct InputPool {
   uint64_t step = 1;
 };
 
-// Followed by the data of every input's pool. Prepares the kernel and runs it once.
+// Followed by the data of every input's pool. The worker keeps them until it is given others.
+// -> Completion
+struct GivePools {
+  static constexpr Kind kind = Kind::give_pools;
+  std::vector<InputPool> pools = {};
+};
+
+// Prepares the kernel and runs it once, on the pools that the worker has.
 // -> TimingStarted
 struct StartTiming {
   static constexpr Kind kind = Kind::start_timing;
   CallSpec call;
   uint64_t cold_bytes = 0;  // traffic that must come between two uses of a tensor; 0: warm
-  std::vector<InputPool> pools = {};
-  uint64_t seed = 0;                  // for the choice of the runs that are checked
+  uint64_t seed = 0;        // for the choice of the runs that are checked
   uint32_t most_checked_outputs = 1;  // that differ from each other, and are to be sent
   bool wants_quickest = false;        // even if its time raises no suspicion
 };

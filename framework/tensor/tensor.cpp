@@ -5,6 +5,7 @@
 #include <cmath>
 #include <memory>
 
+#include "framework/support/parallel.h"
 #include "framework/tensor/table_row.h"
 
 namespace assay {
@@ -25,6 +26,15 @@ size_t channel_of(const TensorType& type, int64_t index) {
          static_cast<double>(stored - quantization.zero_points[channel]);
 }
 
+// Only a hint: whatever it leaves out is mapped at its first touch.
+void map_in_threads(std::span<std::byte> pages) {
+  constexpr size_t part_bytes = 16 << 20;
+  const auto parts = static_cast<int64_t>(pages.size() / part_bytes);
+  parallel_for(parts, most_threads(), [&](int64_t part, size_t) {
+    madvise(&pages[part * part_bytes], part_bytes, MADV_POPULATE_WRITE);
+  });
+}
+
 // Touching a large tensor in small pages takes longer than filling it.
 std::vector<std::byte> zero_bytes(size_t size) {
   constexpr size_t huge_page = 2 << 20;
@@ -33,7 +43,9 @@ std::vector<std::byte> zero_bytes(size_t size) {
   void* start = bytes.data();
   size_t room = size;
   if (std::align(huge_page, huge_page, start, room) != nullptr) {
-    madvise(start, room / huge_page * huge_page, MADV_HUGEPAGE);
+    const std::span pages(static_cast<std::byte*>(start), room / huge_page * huge_page);
+    madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+    map_in_threads(pages);
   }
   bytes.resize(size);
   return bytes;

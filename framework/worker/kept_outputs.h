@@ -2,9 +2,10 @@
 
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
-#include "framework/worker/timed_tensors.h"
+#include "framework/worker/output_copy.h"
 
 namespace assay::worker {
 
@@ -33,17 +34,17 @@ class KeptOutputs {
   void send(protocol::Channel& channel, double suspect_share);
 
  private:
-  bool is_among_checked(const OutputBytes& outputs) const;
+  bool is_among_checked(OutputCopy& outputs) const;
   void keep_as_quickest(double nanoseconds);
   bool quickest_is_suspect(double suspect_share);
 
   TimedTensors& tensors_;
   const protocol::StartTiming& request_;
-  OutputBytes room_;
-  std::vector<OutputBytes> checked_;
+  std::unique_ptr<OutputCopy> room_;
+  std::vector<std::unique_ptr<OutputCopy>> checked_;
   std::vector<double> checked_ns_;
   bool has_unwritten_ = false;
-  OutputBytes quickest_;
+  std::unique_ptr<OutputCopy> quickest_;
   std::vector<uint64_t> quickest_offsets_;
   double quickest_ns_ = HUGE_VAL;
 };

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "framework/support/stopwatch.h"
+#include "framework/worker/output_copy.h"
 #include "framework/worker/stop.h"
 #include "framework/worker/timing_audits.h"
 
@@ -130,17 +131,17 @@ bool store_finishes_run(StepTimes times, double idle_store_ns, const TimedTensor
 }  // namespace
 
 void audit_own_layout(Invocation& invocation, TimedTensors& tensors) {
-  OutputBytes before = tensors.room_for_outputs();
-  OutputBytes without_run = before;
-  OutputBytes with_run = before;
-  tensors.copy_outputs(before);
+  OutputCopy before(tensors);
+  OutputCopy without_run(tensors);
+  OutputCopy with_run(tensors);
+  before.take();
   std::optional<double> idle_store_ns = store_without_run(invocation, tensors);
   if (!idle_store_ns) return;
-  tensors.copy_outputs(without_run);
+  without_run.take();
   StepTimes times = store_after_run(invocation, tensors);
-  tensors.copy_outputs(with_run);
-  for (size_t output = 0; output < before.size(); ++output) {
-    require_dependence({before[output], without_run[output], with_run[output]},
+  with_run.take();
+  for (size_t output = 0; output < before.count(); ++output) {
+    require_dependence({before.bytes(output), without_run.bytes(output), with_run.bytes(output)},
                        tensors.output_layouts()[output], tensors);
   }
 

@@ -98,6 +98,32 @@ void PlacedTensor::poison() {
   buffer_->upload(window_);
 }
 
+std::array<std::span<std::byte>, 2> PlacedTensor::margins() const {
+  return {std::span(window_.data(), start_), std::span(end(), window_.data() + window_.size())};
+}
+
+void PlacedTensor::lay_canaries() {
+  for (const std::span<std::byte> margin : margins()) {
+    canary_.fill(margin.data(), margin.data() + margin.size());
+    if (!margin.empty()) buffer_->upload(margin);
+  }
+}
+
+void PlacedTensor::fetch_canaries() const {
+  for (const std::span<std::byte> margin : margins()) {
+    if (!margin.empty()) buffer_->download(margin);
+  }
+}
+
+void PlacedTensor::copy_to(const Buffer& destination, std::span<std::byte> part) const {
+  destination.copy(part, *buffer_, start_);
+}
+
+bool PlacedTensor::holds(size_t offset, const Buffer& source,
+                         std::span<const std::byte> values) const {
+  return buffer_->equals({start_ + offset, values.size()}, source, values.data());
+}
+
 void PlacedTensor::overwrite(size_t offset, const Buffer& source,
                              std::span<const std::byte> values) const {
   if (!values.empty()) buffer_->copy({start_ + offset, values.size()}, source, values.data());

@@ -2,6 +2,7 @@
 
 #include <assay/plugin.h>
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -31,16 +32,24 @@ class PlacedTensor {
   // Each also lays the canaries, and enqueues the copy to a device with memory of its own.
   void write(std::span<const std::byte> dense);
   void poison();
+  // Leaves the elements of a dense tensor as they are.
+  void lay_canaries();
   void bind(AssayTensor& tensor) const { buffer_->bind(tensor, start_); }
 
   // These two enqueue a change to some bytes of a dense tensor, where the kernel sees them.
   void overwrite(size_t offset, const Buffer& source, std::span<const std::byte> values) const;
   // Takes in the whole words that those bytes touch.
   void poison_again(size_t offset, size_t size) const;
+  // Enqueues a copy of a dense tensor to a part of another buffer.
+  void copy_to(const Buffer& destination, std::span<std::byte> part) const;
+  // Waits for the queue. Whether some bytes of a dense tensor, where the kernel sees them, are
+  // these.
+  bool holds(size_t offset, const Buffer& source, std::span<const std::byte> values) const;
   const Canary& canary() const { return canary_; }
 
   // Enqueues the copy back from such a device. What follows needs the queue to have finished.
   void fetch() const { buffer_->download(window_); }
+  void fetch_canaries() const;
   // These two fail in the user's terms.
   void check_canaries() const;
   void check_unchanged(std::span<const std::byte> dense) const;
@@ -54,6 +63,8 @@ class PlacedTensor {
  private:
   void choose_window(const PlacementRules& rules, const MemoryRules& memory_rules);
   void fit_window(const PlacementRules& rules, const MemoryRules& memory_rules);
+  // Before the tensor, and after it.
+  std::array<std::span<std::byte>, 2> margins() const;
   std::byte* end() const { return start_ + layout_->extent(); }
   [[noreturn]] void fail_write(const std::byte* address) const;
 

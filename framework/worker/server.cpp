@@ -103,6 +103,9 @@ bool Server::answer(protocol::Frame frame) {
       run_checked(context_for(job.call), job);
       return false;
     }
+    case Kind::give_pools:
+      take_pools(channel_.read<protocol::GivePools>(frame));
+      return false;
     case Kind::start_timing: {
       const auto request = channel_.read<protocol::StartTiming>(frame);
       channel_.send(start_timing(request).started());
@@ -133,13 +136,21 @@ protocol::Plugin Server::load(const protocol::LoadPlugin& request) {
   return description;
 }
 
+void Server::take_pools(const protocol::GivePools& request) {
+  timed_.reset();
+  pools_.clear();
+  enter_stage("the worker");
+  const Target& host = *targets_.at(target_type_named("host")).target;
+  pools_ = read_pools(request, host, channel_);
+}
+
 TimedSession& Server::start_timing(const protocol::StartTiming& request) {
   const KernelContext context = context_for(request.call);
   // Before prepare, where a library may choose its code by the core that it finds itself on.
   affinity_.fit(context.target_traits.uses_device ? SIZE_MAX : request.call.threads);
   const bool times_own_code = !context.target_traits.uses_device && !has_instruction_counter();
   if (times_own_code) make_code_private(std::exchange(libraries_seen_, count_loaded_libraries()));
-  return timed_.emplace(context, request);
+  return timed_.emplace(context, request, pools_);
 }
 
 TimedSession& Server::timed() {

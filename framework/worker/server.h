@@ -40,6 +40,7 @@ class Server {
   bool answer(protocol::Frame frame);
   protocol::Plugin load(const protocol::LoadPlugin& request);
   KernelContext context_for(const protocol::CallSpec& call);
+  void take_pools(const protocol::GivePools& request);
   TimedSession& start_timing(const protocol::StartTiming& request);
   TimedSession& timed();
 
@@ -51,6 +52,7 @@ class Server {
   Affinity affinity_;
   std::fenv_t float_settings_ = {};
   std::map<const TargetType*, OpenTarget> targets_;
+  Pools pools_;
   std::optional<TimedSession> timed_;
 };
 

@@ -32,7 +32,13 @@ class Buffer {
                     const std::byte* origin) const = 0;
   // The part starts and ends at a multiple of the word's size.
   virtual void fill(std::span<std::byte> part, uint64_t word) const = 0;
+  // Waits for the queue, and compares a part with its like in `other`, as kernels see both.
+  virtual bool equals(std::span<const std::byte> part, const Buffer& other,
+                      const std::byte* origin) const = 0;
 };
+
+// Fewer are quicker to download than a kernel that compares them is to build.
+inline constexpr size_t least_bytes_compared_on_a_device = 4 << 20;
 
 // What stops a kernel at the ends of a buffer.
 enum class Guard : uint8_t {
@@ -46,7 +52,8 @@ inline constexpr size_t device_canary_bytes = 4096;
 
 struct MemoryRules {
   Guard guard = Guard::none;
-  size_t canary_bytes = 0;  // on each side of a tensor that meets no guard
+  bool is_mirrored = false;  // the device has memory of its own
+  size_t canary_bytes = 0;   // on each side of a tensor that meets no guard
   // An arena's size is a multiple of this, for a device whose pages are larger than the host's.
   size_t page_bytes = 1;
   size_t largest_buffer = SIZE_MAX;  // in bytes

@@ -15,9 +15,11 @@ constexpr int check_kinds = 4;
 
 }  // namespace
 
-TimedSession::TimedSession(const KernelContext& context, protocol::StartTiming request)
+TimedSession::TimedSession(const KernelContext& context, protocol::StartTiming request,
+                           Pools& pools)
     : context_(context),
       request_(std::move(request)),
+      tensors_(context_, request_, pools),
       invocation_(context_, request_.call, tensors_.layouts()) {
   tensors_.place(/*constants=*/true, invocation_);
   Stopwatch stopwatch;

@@ -17,8 +17,8 @@ namespace assay::worker {
 // inputs, so that one answer of the oracle serves them all.
 class TimedSession {
  public:
-  // Reads the inputs, prepares the kernel and makes the first run, which is never a sample.
-  TimedSession(const KernelContext& context, protocol::StartTiming request);
+  // Prepares the kernel and makes the first run, which is never a sample.
+  TimedSession(const KernelContext& context, protocol::StartTiming request, Pools& pools);
 
   const protocol::TimingStarted& started() const { return started_; }
   protocol::Samples take(protocol::TakeSamples request);
@@ -46,7 +46,7 @@ class TimedSession {
 
   const KernelContext context_;
   const protocol::StartTiming request_;
-  TimedTensors tensors_{context_, request_};
+  TimedTensors tensors_;
   KeptOutputs kept_{tensors_, request_};
   Chance chance_{request_.seed};
   std::unique_ptr<CacheSweep> cache_sweep_;

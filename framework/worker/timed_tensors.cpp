@@ -1,16 +1,9 @@
 #include "framework/worker/timed_tensors.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
-
-#include "framework/worker/stop.h"
 
 namespace assay::worker {
 namespace {
-
-// The copies of a tensor take the banks of arenas after its pool's.
-constexpr size_t pool_bank = 0;
 
 size_t copies_for(const std::vector<Layout>& layouts, uint64_t cold_bytes) {
   constexpr size_t most_copies = 8;
@@ -27,68 +20,30 @@ uint64_t step_of_turn(uint64_t turn, uint64_t steps) {
   return 1 + (steps / 2 + (turn - 1) * large_prime) % (steps - 1);
 }
 
-// From the end, where work that is still under way arrives last.
-void copy_backwards(std::span<const std::byte> source, std::byte* destination) {
-  constexpr size_t piece_bytes = 1 << 14;
-  for (size_t end = source.size(); end > 0;) {
-    const size_t size = std::min(end, piece_bytes);
-    end -= size;
-    std::memcpy(destination + end, source.data() + end, size);
-  }
-}
-
 }  // namespace
 
-TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTiming& request)
+TimedTensors::TimedTensors(const KernelContext& context, const protocol::StartTiming& request,
+                           Pools& pools)
     : context_(context),
       call_(request.call),
       layouts_(layouts_of(call_, {})),
-      pool_part_bytes_(std::bit_floor(context.target.memory_rules().largest_buffer)),
+      pools_(pools),
       rotated_copies_(copies_for(layouts_, request.cold_bytes)),
       positions_(rotated_copies_, std::vector<size_t>(layouts_.size())),
       offsets_(call_.inputs.size()) {
   placed_.reserve((rotated_copies_ + 1) * layouts_.size());
-  if (request.pools.size() != call_.inputs.size()) throw protocol::Garbage("a pool is missing");
-  for (size_t input = 0; input < request.pools.size(); ++input) read_pool(request.pools, input);
-  for (size_t input = 0; input < pools_.size(); ++input) {
-    if (pools_[input].steps() < 2) continue;
-    upload(pools_[input]);
-    edited_.push_back(input);
+  if (pools.size() != call_.inputs.size()) throw protocol::Garbage("a pool is missing");
+  for (size_t input = 0; input < pools.size(); ++input) {
+    Pool& pool = pools[input];
+    if (pool.bytes().size() < layouts_[input].extent()) throw protocol::Garbage("a short pool");
+    pool.upload_to(context_.target);
+    if (pool.steps() > 1) edited_.push_back(input);
   }
   // An input whose step is all of it is slow to edit, so it is spared if another will do.
   const auto changes_whole = [&](size_t input) {
-    return pools_[input].step == layouts_[input].extent();
+    return pools_[input].step() == layouts_[input].extent();
   };
   if (!std::ranges::all_of(edited_, changes_whole)) std::erase_if(edited_, changes_whole);
-}
-
-void TimedTensors::read_pool(std::span<const protocol::InputPool> all, size_t input) {
-  const auto [bytes, step] = all[input];
-  if (step == 0 || bytes < layouts_[input].extent()) throw protocol::Garbage("a short pool");
-  protocol::Channel& channel = context_.channel;
-  Arena& arena = context_.arenas.at(input, pool_bank);
-  std::span<std::byte> memory;
-  try {
-    memory = arena.reserve(bytes).first(bytes);
-  } catch (const Stop&) {
-    // The reply can only follow the whole request.
-    for (const protocol::InputPool& unread : all.subspan(input)) {
-      std::vector<std::byte> discarded(unread.bytes);
-      channel.read_data(channel.next_frame(), discarded);
-    }
-    throw;
-  }
-  channel.read_data(channel.next_frame(), memory);
-  pools_.push_back({memory, step});
-}
-
-void TimedTensors::upload(Pool& pool) const {
-  for (std::span<std::byte> rest = pool.bytes; !rest.empty();) {
-    const std::span<std::byte> part = rest.first(std::min(rest.size(), pool_part_bytes_));
-    pool.parts.push_back(context_.target.buffer_for(part));
-    pool.parts.back()->upload(part);
-    rest = rest.subspan(part.size());
-  }
 }
 
 size_t TimedTensors::bytes() const {
@@ -99,12 +54,12 @@ size_t TimedTensors::bytes() const {
 
 std::vector<std::span<const std::byte>> TimedTensors::pools() const {
   std::vector<std::span<const std::byte>> all;
-  for (const Pool& pool : pools_) all.push_back(pool.bytes);
+  for (const Pool& pool : pools_) all.push_back(pool.bytes());
   return all;
 }
 
 std::span<const std::byte> TimedTensors::own_values(size_t input) const {
-  return pools_[input].bytes.first(layouts_[input].extent());
+  return pools_[input].bytes().first(layouts_[input].extent());
 }
 
 void TimedTensors::place_tensor(size_t slot, size_t copy) {
@@ -118,12 +73,12 @@ void TimedTensors::place_tensor(size_t slot, size_t copy) {
   // Tensors that all start at one offset in their pages would compete for the same cache sets.
   rules.skew = slot % 4 * 1024;
   positions_[copy][slot] = placed_.size();
-  placed_.emplace_back(layouts_[slot], context_.arenas.at(slot, pool_bank + 1 + copy), rules);
-  if (slot < pools_.size()) {
-    placed_.back().write(own_values(slot));
-  } else {
-    placed_.back().poison();
-  }
+  PlacedTensor& placed =
+      placed_.emplace_back(layouts_[slot], context_.arenas.at(slot, copy), rules);
+  placed.lay_canaries();
+  const size_t size = layouts_[slot].extent();
+  if (slot >= pools_.size()) return placed.poison_again(/*offset=*/0, size);
+  copy_to(placed, {0, size}, pools_[slot], /*origin=*/0);
 }
 
 void TimedTensors::place(bool constants, Invocation& invocation) {
@@ -157,7 +112,7 @@ void TimedTensors::stage(uint64_t turn, size_t copy, Invocation& invocation) {
     if (slot >= pools_.size()) {
       tensor(slot).poison_again(whole.offset, whole.size);
     } else if (const Pool& pool = pools_[slot]; pool.steps() > 1) {
-      offsets_[slot] = step_of_turn(turn, pool.steps()) * pool.step;
+      offsets_[slot] = step_of_turn(turn, pool.steps()) * pool.step();
       copy_from_pool(slot, whole, offsets_[slot]);
     }
   }
@@ -172,20 +127,17 @@ void TimedTensors::change_to_own_inputs() {
   }
 }
 
-void TimedTensors::copy_from_pool(size_t input, Range range, size_t origin) {
-  const Pool& pool = pools_[input];
+void TimedTensors::copy_to(const PlacedTensor& tensor, Range range, const Pool& pool,
+                           size_t origin) {
   for (size_t done = 0; done < range.size;) {
-    const size_t from = (origin + done) % pool.bytes.size();
-    const size_t left_in_part = pool_part_bytes_ - from % pool_part_bytes_;
-    const size_t size = std::min({range.size - done, pool.bytes.size() - from, left_in_part});
-    tensor(input).overwrite(range.offset + done, *pool.parts[from / pool_part_bytes_],
-                            pool.bytes.subspan(from, size));
-    done += size;
+    const auto [buffer, values] = pool.piece_at(origin + done, range.size - done);
+    tensor.overwrite(range.offset + done, buffer, values);
+    done += values.size();
   }
 }
 
 TimedTensors::Range TimedTensors::range_of(Spot spot, size_t input) const {
-  const size_t step = pools_[input].step;
+  const size_t step = pools_[input].step();
   const size_t steps = layouts_[input].extent() / step;
   const size_t length = std::min<size_t>(spot.steps, (steps + 3) / 4);
   return {spot.position % (steps - length + 1) * step, length * step};
@@ -194,7 +146,7 @@ TimedTensors::Range TimedTensors::range_of(Spot spot, size_t input) const {
 void TimedTensors::edit(Spot spot, uint64_t origin) {
   for (const size_t input : edited_) {
     const Pool& pool = pools_[input];
-    copy_from_pool(input, range_of(spot, input), origin % pool.steps() * pool.step);
+    copy_from_pool(input, range_of(spot, input), origin % pool.steps() * pool.step());
   }
 }
 
@@ -213,41 +165,29 @@ void TimedTensors::poison_at(uint64_t position) {
   }
 }
 
-OutputBytes TimedTensors::room_for_outputs() const {
-  OutputBytes room;
-  for (const Layout& layout : output_layouts()) room.emplace_back(layout.extent());
-  return room;
-}
-
-void TimedTensors::copy_outputs(OutputBytes& room) {
-  for (size_t slot = pools_.size(); slot < layouts_.size(); ++slot) tensor(slot).fetch();
-  context_.target.wait();
-  std::vector<std::byte> no_scratch;
-  for (size_t output = 0; output < room.size(); ++output) {
-    copy_backwards(tensor(pools_.size() + output).read(no_scratch), room[output].data());
+// False for one that is quicker to download, too.
+bool TimedTensors::is_known_unchanged(size_t input) const {
+  const size_t size = layouts_[input].extent();
+  if (!target().memory_rules().is_mirrored || size < least_bytes_compared_on_a_device) return false;
+  for (size_t done = 0; done < size;) {
+    const auto [buffer, values] = pools_[input].piece_at(done, size - done);
+    if (!tensor(input).holds(done, buffer, values)) return false;
+    done += values.size();
   }
-}
-
-double TimedTensors::poisoned_share(const OutputBytes& outputs) const {
-  size_t words = 0;
-  size_t poisoned = 0;
-  for (size_t output = 0; output < outputs.size(); ++output) {
-    const uint64_t poison = tensor(pools_.size() + output).canary().word();
-    const std::vector<std::byte>& bytes = outputs[output];
-    for (size_t at = 0; at + sizeof poison <= bytes.size(); at += sizeof poison) {
-      if (std::memcmp(&bytes[at], &poison, sizeof poison) == 0) ++poisoned;
-      ++words;
-    }
-  }
-  return words == 0 ? 0 : static_cast<double>(poisoned) / static_cast<double>(words);
+  return true;
 }
 
 void TimedTensors::check_memory() {
-  for (size_t slot = 0; slot < layouts_.size(); ++slot) tensor(slot).fetch();
-  context_.target.wait();
   for (size_t slot = 0; slot < layouts_.size(); ++slot) {
+    const bool needs_elements = slot < pools_.size() && !is_known_unchanged(slot);
+    if (needs_elements) {
+      tensor(slot).fetch();
+    } else {
+      tensor(slot).fetch_canaries();
+    }
+    target().wait();
     tensor(slot).check_canaries();
-    if (slot < pools_.size()) tensor(slot).check_unchanged(own_values(slot));
+    if (needs_elements) tensor(slot).check_unchanged(own_values(slot));
   }
 }
 

@@ -2,18 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "framework/worker/faults.h"
 #include "framework/worker/invocation.h"
 #include "framework/worker/kernel_context.h"
+#include "framework/worker/pools.h"
 
 namespace assay::worker {
-
-// The dense bytes of each output of one run.
-using OutputBytes = std::vector<std::vector<std::byte>>;
 
 // The tensors of a timing, with the pools that keep its inputs new. Pools lie on the device, if
 // there is one, and every change is enqueued.
@@ -25,9 +22,11 @@ class TimedTensors {
     uint64_t steps = 1;
   };
 
-  // Reads the pools. `request` must outlive this.
-  TimedTensors(const KernelContext& context, const protocol::StartTiming& request);
+  // All three must outlive this.
+  TimedTensors(const KernelContext& context, const protocol::StartTiming& request, Pools& pools);
 
+  const Target& target() const { return context_.target; }
+  const PlacedTensor& output(size_t number) const { return tensor(pools_.size() + number); }
   std::span<const Layout> layouts() const { return layouts_; }
   std::span<const Layout> output_layouts() const { return layouts().subspan(pools_.size()); }
   size_t bytes() const;
@@ -57,23 +56,10 @@ class TimedTensors {
   // Poisons a few elements of each output.
   void poison_at(uint64_t position);
 
-  // With its pages in place, so that copy_outputs is quick.
-  OutputBytes room_for_outputs() const;
-  // Waits for the queue, and copies what the outputs hold at that moment.
-  void copy_outputs(OutputBytes& room);
-  double poisoned_share(const OutputBytes& outputs) const;
   // Fails for a damaged canary or a changed input. The case's own inputs must be staged.
   void check_memory();
 
  private:
-  struct Pool {
-    std::span<std::byte> bytes;
-    size_t step;
-    // For `bytes`, which may be more than one buffer holds. Only a pool of several steps has any.
-    std::vector<std::unique_ptr<Buffer>> parts = {};
-
-    size_t steps() const { return bytes.size() / step; }
-  };
   struct Range {
     size_t offset;
     size_t size;
@@ -82,20 +68,21 @@ class TimedTensors {
   // The tensor of a slot in the copy that is in use.
   const PlacedTensor& tensor(size_t slot) const { return placed_[positions_[copy_][slot]]; }
   std::span<const std::byte> own_values(size_t input) const;
-  void read_pool(std::span<const protocol::InputPool> all, size_t input);
-  void upload(Pool& pool) const;
   void place_tensor(size_t slot, size_t copy);
   size_t next_copy() const { return (copy_ + 1) % rotated_copies_; }
   void switch_to(size_t copy, Invocation& invocation);
   void stage(uint64_t turn, size_t copy, Invocation& invocation);
   Range range_of(Spot spot, size_t input) const;
-  void copy_from_pool(size_t input, Range range, size_t origin);
+  static void copy_to(const PlacedTensor& tensor, Range range, const Pool& pool, size_t origin);
+  void copy_from_pool(size_t input, Range range, size_t origin) const {
+    copy_to(tensor(input), range, pools_[input], origin);
+  }
+  bool is_known_unchanged(size_t input) const;
 
   const KernelContext& context_;
   const protocol::CallSpec& call_;
   std::vector<Layout> layouts_;
-  size_t pool_part_bytes_;
-  std::vector<Pool> pools_;
+  const Pools& pools_;
   std::vector<size_t> edited_;  // the inputs that take edits
   std::vector<PlacedTensor> placed_;
   size_t rotated_copies_;  // the spare comes after them

@@ -198,6 +198,21 @@ def test_a_queue_of_its_own_must_be_awaited(assay, env):
     opencl(assay, "works*", *short, status=1, env=env)
 
 
+def test_large_tensors_are_checked_on_a_device_with_memory_of_its_own(assay):
+    env = {"ASSAY_OPENCL_COPY": "1"}
+    large = ["--case", "add f32:1048583 f32:1048583", "--ceilings", "none", "--repetitions", 4]
+    large += ["--device", "PoCL"]
+    kernels = ["--kernel", "writes_past_end,changes_input,correct"]
+    unruly = ["--plugin", assay.plugin("unruly_opencl"), *kernels]
+    past_end, changed, correct = assay.results("bench", *unruly, *large, status=1, env=env)
+    assert "4 bytes past the end" in past_end["message"]
+    assert "first at element 1" in changed["message"]
+    assert correct["median_ns"] > 0
+    skipping = ["--plugin", assay.plugin("shortcuts_opencl"), "--kernel", "works*"]
+    [result] = assay.results("bench", *skipping, *large, status=1, env=env)
+    assert result["status"] == "fail"
+
+
 @pytest.mark.parametrize("cold", [[], ["--cold"]])
 @pytest.mark.parametrize("commands", ["", "FALSE_STAMPS_OF_ALL=1"])
 @pytest.mark.parametrize("fault", ["early", "absent", "fast"])

@@ -104,7 +104,7 @@ class CudaTarget : public Target {
   explicit CudaTarget(cuda::Device device) : device_(device) {}
 
   MemoryRules memory_rules() const override {
-    MemoryRules rules{.canary_bytes = device_canary_bytes};
+    MemoryRules rules{.is_mirrored = true, .canary_bytes = device_canary_bytes};
     if (is_sanitized_) {
       rules.guard = Guard::sanitizer;
     } else if (page_bytes_ > 0) {

@@ -15,6 +15,8 @@ using Allocation = uint64_t;
 using Context = struct OpaqueContext*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
+using Module = struct OpaqueModule*;
+using Kernel = struct OpaqueKernel*;
 
 inline constexpr Status success = 0;
 inline constexpr Status out_of_memory = 2;
@@ -102,6 +104,13 @@ inline const Function<Address, const void*, size_t, Stream> upload("cuMemcpyHtoD
 inline const Function<void*, Address, size_t, Stream> download("cuMemcpyDtoHAsync_v2");
 inline const Function<Address, Address, size_t, Stream> copy("cuMemcpyDtoDAsync_v2");
 inline const Function<Address, unsigned char, size_t, Stream> fill_bytes("cuMemsetD8Async");
+
+inline const Function<Module*, const void*> load_module("cuModuleLoadData");
+inline const Function<Kernel*, Module, const char*> find_kernel("cuModuleGetFunction");
+// The sizes of the grid and of a block, and the bytes of shared memory, come after the kernel.
+inline const Function<Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                      Stream, void**, void**>
+    launch("cuLaunchKernel");
 
 inline const Function<size_t*, const AllocationProperties*, int> page_size(
     "cuMemGetAllocationGranularity");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "framework/worker/arena.h"
+#include "framework/worker/targets/cuda_comparison.h"
 
 namespace assay::worker::cuda {
 namespace {
@@ -42,6 +43,12 @@ class Mirror : public Buffer {
     for (size_t filled = uploaded; filled < part.size(); filled *= 2) {
       cuda::copy(start + filled, start, std::min(filled, part.size() - filled), stream_);
     }
+  }
+
+  bool equals(std::span<const std::byte> part, const Buffer& other,
+              const std::byte* origin) const override {
+    const Address theirs = dynamic_cast<const Mirror&>(other).address_of(origin);
+    return are_equal(address_of(part.data()), theirs, part.size(), stream_);
   }
 
  private:

@@ -36,6 +36,10 @@ class HostBuffer : public Buffer {
     }
     for (; at < part.size(); at += sizeof word) std::memcpy(part.data() + at, &word, sizeof word);
   }
+  bool equals(std::span<const std::byte> part, const Buffer&,
+              const std::byte* origin) const override {
+    return std::memcmp(part.data(), origin, part.size()) == 0;
+  }
 };
 
 class HostCacheSweep : public CacheSweep {

@@ -13,6 +13,7 @@
 #include "framework/worker/targets/oclgrind.h"
 #include "framework/worker/targets/opencl_api.h"
 #include "framework/worker/targets/opencl_clock.h"
+#include "framework/worker/targets/opencl_comparer.h"
 #include "framework/worker/targets/opencl_devices.h"
 
 namespace assay::worker {
@@ -31,8 +32,13 @@ std::vector<protocol::Device> list_devices() {
 
 class OpenclBuffer : public Buffer {
  public:
-  OpenclBuffer(cl_command_queue queue, MemoryObject memory, const std::byte* start, bool is_mirror)
-      : queue_(queue), memory_(std::move(memory)), start_(start), is_mirror_(is_mirror) {}
+  OpenclBuffer(cl_command_queue queue, MemoryObject memory, const std::byte* start, bool is_mirror,
+               OpenclComparer& comparer)
+      : queue_(queue),
+        memory_(std::move(memory)),
+        start_(start),
+        is_mirror_(is_mirror),
+        comparer_(comparer) {}
 
   void bind(AssayTensor& tensor, std::byte* first_element) const override {
     tensor.data = memory_.get();
@@ -53,12 +59,22 @@ class OpenclBuffer : public Buffer {
   void fill(std::span<std::byte> part, uint64_t word) const override {
     enqueue_fill(queue_, memory_.get(), part.data() - start_, part.size(), word);
   }
+  bool equals(std::span<const std::byte> part, const Buffer& other,
+              const std::byte* origin) const override {
+    const auto& theirs = dynamic_cast<const OpenclBuffer&>(other);
+    return comparer_.are_equal(start_of(part.data()), theirs.start_of(origin), part.size());
+  }
 
  private:
+  OpenclComparer::Start start_of(const std::byte* byte) const {
+    return {memory_.get(), static_cast<cl_ulong>(byte - start_)};
+  }
+
   cl_command_queue queue_;
   MemoryObject memory_;
   const std::byte* start_;  // what offset 0 stands for
   bool is_mirror_;
+  OpenclComparer& comparer_;
 };
 
 class OpenclCacheSweep : public CacheSweep {
@@ -92,6 +108,7 @@ class OpenclTarget : public DeviceTarget {
     check_opencl(status, "creating a context");
     queue_ = opencl().clCreateCommandQueue(context_, device, CL_QUEUE_PROFILING_ENABLE, &status);
     check_opencl(status, "creating a queue");
+    comparer_.emplace(context_, queue_);
     largest_buffer_ = device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     const bool may_share = description.kind == "cpu" && std::getenv("ASSAY_OPENCL_COPY") == nullptr;
     shares_memory_ = may_share && probe_shared_memory();
@@ -99,6 +116,7 @@ class OpenclTarget : public DeviceTarget {
 
   MemoryRules memory_rules() const override {
     MemoryRules rules{.guard = Guard::none,
+                      .is_mirrored = !shares_memory_,
                       .canary_bytes = device_canary_bytes,
                       .largest_buffer = largest_buffer_};
     if (shares_memory_) rules.guard = Guard::unmapped;
@@ -108,8 +126,9 @@ class OpenclTarget : public DeviceTarget {
 
   std::unique_ptr<Buffer> buffer_for(std::span<std::byte> memory) const override {
     const bool is_mirror = !shares_memory_;
-    return std::make_unique<OpenclBuffer>(
-        queue_, is_mirror ? allocate(memory.size()) : wrap(memory), memory.data(), is_mirror);
+    return std::make_unique<OpenclBuffer>(queue_,
+                                          is_mirror ? allocate(memory.size()) : wrap(memory),
+                                          memory.data(), is_mirror, *comparer_);
   }
 
   void* queue() const override { return queue_; }
@@ -176,6 +195,7 @@ class OpenclTarget : public DeviceTarget {
   // Whether kernels work on the very host memory that a buffer wraps, guard pages and all.
   bool shares_memory_ = false;
   std::optional<OclgrindLog> sanitizer_log_;
+  mutable std::optional<OpenclComparer> comparer_;
   // These two are set by the first timing.
   mutable MemoryObject clock_scratch_;
   mutable TrueStamps true_stamps_ = TrueStamps::none;

@@ -32,6 +32,11 @@ struct OpenclFunctions {
   ASSAY_OPENCL_FUNCTION(clEnqueueCopyBuffer);
   ASSAY_OPENCL_FUNCTION(clEnqueueMarkerWithWaitList);
   ASSAY_OPENCL_FUNCTION(clEnqueueFillBuffer);
+  ASSAY_OPENCL_FUNCTION(clCreateProgramWithSource);
+  ASSAY_OPENCL_FUNCTION(clBuildProgram);
+  ASSAY_OPENCL_FUNCTION(clCreateKernel);
+  ASSAY_OPENCL_FUNCTION(clSetKernelArg);
+  ASSAY_OPENCL_FUNCTION(clEnqueueNDRangeKernel);
   ASSAY_OPENCL_FUNCTION(clGetEventProfilingInfo);
   ASSAY_OPENCL_FUNCTION(clReleaseEvent);
   ASSAY_OPENCL_FUNCTION(clFinish);

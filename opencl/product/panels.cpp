@@ -1,5 +1,7 @@
-// The host side of panels.cl.
+// The host side of panels.cl and in_place.cl.
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
@@ -10,10 +12,90 @@ namespace {
 
 constexpr int64_t slice = 256;
 constexpr int64_t panel_width = 16;
+constexpr int64_t panels_per_packer = 16;
+constexpr int64_t rows_in_place = 8;
 
-// The size of the fewest equal parts, in multiples of `step`, that are at most `limit`.
-int64_t even_part(int64_t size, int64_t limit, int64_t step) {
-  return round_up(divide_up(size, divide_up(size, limit)), step);
+struct Block {
+  int64_t rows;
+  int64_t panels;
+};
+
+int64_t panels_of(const Problem& problem) { return divide_up(problem.columns, panel_width); }
+
+// Six rows of 16 sums fill the registers of AVX2 and NEON. AVX-512 has room for twelve.
+int64_t register_rows_for(const Call& call) {
+  if (call.tuning(0) != 0) return call.tuning(0);
+  return device_of(call).float_lanes >= panel_width ? 12 : 6;
+}
+
+// The block with which the busiest core is done first. Times count products of a row and a vector.
+Block fastest_block(const Call& call, const Problem& problem, int64_t register_rows) {
+  constexpr double time_to_pack_a_row = 0.25;
+  constexpr double time_to_fetch_a_panel = 6;
+  constexpr double time_to_start = 500;
+  // Cores do not keep in step, so small blocks are worth a little.
+  constexpr double straggling_blocks = 0.1;
+  const auto cores = static_cast<double>(device_of(call).compute_units);
+  const double layers = 1.0 * problem.batches * problem.splits;
+  const double depth = std::min(problem.depth, problem.split_depth);
+  const int64_t most_rows = std::min(call.tuning(1), round_up(problem.rows, register_rows));
+  Block fastest = {};
+  double least_time = std::numeric_limits<double>::infinity();
+  for (int64_t rows = register_rows; rows <= most_rows; rows += register_rows) {
+    for (int64_t panels = 1; panels <= std::min(call.tuning(2), panels_of(problem)); ++panels) {
+      const auto tiles = static_cast<double>(divide_up(problem.rows, rows) *
+                                             divide_up(panels_of(problem), panels));
+      const auto height = static_cast<double>(std::min<int64_t>(rows, problem.rows));
+      const auto width = static_cast<double>(panels);
+      const double step_time =
+          height * width + height * time_to_pack_a_row + width * time_to_fetch_a_panel;
+      const double time = (std::ceil(tiles * layers / cores) + straggling_blocks) *
+                          (step_time * depth + time_to_start);
+      if (time >= least_time) continue;
+      least_time = time;
+      fastest = {rows, panels};
+    }
+  }
+  return fastest;
+}
+
+int64_t packed_bytes(const Problem& problem) {
+  return problem.b.matrices * panels_of(problem) * problem.depth * panel_width *
+         int64_t{sizeof(float)};
+}
+
+bool is_worth_prepacking(const Call& call, const Problem& problem) {
+  if (packed_bytes(problem) > limits_of(call).buffer_bytes) return false;
+  // A launch that packs an input, and its way to memory and back, pay only if many blocks read it.
+  constexpr int64_t many_rows = 512;
+  const bool is_shared = int64_t{problem.rows} * problem.batches > many_rows * problem.b.matrices;
+  return problem.b.constant_values != 0 || is_shared;
+}
+
+bool can_stay_in_place(const Problem& problem) {
+  const Operand& a = problem.a;
+  const Operand& b = problem.b;
+  const bool are_singles =
+      a.storage == ASSAY_F32 && b.storage == ASSAY_F32 && problem.finish.storage == ASSAY_F32;
+  const bool are_readable = a.layout == Layout::along_depth ||
+                            (a.layout == Layout::along_rows && b.layout == Layout::along_rows);
+  return are_singles && are_readable;
+}
+
+// Whether the product is a few long dot products for each row, which would leave a panel empty.
+bool has_few_columns(const Problem& problem) {
+  constexpr int64_t most_columns = 8;
+  constexpr int64_t least_depth = 64;
+  return problem.columns <= most_columns && problem.depth >= least_depth &&
+         problem.b.layout == Layout::along_depth;
+}
+
+// The longest runs of columns that still give each core as many.
+int64_t columns_in_place(const Call& call, const Problem& problem) {
+  constexpr int64_t most_columns = 2048;
+  const int64_t cores_per_batch = divide_up(device_of(call).compute_units, problem.batches);
+  const int64_t parts = round_up(divide_up(problem.columns, most_columns), cores_per_batch);
+  return round_up(divide_up(problem.columns, parts), panel_width);
 }
 
 class Panels {
@@ -21,71 +103,65 @@ class Panels {
   static void require_support(const Call& call) { require_cpu(call); }
 
   Panels(const Call& call, const Product& product) : plan_(call, product, {}) {
-    Problem& problem = plan_.problem();
-    const int64_t panels = divide_up(problem.columns, panel_width);
-    const int64_t packed_bytes =
-        problem.b.matrices * panels * problem.depth * panel_width * int64_t{sizeof(float)};
-    const bool prepacked = packed_bytes <= limits_of(call).buffer_bytes;
-    const int64_t register_rows = call.tuning(0);
-    const Program program = {"product/panels.cl",
-                             {{"REGISTER_ROWS", register_rows}, {"PREPACKED", prepacked ? 1 : 0}}};
-    multiply_ = Kernel(call, program, "product_panels", {.items = 1});
+    const Problem& problem = plan_.problem();
     plan_.split(call, 1, slice);
-
-    block_rows_ = even_part(problem.rows, call.tuning(1), register_rows);
-    block_panels_ = even_part(panels, call.tuning(2), 1);
-    // Smaller blocks, until every core has a few.
-    while (blocks() < 4 * device_of(call).compute_units) {
-      if (block_panels_ > 4) {
-        block_panels_ = divide_up(block_panels_, 2);
-      } else if (block_rows_ > 4 * register_rows) {
-        block_rows_ = round_up(block_rows_ / 2, register_rows);
-      } else {
-        break;
-      }
+    const bool prepacked = is_worth_prepacking(call, problem);
+    const bool has_few_rows = !prepacked && problem.rows <= rows_in_place;
+    if (can_stay_in_place(problem) && (has_few_rows || has_few_columns(problem))) {
+      multiply_ = Kernel(call, {"product/in_place.cl"}, "product_in_place", {.items = 1});
+      block_ = {rows_in_place, columns_in_place(call, problem) / panel_width};
+    } else {
+      const int64_t register_rows = register_rows_for(call);
+      const Program program = {
+          "product/panels.cl",
+          {{"REGISTER_ROWS", register_rows}, {"PREPACKED", prepacked ? 1 : 0}}};
+      multiply_ = Kernel(call, program, "product_panels", {.items = 1});
+      block_ = fastest_block(call, problem, register_rows);
+      if (prepacked) prepare_packing(call, program);
     }
-
-    if (!prepacked) return;
-    pack_ = Kernel(call, program, "pack_panels", {.items = 1});
-    unpacked_ = problem.b;
-    problem.b.start = 0;
-    problem.b.matrix_stride = panels * problem.depth;
-    panels_ = Buffer(call, packed_bytes);
-    if (unpacked_.constant_values != 0) pack(call);
+    grid_ = {plan_.tiles(block_.rows, block_.panels * panel_width)};
   }
 
   void run(const Call& call) const {
     if (pack_ && unpacked_.constant_values == 0) pack(call);
     const Address b = pack_ ? Address(panels_) : plan_.b(call);
-    plan_.launch(call, multiply_, {blocks()}, b, static_cast<int32_t>(block_rows_),
-                 static_cast<int32_t>(block_panels_));
+    plan_.launch(call, multiply_, grid_, b, static_cast<int32_t>(block_.rows),
+                 static_cast<int32_t>(block_.panels));
   }
 
  private:
-  int64_t blocks() const { return plan_.tiles(block_rows_, block_panels_ * panel_width); }
+  void prepare_packing(const Call& call, const Program& program) {
+    Problem& problem = plan_.problem();
+    pack_ = Kernel(call, program, "pack_panels", {.items = 1});
+    unpacked_ = problem.b;
+    problem.b.start = 0;
+    problem.b.matrix_stride = panels_of(problem) * problem.depth;
+    panels_ = Buffer(call, packed_bytes(problem));
+    if (unpacked_.constant_values != 0) pack(call);
+  }
 
   void pack(const Call& call) const {
     const Problem& problem = plan_.problem();
-    const int64_t parts = divide_up(problem.columns, panel_width) * divide_up(problem.depth, slice);
+    const int64_t parts =
+        divide_up(panels_of(problem), panels_per_packer) * divide_up(problem.depth, slice);
     pack_(call, {unpacked_.matrices * parts}, plan_.b(call), panels_, unpacked_, problem.depth);
   }
 
   Plan plan_;
   Operand unpacked_;
   Buffer panels_;
-  Kernel pack_;  // none where the panels would not fit a buffer
+  Kernel pack_;  // only where the panels are packed beforehand
   Kernel multiply_;
-  int64_t block_rows_ = 0;
-  int64_t block_panels_ = 0;
+  Block block_ = {};
+  Grid grid_;
 };
 
 }  // namespace
 
 void add_panel_products(plugin::Plugin& plugin) {
   plugin::Description description = describe("panels", "", layer_dtypes);
-  // Six rows of 16 sums fill the registers of AVX2 and NEON. AVX-512 has room for twelve.
   description.tunables = {
-      {"register_rows", {6, 4, 12}}, {"block_rows", {96, 48}}, {"block_panels", {16, 8}}};
+      {"register_rows", {0, 6, 4, 12}}, {"block_rows", {96, 48}}, {"block_panels", {16, 8}}};
   add_product_kernels<Panels>(plugin, description);
 }
 

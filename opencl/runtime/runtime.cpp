@@ -53,6 +53,7 @@ Device inspect(const cl::Device& device) {
   facts.gpu = wants_gpu_form(device);
   facts.oclgrind = facts.name.starts_with("Oclgrind");
   facts.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  facts.float_lanes = device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>();
   facts.limits = limits_from(device);
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
   facts.nvidia = extensions.find("cl_nv_device_attribute_query") != std::string::npos;

@@ -31,7 +31,8 @@ struct Device {
   int compute_capability = 0;  // NVIDIA's, as 90 for 9.0
   int driver_release = 0;      // NVIDIA's, as 580
   int64_t compute_units = 0;
-  Limits limits;  // plans go by limits_of(), which may be tighter
+  int64_t float_lanes = 0;  // of a vector register
+  Limits limits;            // plans go by limits_of(), which may be tighter
 };
 
 const Device& device_of(const Call& call);

@@ -19,7 +19,7 @@ def passed(assay, form, *lines, options=DEFAULTS):
 
 
 @pytest.mark.parametrize(
-    ("form", "kernel", "settings"), [("cpu", "conv2d_panels", 12), ("gpu", "conv2d_tiled", 36)]
+    ("form", "kernel", "settings"), [("cpu", "conv2d_panels", 16), ("gpu", "conv2d_tiled", 36)]
 )
 def test_every_tile_and_split_is_right(assay, form, kernel, settings):
     line = "conv2d f32:1x11x12x4 f32:53x3x3x4 f32:53 pad=1 fill=uniform"
@@ -29,6 +29,27 @@ def test_every_tile_and_split_is_right(assay, form, kernel, settings):
         env={"ASSAY_OPENCL_FORM": form, "ASSAY_CACHE": str(assay.folder)},
     )
     assert f"{settings} tried, 0 declined, 0 rejected" in done.stdout
+
+
+def test_every_way_that_a_cpu_reads_its_operands_is_right(assay):
+    lines = [
+        # In place: few rows on steps or on columns, in several ranges, and few columns.
+        "matmul f32:2x7x43 f32:2x43x2101",
+        "matmul f32:19x5 f32:19x50 transpose_a=true",
+        "matmul f32:3x77 f32:2103x77 transpose_b=true",
+        "fully_connected f32:21x70 f32:5x70 f32:5 clamp=-1,2",
+        # Packed as it goes, and beforehand for many rows.
+        "matmul f32:301x103 f32:37x301 transpose_a=true transpose_b=true",
+        "matmul f32:517x261 f32:261x275",
+        # Patches side by side, with runs that a slice cuts.
+        "conv2d f32:1x4x29x35 f32:20x3x3x35 f32:20 pad=1 stride=1,2",
+        "conv2d_transpose f32:1x3x17x38 f32:18x4x4x19 stride=2 pad=1 groups=2",
+        # Windows whose rows are split by pixels and by channels.
+        "depthwise_conv2d f32:1x2x75x139 f32:1x2x5x139 f32:139 pad=0,3,0,2 dilation=1,2",
+        "avg_pool2d f32:1x3x70x5 window=3,4 pad=1,2,1,1 stride=2",
+    ]
+    cases = [f"{line} fill=uniform" for line in lines]
+    assert len(passed(assay, {"ASSAY_OPENCL_FORM": "cpu"}, *cases)) == len(lines)
 
 
 @both_forms

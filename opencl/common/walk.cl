@@ -89,36 +89,44 @@ INLINE Piece locate(Index number, WALK) {
        number < end; number += GROUP)                                                \
     for (Piece at = locate(number, walk, axes); at.left > 0; at.left = 0)
 #else
-#define FOR_EACH_PIECE(at)                                         \
-  for (Cursor cursor = {get_group_id(0) * walk.steps, walk.steps}; \
-       move_to_next_piece(&cursor, walk, axes);)                   \
-    for (Piece at = cursor.piece; at.left > 0; at.left = 0)
+#define FOR_EACH_PIECE(at) FOR_EACH_STACK(stack) FOR_EACH_IN_STACK(at, stack)
 
+// Pieces that are whole rows, and neighbours along the innermost of the axes. A step from one to
+// the next needs no division, which would take longer than a short row.
 typedef struct {
-  Index next;
-  int pieces_left;
-  Index neighbours_left;  // rows that follow along the innermost of the axes
-  Piece piece;
-} Cursor;
+  Index next;  // the number of the piece after them
+  Piece first;
+  Index apart[OPERANDS];
+  int count;
+} Stack;
 
-// A step to a neighbouring row needs no division, which would take longer than a short row.
-INLINE bool move_to_next_piece(Cursor* cursor, WALK) {
-  if (cursor->pieces_left == 0 || cursor->next >= walk.pieces) {
+#define FOR_EACH_STACK(stack) \
+  for (Stack stack = {get_group_id(0) * walk.steps}; move_to_next_stack(&stack, walk, axes);)
+#define FOR_EACH_IN_STACK(at, stack)                \
+  for (int layer = 0; layer < stack.count; ++layer) \
+    for (Piece at = piece_in(stack, layer); at.left > 0; at.left = 0)
+
+INLINE bool move_to_next_stack(Stack* stack, WALK) {
+  const Index end = min((Index)(get_group_id(0) + 1) * walk.steps, (Index)walk.pieces);
+  Index number = stack->next;
+  if (number >= end) {
     if (STREAMS) end_streaming();
     return false;
   }
-  Index number = cursor->next++;
-  --cursor->pieces_left;
-  if (cursor->neighbours_left > 0) {
-    --cursor->neighbours_left;
-    FOR_OPERANDS(operand) cursor->piece.index[operand] += axes[0].stride[operand];
-    return true;
-  }
-  cursor->piece = locate(number, walk, axes);
+  stack->first = locate(number, walk, axes);
+  stack->count = 1;
   if (walk.rank > 0 && walk.pieces_per_row.value == 1) {
-    cursor->neighbours_left = axes[0].size.value - 1 - take_index(&number, axes[0].size);
+    FOR_OPERANDS(operand) stack->apart[operand] = axes[0].stride[operand];
+    const Index position = take_index(&number, axes[0].size);
+    stack->count = min(axes[0].size.value - position, end - stack->next);
   }
+  stack->next += stack->count;
   return true;
+}
+
+INLINE Piece piece_in(Stack stack, int layer) {
+  FOR_OPERANDS(operand) stack.first.index[operand] += layer * stack.apart[operand];
+  return stack.first;
 }
 #endif
 

@@ -97,17 +97,66 @@ INLINE Packed logic(Packed a, Packed b, Format a_format, Format b_format, Format
   }
 }
 
-#define DEFINE_BINARY(function, y_bytes, first_op, last_op)                                       \
-  KERNEL void apply_##function(WALK, INPUT(a), INPUT(b), OUTPUT(y), Format a_format,              \
-                               Format b_format, Format y_format, int op) {                        \
-    FOR_EACH_PIECE(at) {                                                                          \
-      ON_EACH_VECTOR_BY_OP(at, 3, op, first_op, last_op, {                                        \
-        const Packed left = load_packed(DATA(a), AT(at, 1), width_of(a_format));                  \
-        const Packed right = load_packed(DATA(b), AT(at, 2), width_of(a_format));                 \
-        store_packed(function(left, right, a_format, b_format, y_format, op), DATA(y), AT(at, 0), \
-                     y_bytes);                                                                    \
-      });                                                                                         \
-    }                                                                                             \
+#if GPU
+#define ON_ALL_VECTORS(at, op, first_op, last_op, statement) FOR_EACH_PIECE(at) statement
+#else
+INLINE bool has_strides(Piece at, Index a, Index b) {
+  return at.stride[0] == 1 && at.stride[1] == a && at.stride[2] == b;
+}
+
+// A part of a piece that has_strides(), with its strides and its length in view of the compiler.
+INLINE Piece part_of(Piece at, Index a, Index b, int first, int count) {
+  at.stride[0] = 1;
+  at.stride[1] = a;
+  at.stride[2] = b;
+  at = advance(at, first);
+  at.left = count;
+  return at;
+}
+
+// Does a stack whose inputs have these strides: first its whole vectors, with a loop for each op
+// beyond 8 bits, and then the ends of its rows.
+#define ON_STRIDES(a, b, at, op, first_op, last_op, statement)                   \
+  if (has_strides(stack.first, a, b)) {                                          \
+    const int rest = (uint)stack.first.left % LANES;                             \
+    const int whole = stack.first.left - rest;                                   \
+    UNROLL for (int known = (first_op); known <= (last_op); ++known) {           \
+      if (known != (BYTES > 1 ? (op) : (first_op)) || whole == 0) continue;      \
+      for (int layer = 0; layer < stack.count; ++layer) {                        \
+        _Pragma("unroll 1") for (int first = 0; first < whole; first += LANES) { \
+          const Piece at = part_of(piece_in(stack, layer), a, b, first, LANES);  \
+          statement;                                                             \
+        }                                                                        \
+      }                                                                          \
+    }                                                                            \
+    for (int layer = 0; rest > 0 && layer < stack.count; ++layer) {              \
+      const Piece at = part_of(piece_in(stack, layer), a, b, whole, rest);       \
+      statement;                                                                 \
+    }                                                                            \
+    continue;                                                                    \
+  }
+
+// Broadcasting makes short rows, so a loop is chosen once for a stack of them.
+#define ON_ALL_VECTORS(at, op, first_op, last_op, statement)    \
+  FOR_EACH_STACK(stack) {                                       \
+    ON_STRIDES(1, 1, at, op, first_op, last_op, statement)      \
+    if (BYTES == 4) {                                           \
+      ON_STRIDES(1, 0, at, op, first_op, last_op, statement)    \
+      ON_STRIDES(0, 1, at, op, first_op, last_op, statement)    \
+    }                                                           \
+    FOR_EACH_IN_STACK(at, stack) FOR_EACH_VECTOR(at) statement; \
+  }
+#endif
+
+#define DEFINE_BINARY(function, y_bytes, first_op, last_op)                                     \
+  KERNEL void apply_##function(WALK, INPUT(a), INPUT(b), OUTPUT(y), Format a_format,            \
+                               Format b_format, Format y_format, int op) {                      \
+    ON_ALL_VECTORS(at, op, first_op, last_op, {                                                 \
+      const Packed left = load_packed(DATA(a), AT(at, 1), width_of(a_format));                  \
+      const Packed right = load_packed(DATA(b), AT(at, 2), width_of(a_format));                 \
+      store_packed(function(left, right, a_format, b_format, y_format, op), DATA(y), AT(at, 0), \
+                   y_bytes);                                                                    \
+    })                                                                                          \
   }
 
 DEFINE_BINARY(arithmetic, width_of(y_format), ADD, PRELU)

@@ -49,20 +49,34 @@ INLINE Floats bilinear(Source x, Images images, Index batch, Tap row, Tap column
   return result;
 }
 
+// Runs the statement, on a CPU in a copy of its own where both images are f32.
+#define WITH_KNOWN_SINGLES(images, statement)                           \
+  if (!GPU && images.from.storage == F32 && images.to.storage == F32) { \
+    images.from.storage = images.to.storage = F32;                      \
+    statement;                                                          \
+  } else {                                                              \
+    statement;                                                          \
+  }
+
+INLINE void resize_piece(Piece at, Source x, Target y, Images images, global const Tap* rows,
+                         global const Tap* columns, bool copies) {
+  const Pixel pixel = output_pixel(at.index[ROW], images);
+  const Tap row = rows[pixel.y];
+  const Tap column = columns[pixel.x];
+  // An output's channels are adjacent.
+  at.stride[0] = at.stride[COLUMN] = 1;
+  FOR_EACH_VECTOR(at) {
+    const Packed result =
+        copies ? load_pixel(x, images, pixel.batch, row.low, column.low, at)
+               : encode(bilinear(x, images, pixel.batch, row, column, at, false), images.to);
+    store_packed(result, y, AT(at, 0), width_of(images.to));
+  }
+}
+
 KERNEL void resize(WALK, INPUT(x), OUTPUT(y), Images images, global const Tap* restrict rows,
                    global const Tap* restrict columns, int copies) {
-  FOR_EACH_PIECE(at) {
-    const Pixel pixel = output_pixel(at.index[ROW], images);
-    const Tap row = rows[pixel.y];
-    const Tap column = columns[pixel.x];
-    FOR_EACH_VECTOR(at) {
-      const Packed result =
-          copies
-              ? load_pixel(DATA(x), images, pixel.batch, row.low, column.low, at)
-              : encode(bilinear(DATA(x), images, pixel.batch, row, column, at, false), images.to);
-      store_packed(result, DATA(y), AT(at, 0), width_of(images.to));
-    }
-  }
+  WITH_KNOWN_SINGLES(
+      images, FOR_EACH_PIECE(at) resize_piece(at, DATA(x), DATA(y), images, rows, columns, copies))
 }
 
 typedef struct {

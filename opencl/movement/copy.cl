@@ -68,4 +68,14 @@ INLINE void fill_piece(Piece at, Words words, Target y) {
   FOR_EACH_VECTOR(at) store_packed(pack(words, BYTES), y, AT(at, 0), BYTES);
 }
 
-KERNEL void copy(WALK, INPUT(x), OUTPUT(y)) { FOR_EACH_PIECE(at) copy_piece(at, DATA(x), DATA(y)); }
+KERNEL void copy(WALK, INPUT(x), OUTPUT(y)) {
+#if !GPU
+  // Short runs get a loop without the tests of their strides.
+  if (walk.stride[0] == 1 && walk.stride[1] == 1) {
+    walk.stride[0] = walk.stride[1] = 1;
+    FOR_EACH_PIECE(at) copy_piece(at, DATA(x), DATA(y));
+    return;
+  }
+#endif
+  FOR_EACH_PIECE(at) copy_piece(at, DATA(x), DATA(y));
+}

@@ -44,7 +44,9 @@ Run prepare_copy(const Call& call, int input, const Dimensions& view, Offsets or
   for (int64_t& origin : origins) origin *= words;
 
   const Dimension& row = dimensions.back();
-  if (row.strides[0] == 1 && row.strides[1] > 1 && row.size >= shortest_tiled_axis &&
+  const bool interleaves_words = !split.gpu && split.bytes == 4;
+  if (row.strides[0] == 1 && row.strides[1] > 1 &&
+      (row.size >= shortest_tiled_axis || interleaves_words) &&
       transpose_tile(call, split) >= smallest_tile) {
     for (size_t axis = 0; axis + 1 < dimensions.size(); ++axis) {
       if (dimensions[axis].strides[1] == 1 && dimensions[axis].size >= shortest_tiled_axis) {

@@ -30,10 +30,23 @@ INLINE void turn_block(const ELEMENT* from, Packed* lines) {
 }
 #endif
 
-// Both axes are at least a vector long, so a last vector can step back to fit.
+// Where the output's rows are shorter than a vector, which is only for words. A block's other rows
+// are whatever the tile holds.
+INLINE void interleave(const ELEMENT* tile, Target to, Index y_stride, int rows, int columns) {
+  for (int next_column = 0; next_column < columns; next_column += BLOCK_COLUMNS) {
+    const int column = min(next_column, columns - BLOCK_COLUMNS);
+    Packed turned[BLOCK_COLUMNS];
+    turn_block(tile + column, turned);
+    UNROLL for (int i = 0; i < BLOCK_COLUMNS; ++i) {
+      store_first_words(unpack(turned[i], BYTES), to + (column + i) * y_stride * BYTES, rows);
+    }
+  }
+}
+
+// Unless it `is_short`, an axis is at least a vector long, so a last vector can step back to fit.
 INLINE void transpose_tile(Source from, Index x_stride, Target to, Index y_stride, int rows,
-                           int columns) {
-  const int rows_back = max(LANES - rows, 0);
+                           int columns, bool is_short) {
+  const int rows_back = is_short ? 0 : max(LANES - rows, 0);
   const int columns_back = max(LANES - columns, 0);
   from -= (rows_back * x_stride + columns_back) * BYTES;
   to -= (columns_back * y_stride + rows_back) * BYTES;
@@ -48,6 +61,10 @@ INLINE void transpose_tile(Source from, Index x_stride, Target to, Index y_strid
       if (STREAMS) fetch_ahead(line, ROWS_AHEAD * x_stride * BYTES);
       ((UNALIGNED(Packed)*)(tile[row] + column))->all = READ_AS(ELEMENT, LANES, line, false);
     }
+  }
+  if (BYTES == 4 && is_short) {
+    interleave(tile[0], to, y_stride, rows, columns);
+    return;
   }
   for (int next_column = 0; next_column < columns; next_column += BLOCK_COLUMNS) {
     for (int next_row = 0; next_row < rows; next_row += LANES) {

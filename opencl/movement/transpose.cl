@@ -36,6 +36,6 @@ KERNEL void transpose(global const Axis* restrict axes, int rank, long all_rows,
     }
   }
 #else
-  transpose_tile(from, x_stride, to, y_stride, rows, columns);
+  transpose_tile(from, x_stride, to, y_stride, rows, columns, all_rows < LANES);
 #endif
 }

@@ -21,28 +21,26 @@ typedef float Row[SLICE + LANES];
 // How far ahead lines that lie a stride apart are asked for.
 #define STEPS_AHEAD 8
 
-// Stored values less the zero point. They go by pointer, as a vector may not fit a register.
-static __attribute__((noinline)) void load_converted(const Operand* operand, Source data,
-                                                     long index, int count, Floats* values) {
-  *values = load_floats(data, index, count, operand->storage, false) - (float)operand->zero_point;
-}
-
-// `singles` says that the operand is f32.
-INLINE Floats load_centred(const Operand* operand, Source data, long index, int count,
-                           bool singles) {
-  if (singles) return load_floats(data, index, count, F32, false);
-  Floats values;
-  load_converted(operand, data, index, count, &values);
-  return values;
-}
-
 INLINE void put(Floats values, float* to) { ((UNALIGNED(Floats)*)to)->all = values; }
 
-// May write up to 15 floats past the run's end.
-INLINE void pack_run(const Operand* operand, Source data, long index, int count, float* to,
-                     bool singles) {
+// Stored values less the zero point. Copies of this would take long to build.
+static __attribute__((noinline)) void convert_run(const Operand* operand, Source data, long index,
+                                                  int count, float* to) {
+  const int storage = operand->storage;
+  const float zero_point = operand->zero_point;
   for (int step = 0; step < count; step += LANES) {
-    put(load_centred(operand, data, index + step, count - step, singles), to + step);
+    put(load_floats(data, index + step, count - step, storage, false) - zero_point, to + step);
+  }
+}
+
+// May write up to 15 floats past the run's end.
+INLINE void pack_run(const Operand* operand, Source data, long index, int count, float* to) {
+  if (operand->storage != F32) {
+    convert_run(operand, data, index, count, to);
+    return;
+  }
+  for (int step = 0; step < count; step += LANES) {
+    put(load_floats(data, index + step, count - step, F32, false), to + step);
   }
 }
 
@@ -56,7 +54,6 @@ static void pack_patches(const Problem* problem, Source data, long start, int fi
                          int depth, int count, Row* to) {
   const int channels = problem->patches.channels.value;
   const int width = problem->patches.window_width.value;
-  const bool singles = problem->a.storage == F32;
   bool has_lines = has_adjacent_taps(problem);
   Place corners[REGISTER_ROWS];
   FOR_ROWS(row, REGISTER_ROWS) {
@@ -70,7 +67,7 @@ static void pack_patches(const Problem* problem, Source data, long start, int fi
     FOR_ROWS(row, REGISTER_ROWS) {
       if (in_image(problem, corners[row], tap)) {
         const long index = start + corners[row].offset + tap.offset;
-        pack_run(&problem->a, data, index, run, to[row] + done, singles);
+        pack_run(&problem->a, data, index, run, to[row] + done);
       } else {
 #pragma unroll 1
         for (int step = 0; step < run; step += LANES) put(0.0f, to[row] + done + step);
@@ -126,11 +123,10 @@ INLINE void pack_abreast(const Problem* problem, Source data, long start, Place 
 static void pack_rows(const Problem* problem, Source data, long start, int first_row, int rows,
                       int depth, int count, Row* to) {
   const Operand* a = &problem->a;
-  const bool singles = a->storage == F32;
   if (count == 0) return;
   if (a->layout == PATCHES) {
     const Place corner = patch_corner(problem, first_row);
-    if (singles && are_abreast(problem, first_row, corner)) {
+    if (a->storage == F32 && are_abreast(problem, first_row, corner)) {
       pack_abreast(problem, data, start, corner, depth, count, to);
     } else {
       pack_patches(problem, data, start, first_row, rows, depth, count, to);
@@ -138,7 +134,7 @@ static void pack_rows(const Problem* problem, Source data, long start, int first
     return;
   }
   for (int row = 0; row < rows; ++row) {
-    pack_run(a, data, start + (first_row + row) * a->image_stride + depth, count, to[row], singles);
+    pack_run(a, data, start + (first_row + row) * a->image_stride + depth, count, to[row]);
   }
 }
 
@@ -153,7 +149,7 @@ static void pack_turned_rows(const Operand* a, Source data, long start, int firs
       for (int row = 0; row < rows; row += LANES) {
         fetch_ahead(data, (index + LANES * a->channel_stride + row) * bytes_of(a->storage));
       }
-      pack_run(a, data, index, rows, steps[step], a->storage == F32);
+      pack_run(a, data, index, rows, steps[step]);
     }
     for (int row = 0; row < rows; row += COLUMNS_AT_ONCE) {
       Floats turned[COLUMNS_AT_ONCE];
@@ -172,7 +168,7 @@ static void pack_turned_panel(const Operand* b, Source data, long start, int col
     for (int step = 0; step < count; step += LANES) {
       fetch_ahead(data, (index + STEPS_AHEAD * b->image_stride + step) * bytes_of(b->storage));
     }
-    pack_run(b, data, index, count, runs[column], b->storage == F32);
+    pack_run(b, data, index, count, runs[column]);
   }
   for (int step = 0; step < count; step += COLUMNS_AT_ONCE) {
     Floats turned[COLUMNS_AT_ONCE];
@@ -198,11 +194,16 @@ static void pack_slice(const Operand* b, Source data, long start, int first_pane
   const bool singles = b->storage == F32;
   const long stride = b->channel_stride;
   const int bytes = bytes_of(b->storage);
+  Floats converted[MAX_BLOCK_PANELS];
   for (int step = 0; step < count; ++step) {
+    const long line = start + step * stride;
+    if (!singles) convert_run(b, data, line, min(columns, LANES * panels), (float*)converted);
     for (int panel = 0; panel < panels; ++panel) {
-      const long index = start + step * stride + LANES * panel;
+      const long index = line + LANES * panel;
       fetch_ahead(data, (index + STEPS_AHEAD * stride) * bytes);
-      to[panel * apart + step] = load_centred(b, data, index, columns - LANES * panel, singles);
+      to[panel * apart + step] = singles
+                                     ? load_floats(data, index, columns - LANES * panel, F32, false)
+                                     : converted[panel];
     }
   }
 }

@@ -16,9 +16,8 @@ constexpr int64_t enough_to_rotate = 64;
 
 std::atomic<uint64_t> pools_made = 0;
 
-size_t changed_blocks(const Tensor& one, const Tensor& other, size_t block_bytes) {
-  const std::span<const std::byte> before = one.bytes();
-  const std::span<const std::byte> after = other.bytes();
+size_t changed_blocks(std::span<const std::byte> before, std::span<const std::byte> after,
+                      size_t block_bytes) {
   if (std::memcmp(before.data(), after.data(), before.size()) == 0) return 0;
   size_t count = 0;
   for (size_t at = 0; at < before.size(); at += block_bytes) {
@@ -37,15 +36,17 @@ bool may_rotate(const Case& fitted, size_t input, const Tensor& own) {
   if (own.size() < enough_to_rotate) return false;
 
   const auto block_bytes = static_cast<size_t>(info.block_bytes);
-  Tensor rotated = own;
-  std::ranges::rotate_copy(own.bytes(), own.bytes().begin() + info.block_bytes,
-                           rotated.bytes().begin());
-  Tensor adjusted = rotated;
+  Tensor adjusted(own.type());
+  const std::span<const std::byte> first = own.bytes().first(block_bytes);
+  const std::span<const std::byte> rest = own.bytes().subspan(block_bytes);
+  std::ranges::copy(first, std::ranges::copy(rest, adjusted.bytes().begin()).out);
   Random random(1);
   schema.adjust(adjusted, fitted.signature, fitted.fill.value_or(fitted.op->fills.front()), random);
   const bool is_real = is_float(own.dtype()) || is_quantized(own.dtype());
   const size_t few = is_real ? own.bytes().size() / block_bytes / 4 : 0;
-  return changed_blocks(rotated, adjusted, block_bytes) <= few;
+  const size_t changed = changed_blocks(rest, adjusted.bytes().first(rest.size()), block_bytes) +
+                         changed_blocks(first, adjusted.bytes().last(block_bytes), block_bytes);
+  return changed <= few;
 }
 
 // Then a rotation may leave them as they were, as it does the sum of a whole tensor.

@@ -5,6 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include "validation/withholding.h"
+
 namespace assay {
 namespace {
 
@@ -23,9 +25,15 @@ Verdict failure_in(std::string_view circumstance, Verdict verdict) {
 
 void Workload::use(const Contract& contract) {
   if (pools_ && contract == contract_) return;
-  pools_.reset();
   last_passed_.reset();
+  const bool keeps_inputs = pools_ && withhold_alike(contract, contract_);
   contract_ = contract;
+  if (keeps_inputs) {
+    Expectation earlier = std::move(*expectation_);
+    expectation_.emplace(std::move(earlier), contract);
+    return;
+  }
+  pools_.reset();
   expectation_.emplace(fitted_, contract, seed_);
   pools_.emplace(fitted_, contract, seed_, expectation_->inputs());
 }

@@ -20,7 +20,7 @@ class Workload {
 
   const Case& fitted() const { return fitted_; }
 
-  // Valid until the workload is used under another contract.
+  // Valid until the workload is used under a contract that withholds other values.
   const InputPools& pools(const Contract& contract);
   // The first failure among a timing's outputs, or else the worst pass.
   Verdict judge(const Contract& contract, TimedOutputs outputs);

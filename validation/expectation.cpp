@@ -83,13 +83,25 @@ Expectation::Expectation(const Case& fitted, const Contract& contract, uint64_t 
       seed_(fitted.seed.value_or(seed) + draw),
       arithmetic_(arithmetic_under(contract, fitted)),
       inputs_(make_inputs(fitted, seed, draw)) {
-  tolerance_ = tolerance_under(contract, fitted, arithmetic_);
-  tolerance_.statistical = has_zero_mean_inputs(fitted);
-  if (fitted.op->contract_words.operands == OperandCuts::replayed) {
-    operand_formats_ = operand_formats(contract, widest_operand(fitted));
-  }
-  activation_rules_ = rules_for(fitted, contract);
+  hold_to(contract);
   withhold_values(fitted, contract, seed, draw, inputs_);
+}
+
+Expectation::Expectation(Expectation&& earlier, const Contract& contract)
+    : case_(earlier.case_),
+      seed_(earlier.seed_),
+      arithmetic_(arithmetic_under(contract, case_)),
+      inputs_(std::move(earlier.inputs_)) {
+  hold_to(contract);
+}
+
+void Expectation::hold_to(const Contract& contract) {
+  tolerance_ = tolerance_under(contract, case_, arithmetic_);
+  tolerance_.statistical = has_zero_mean_inputs(case_);
+  if (case_.op->contract_words.operands == OperandCuts::replayed) {
+    operand_formats_ = operand_formats(contract, widest_operand(case_));
+  }
+  activation_rules_ = rules_for(case_, contract);
 }
 
 Expectation::Expectation(const Case& fitted, const Contract& contract,

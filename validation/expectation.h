@@ -20,6 +20,8 @@ class Expectation {
  public:
   // `fitted` must outlive this.
   Expectation(const Case& fitted, const Contract& contract, uint64_t seed, int draw = 0);
+  // Takes over the very tensors of `earlier`, whose contract must withhold alike.
+  Expectation(Expectation&& earlier, const Contract& contract);
   // For the inputs of a turn.
   Expectation(const Case& fitted, const Contract& contract, std::vector<Tensor> turn_inputs);
 
@@ -35,6 +37,7 @@ class Expectation {
   std::vector<Tensor> true_outputs(std::span<const Tensor> actual);
 
  private:
+  void hold_to(const Contract& contract);
   Call call_beside(std::span<const Tensor> actual) const;
   std::shared_ptr<Answers> answers_beside(std::span<const Tensor> actual);
   Verdict judge_uncut(const Comparison& plain, std::span<const Tensor> actual) const;

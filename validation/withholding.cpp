@@ -145,6 +145,12 @@ std::optional<Case> moved_case(const Task& task, const Case& test_case, const Co
   return moved;
 }
 
+bool withhold_alike(const Contract& one, const Contract& other) {
+  return one.finite_only == other.finite_only && one.symmetric_weights == other.symmetric_weights &&
+         one.domains == other.domains &&
+         one.chooses("indices", "inside") == other.chooses("indices", "inside");
+}
+
 void withhold_values(const Case& test_case, const Contract& contract, uint64_t seed, int draw,
                      std::vector<Tensor>& inputs) {
   const Op& op = *test_case.op;

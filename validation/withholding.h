@@ -18,6 +18,9 @@ std::string reason_to_withhold(const Case& test_case, const Contract& contract);
 // be, can be, or may be in this task's run.
 std::optional<Case> moved_case(const Task& task, const Case& test_case, const Contract& contract);
 
+// Whether withhold_values does the same under both.
+bool withhold_alike(const Contract& one, const Contract& other);
+
 // Replaces those values in what make_inputs gave for this seed and draw.
 void withhold_values(const Case& test_case, const Contract& contract, uint64_t seed, int draw,
                      std::vector<Tensor>& inputs);

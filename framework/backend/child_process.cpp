@@ -142,8 +142,18 @@ size_t ChildProcess::read_some(std::span<std::byte> room) {
 }
 
 size_t ChildProcess::write_some(std::span<const std::byte> bytes) {
+  return send_some(bytes, [&] { return write(input_.get(), bytes.data(), bytes.size()); });
+}
+
+size_t ChildProcess::lend_some(std::span<const std::byte> bytes) {
+  return send_some(bytes,
+                   [&] { return protocol::lend_pages(input_.get(), bytes, /*may_wait=*/false); });
+}
+
+template <typename Attempt>
+size_t ChildProcess::send_some(std::span<const std::byte> bytes, Attempt attempt) {
   ssize_t count = 0;
-  while ((count = write(input_.get(), bytes.data(), bytes.size())) <= 0) {
+  while ((count = attempt()) <= 0) {
     if (errno != EAGAIN && errno != EINTR) throw protocol::Closed();
     wait_for(input_.get(), POLLOUT);
   }

@@ -47,6 +47,7 @@ class ChildProcess : public protocol::Streams {
 
   size_t read_some(std::span<std::byte> room) override;
   size_t write_some(std::span<const std::byte> bytes) override;
+  size_t lend_some(std::span<const std::byte> bytes) override;
 
   // How long a read or a write may wait, not counting time that the process queues for a core.
   void set_timeout(double seconds) { timeout_seconds_ = seconds; }
@@ -67,6 +68,8 @@ class ChildProcess : public protocol::Streams {
   void expect_files() { leaves_files_ = true; }
 
  private:
+  template <typename Attempt>
+  size_t send_some(std::span<const std::byte> bytes, Attempt attempt);
   void wait_for(int descriptor, short event);
   bool collect_printed();
   bool has_ended() const;

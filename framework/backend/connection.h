@@ -33,6 +33,8 @@ class Connection {
     channel_.send(request);
   }
   void send_data(std::span<const std::byte> bytes);
+  // Of bytes that do not change until the worker has answered.
+  void lend_data(std::span<const std::byte> bytes) { channel_.lend_data(bytes); }
 
   // Each throws WorkerFault if a Completion other than `ok` comes instead.
   template <typename Reply>

@@ -174,7 +174,7 @@ void WorkerClient::give_pools(const PoolData& pools) {
   pools_in_worker_.reset();
   exchange([&] {
     worker_->send(protocol::GivePools{pools.descriptions});
-    for (const std::span<const std::byte> pool : pools.bytes) worker_->send_data(pool);
+    for (const std::span<const std::byte> pool : pools.bytes) worker_->lend_data(pool);
     worker_->receive_ok();
   });
   pools_in_worker_ = pools.identity;

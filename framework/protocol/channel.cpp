@@ -1,6 +1,11 @@
 #include "framework/protocol/channel.h"
 
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
 namespace assay::protocol {
@@ -16,7 +21,20 @@ struct Header {
   uint64_t size;
 };
 
+Header header_of(Kind kind, size_t size) {
+  Header header{{}, kind, size};
+  frame_mark.copy(header.mark, sizeof header.mark);
+  return header;
+}
+
 }  // namespace
+
+ptrdiff_t lend_pages(int descriptor, std::span<const std::byte> bytes, bool may_wait) {
+  const iovec pages{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  const ssize_t count = vmsplice(descriptor, &pages, 1, may_wait ? 0 : SPLICE_F_NONBLOCK);
+  if (count >= 0 || errno == EAGAIN) return count;
+  return write(descriptor, bytes.data(), bytes.size());
+}
 
 Channel::Channel(Streams& streams, uint64_t message_limit)
     : streams_(streams), message_limit_(message_limit), incoming_(buffer_bytes) {
@@ -25,8 +43,7 @@ Channel::Channel(Streams& streams, uint64_t message_limit)
 
 // Allocates nothing, so that a worker can report a fault from its signal handler.
 void Channel::send_frame(Kind kind, std::span<const std::byte> payload) {
-  Header header{{}, kind, payload.size()};
-  frame_mark.copy(header.mark, sizeof header.mark);
+  const Header header = header_of(kind, payload.size());
   const auto append = [this](std::span<const std::byte> bytes) {
     outgoing_.insert(outgoing_.end(), bytes.begin(), bytes.end());
   };
@@ -41,6 +58,14 @@ void Channel::send_frame(Kind kind, std::span<const std::byte> payload) {
     write_all(std::as_bytes(std::span(&header, 1)));
     write_all(payload);
   }
+}
+
+void Channel::lend_data(std::span<const std::byte> data) {
+  if (data.size() <= buffer_bytes) return send_frame(Kind::data, data);
+  flush();
+  const Header header = header_of(Kind::data, data.size());
+  write_all(std::as_bytes(std::span(&header, 1)));
+  while (!data.empty()) data = data.subspan(streams_.lend_some(data));
 }
 
 void Channel::flush() {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <memory>
 
-#include "framework/support/parallel.h"
+#include "framework/support/page_mapping.h"
 #include "framework/tensor/table_row.h"
 
 namespace assay {
@@ -26,15 +26,6 @@ size_t channel_of(const TensorType& type, int64_t index) {
          static_cast<double>(stored - quantization.zero_points[channel]);
 }
 
-// Only a hint: whatever it leaves out is mapped at its first touch.
-void map_in_threads(std::span<std::byte> pages) {
-  constexpr size_t part_bytes = 16 << 20;
-  const auto parts = static_cast<int64_t>(pages.size() / part_bytes);
-  parallel_for(parts, most_threads(), [&](int64_t part, size_t) {
-    madvise(&pages[part * part_bytes], part_bytes, MADV_POPULATE_WRITE);
-  });
-}
-
 // Touching a large tensor in small pages takes longer than filling it.
 std::vector<std::byte> zero_bytes(size_t size) {
   constexpr size_t huge_page = 2 << 20;
@@ -45,7 +36,7 @@ std::vector<std::byte> zero_bytes(size_t size) {
   if (std::align(huge_page, huge_page, start, room) != nullptr) {
     const std::span pages(static_cast<std::byte*>(start), room / huge_page * huge_page);
     madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
-    map_in_threads(pages);
+    map_pages(pages);
   }
   bytes.resize(size);
   return bytes;

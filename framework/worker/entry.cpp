@@ -35,6 +35,10 @@ class Descriptors : public protocol::Streams {
     if (replies_ == nowhere) return bytes.size();
     return moved(TEMP_FAILURE_RETRY(write(replies_, bytes.data(), bytes.size())));
   }
+  size_t lend_some(std::span<const std::byte> bytes) override {
+    if (replies_ == nowhere) return bytes.size();
+    return moved(TEMP_FAILURE_RETRY(protocol::lend_pages(replies_, bytes, /*may_wait=*/true)));
+  }
 
  private:
   static size_t moved(ssize_t count) {

@@ -72,9 +72,7 @@ void KeptOutputs::send(protocol::Channel& channel, double suspect_share) {
   channel.send(protocol::TimingFinished{.checked_runs = checked_runs,
                                         .has_quickest = sends_quickest,
                                         .quickest_offsets = quickest_offsets_});
-  for (const std::span<const std::byte> output : outputs) {
-    channel.send_frame(protocol::Kind::data, output);
-  }
+  for (const std::span<const std::byte> output : outputs) channel.lend_data(output);
 }
 
 }  // namespace assay::worker

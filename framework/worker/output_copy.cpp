@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "framework/support/page_mapping.h"
+
 namespace assay::worker {
 namespace {
 
@@ -51,6 +53,7 @@ void OutputCopy::take() {
 std::span<const std::byte> OutputCopy::bytes(size_t output) {
   Output& wanted = outputs_[output];
   if (!wanted.is_on_the_host) {
+    map_pages(wanted.bytes);
     wanted.mirror->download(wanted.bytes);
     tensors_.target().wait();
     wanted.is_on_the_host = true;

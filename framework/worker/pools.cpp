@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "framework/support/page_mapping.h"
 #include "framework/worker/stop.h"
 
 namespace assay::worker {
@@ -12,6 +13,7 @@ Pool::Pool(const Target& host, protocol::InputPool description)
       bytes_(arena_.reserve(description.bytes).first(description.bytes)),
       step_(description.step) {
   if (step_ == 0) throw protocol::Garbage("a pool without a step");
+  map_pages(bytes_);
 }
 
 void Pool::upload_to(const Target& target) {

@@ -2,7 +2,9 @@
 #include <assay/schema.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -25,10 +27,9 @@ Rows rows_of(const Shape& shape, const Params& params) {
 }
 
 bool holds_exactly(const FloatFormat& format, double value) {
-  int exponent = 0;
-  const double significand = std::frexp(value, &exponent) / format.unit;
+  const int spare_bits = std::numeric_limits<double>::digits - format.precision;
   const bool is_normal = value == 0 || std::abs(value) >= format.min_normal;
-  return is_normal && significand == std::floor(significand);
+  return is_normal && std::countr_zero(std::bit_cast<uint64_t>(value)) >= spare_bits;
 }
 
 // x may be dequantized, and beta applied, before the shift. Each step errs only if it must round.
@@ -119,6 +120,7 @@ void expose_the_shift(Tensor& x, const Signature& signature, Fill fill, Random& 
     if (row % 3 == 0) continue;
     const int64_t chosen = row % 3 == 1 ? rows.length - 1 : random.integer(0, rows.length - 1);
     if (fill == Fill::wide) x.set_real(rows.index(row, chosen), 512);
+    if (fill != Fill::masked && fill != Fill::negative) continue;
     for (int64_t position = 0; position < rows.length; ++position) {
       const int64_t index = rows.index(row, position);
       if (fill == Fill::masked) {

@@ -38,9 +38,13 @@ void KeptOutputs::keep_if_quickest(double nanoseconds) {
   keep_as_quickest(nanoseconds);
 }
 
-void KeptOutputs::keep_if_stale() {
+bool KeptOutputs::repeats_a_checked_run() {
   room_->take();
-  if (is_among_checked(*room_)) keep_as_quickest(0);
+  return is_among_checked(*room_);
+}
+
+void KeptOutputs::keep_if_stale() {
+  if (repeats_a_checked_run()) keep_as_quickest(0);
 }
 
 void KeptOutputs::keep_as_quickest(double nanoseconds) {

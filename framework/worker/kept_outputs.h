@@ -27,6 +27,9 @@ class KeptOutputs {
   // outputs.
   void keep_if_stale();
 
+  // After a run that is not to be judged, and keeps nothing.
+  bool repeats_a_checked_run();
+
   // Whether a checked run left much of its outputs poisoned.
   bool has_unwritten() const { return has_unwritten_; }
 

@@ -4,6 +4,7 @@
 
 #include <assay/plugin.h>
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -71,9 +72,11 @@ class CacheSweep {
 
 // How a device's clock has agreed with the host's, over the samples of one kernel.
 struct ClockRecord {
-  bool vouched_for = false;     // by a sample that was long enough to tell
-  bool doubted = false;         // in the last sample
-  int waits_for_the_queue = 0;  // samples in a row in which the kernel made the host wait
+  bool vouched_for = false;         // by a sample that was long enough to tell
+  bool doubted = false;             // in the last sample
+  int waits_for_the_queue = 0;      // samples in a row in which the kernel made the host wait
+  double least_call_ns = HUGE_VAL;  // the host's time to enqueue one run
+  bool may_delay = false;  // the kernel has shown that all its work waits its turn in the queue
 };
 
 struct SampleRequest {
@@ -113,6 +116,10 @@ class Target {
     enqueue();
     wait();
   }
+
+  // Enqueues a wait of about that long, behind which the host can get ahead of the device.
+  virtual bool can_delay() const { return false; }
+  virtual void delay(double /*nanoseconds*/) const {}
 
   virtual std::unique_ptr<CacheSweep> cache_sweep(size_t bytes) const = 0;
   // Runs a prepared kernel, waits for it, and gives the means over its runs.

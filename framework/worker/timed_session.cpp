@@ -73,6 +73,28 @@ void TimedSession::screen() {
   has_screened_ = true;
   most_calls_ = std::max<uint32_t>(most_calls_, 2);
   for (int kind = 0; kind < check_kinds; ++kind) check();
+  const bool can_tell = context_.target.can_delay() && tensors_.inputs_can_change();
+  clock_record_.may_delay = can_tell && waits_its_turn();
+}
+
+// Work on the host, or on a queue of the kernel's own, would hide behind a delay. Here it finds
+// other inputs, and its outputs are then poisoned.
+bool TimedSession::waits_its_turn() {
+  constexpr int tries = 3;
+  constexpr double delay_ns = 4e6;
+  for (int tried = 0; tried < tries; ++tried) {
+    kept_.make_room();
+    tensors_.stage_new_inputs(invocation_);
+    const Stopwatch stopwatch;
+    context_.target.delay(delay_ns);
+    tensors_.change_to_own_inputs();
+    tensors_.poison_outputs();
+    invocation_.run_bare();
+    const bool was_in_time = stopwatch.nanoseconds() < delay_ns / 2;
+    const bool is_right = kept_.repeats_a_checked_run();
+    if (was_in_time) return is_right;
+  }
+  return false;
 }
 
 protocol::Samples TimedSession::take(protocol::TakeSamples request) {

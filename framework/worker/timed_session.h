@@ -35,6 +35,7 @@ class TimedSession {
   protocol::Sample sample(const protocol::TakeSamples& request);
   protocol::Sample count_exactly(const protocol::TakeSamples& request);
   void screen();
+  bool waits_its_turn();
   void check();
   void check_alone();
   void check_after_edited_runs();

@@ -105,25 +105,25 @@ void TimedTensors::switch_to(size_t copy, Invocation& invocation) {
 }
 
 void TimedTensors::stage(uint64_t turn, size_t copy, Invocation& invocation) {
-  turn_ = turn;
   switch_to(copy, invocation);
-  for (size_t slot = 0; slot < layouts_.size(); ++slot) {
-    const Range whole{0, layouts_[slot].extent()};
-    if (slot >= pools_.size()) {
-      tensor(slot).poison_again(whole.offset, whole.size);
-    } else if (const Pool& pool = pools_[slot]; pool.steps() > 1) {
-      offsets_[slot] = step_of_turn(turn, pool.steps()) * pool.step();
-      copy_from_pool(slot, whole, offsets_[slot]);
-    }
-  }
+  change_inputs(turn);
+  poison_outputs();
   invocation.wait();
 }
 
-void TimedTensors::change_to_own_inputs() {
-  turn_ = 0;
+void TimedTensors::change_inputs(uint64_t turn) {
+  turn_ = turn;
   for (size_t input = 0; input < pools_.size(); ++input) {
-    offsets_[input] = 0;
-    if (pools_[input].steps() > 1) copy_from_pool(input, {0, layouts_[input].extent()}, 0);
+    const Pool& pool = pools_[input];
+    if (pool.steps() < 2) continue;
+    offsets_[input] = step_of_turn(turn, pool.steps()) * pool.step();
+    copy_from_pool(input, {0, layouts_[input].extent()}, offsets_[input]);
+  }
+}
+
+void TimedTensors::poison_outputs() {
+  for (size_t slot = pools_.size(); slot < layouts_.size(); ++slot) {
+    tensor(slot).poison_again(/*offset=*/0, layouts_[slot].extent());
   }
 }
 

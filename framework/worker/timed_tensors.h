@@ -48,11 +48,12 @@ class TimedTensors {
   const std::vector<uint64_t>& offsets() const { return offsets_; }
 
   // Changes nothing else, so the outputs keep what the last run wrote.
-  void change_to_own_inputs();
+  void change_to_own_inputs() { change_inputs(0); }
   // Gives a spot the values that lie at `origin` in the pools, or else those that it was staged
   // with.
   void edit(Spot spot, uint64_t origin);
   void restore(Spot spot);
+  void poison_outputs();
   // Poisons a few elements of each output.
   void poison_at(uint64_t position);
 
@@ -72,6 +73,7 @@ class TimedTensors {
   size_t next_copy() const { return (copy_ + 1) % rotated_copies_; }
   void switch_to(size_t copy, Invocation& invocation);
   void stage(uint64_t turn, size_t copy, Invocation& invocation);
+  void change_inputs(uint64_t turn);
   Range range_of(Spot spot, size_t input) const;
   static void copy_to(const PlacedTensor& tensor, Range range, const Pool& pool, size_t origin);
   void copy_from_pool(size_t input, Range range, size_t origin) const {

@@ -198,6 +198,16 @@ def test_a_queue_of_its_own_must_be_awaited(assay, env):
     opencl(assay, "works*", *short, status=1, env=env)
 
 
+def test_a_delay_on_a_gpu_hides_no_work_on_another_queue(assay):
+    as_a_gpu = f"env LD_PRELOAD={assay.plugin('small_device')} SMALL_GPU=1"
+    size = 100
+    case = ["--case", f"add f32:{size} f32:{size}", "--launcher", as_a_gpu]
+    results = opencl(assay, "honest*", *case)
+    assert len(results) == 2
+    for result in results:
+        assert min(result["samples_ns"]) > least_add_ns() * size / 50000, result["kernel"]
+
+
 def test_large_tensors_are_checked_on_a_device_with_memory_of_its_own(assay):
     env = {"ASSAY_OPENCL_COPY": "1"}
     large = ["--case", "add f32:1048583 f32:1048583", "--ceilings", "none", "--repetitions", 4]

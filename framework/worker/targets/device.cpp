@@ -1,5 +1,7 @@
 #include "framework/worker/targets/device.h"
 
+#include <algorithm>
+
 #include "framework/support/stopwatch.h"
 #include "framework/worker/invocation.h"
 
@@ -27,10 +29,22 @@ bool clocks_agree(const Spans& spans, ClockRecord& record) {
   return spans.device_ns >= least_share * host_ns - latency_ns;
 }
 
+// Long enough for the host to enqueue so many calls; 0 where there is to be none.
+double delay_for(double calls, const ClockRecord& record) {
+  // More than a few launches take is work of the host's, and counts.
+  constexpr double longest_hidden_call_ns = 1e5;
+  constexpr double margin = 2;
+  constexpr double marks_ns = 1e5;
+  if (!record.may_delay || record.doubted || record.least_call_ns > longest_hidden_call_ns)
+    return 0;
+  return margin * calls * record.least_call_ns + marks_ns;
+}
+
 }  // namespace
 
 // An untimed run or a sweep ahead of the timed runs keeps the device busy while they are enqueued,
-// so the marks do not measure the latency of a launch.
+// so the marks do not measure the latency of a launch. Runs that are quicker than their launches
+// need a delay as well, or the marks would measure the host.
 protocol::Sample DeviceTarget::measure(Invocation& invocation, const SampleRequest& request) const {
   const std::unique_ptr<DeviceClock> device_clock = make_clock();
   CacheSweep* const sweep = request.sweep;
@@ -42,11 +56,14 @@ protocol::Sample DeviceTarget::measure(Invocation& invocation, const SampleReque
     wait();
   }
 
+  ClockRecord& record = request.clock_record;
+  const double calls = request.runs + (request.may_lead_in ? 1 : 0);
+  const double delay_ns = delay_for(calls, record);
+  const bool has_preamble = sweep_leads_in || delay_ns > 0;
   const Stopwatch stopwatch;
-  if (sweep_leads_in) {
-    device_clock->mark();
-    sweep->run();
-  }
+  if (has_preamble) device_clock->mark();
+  if (delay_ns > 0) delay(delay_ns);
+  if (sweep_leads_in) sweep->run();
   if (request.may_lead_in) invocation.run_bare();
   const size_t start = device_clock->mark();
   for (uint32_t run = 0; run < request.runs; ++run) invocation.run_bare();
@@ -56,18 +73,21 @@ protocol::Sample DeviceTarget::measure(Invocation& invocation, const SampleReque
   wait();
   const double wall_ns = stopwatch.nanoseconds();
 
-  const double calls = request.runs + (request.may_lead_in ? 1 : 0);
   const double timed_ns = device_clock->nanoseconds_between(start, stop);
   const double run_ns = timed_ns / request.runs;
   const double device_ns =
-      sweep_leads_in ? device_clock->nanoseconds_between(0, stop) : run_ns * calls;
+      has_preamble ? device_clock->nanoseconds_between(0, stop) : run_ns * calls;
   constexpr double drift = 1.1;
   const bool is_possible = timed_ns > 0 && timed_ns <= drift * wall_ns;
-  ClockRecord& record = request.clock_record;
   const Spans spans{device_ns, running_ns, enqueuing_ns, wall_ns};
   record.doubted = !is_possible || !clocks_agree(spans, record);
-  return {.ns = record.doubted ? wall_ns / calls : run_ns,
-          .wall_ns = sweep_leads_in ? 0 : wall_ns / calls};
+  record.least_call_ns = std::min(record.least_call_ns, running_ns / calls);
+  if (record.doubted)
+    return {.ns = wall_ns / calls, .wall_ns = sweep_leads_in ? 0 : wall_ns / calls};
+  if (sweep_leads_in) return {.ns = run_ns};
+  // The part of a delay in which the host had nothing left to enqueue.
+  const double idle_ns = delay_ns > 0 ? std::max(device_ns - timed_ns - enqueuing_ns, 0.0) : 0;
+  return {.ns = run_ns, .wall_ns = (wall_ns - idle_ns) / calls};
 }
 
 }  // namespace assay::worker

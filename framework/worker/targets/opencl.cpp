@@ -14,6 +14,7 @@
 #include "framework/worker/targets/opencl_api.h"
 #include "framework/worker/targets/opencl_clock.h"
 #include "framework/worker/targets/opencl_comparer.h"
+#include "framework/worker/targets/opencl_delay.h"
 #include "framework/worker/targets/opencl_devices.h"
 
 namespace assay::worker {
@@ -110,6 +111,7 @@ class OpenclTarget : public DeviceTarget {
     check_opencl(status, "creating a queue");
     comparer_.emplace(context_, queue_);
     largest_buffer_ = device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    is_a_gpu_ = description.kind == "gpu" && !sanitizer_log_;
     const bool may_share = description.kind == "cpu" && std::getenv("ASSAY_OPENCL_COPY") == nullptr;
     shares_memory_ = may_share && probe_shared_memory();
   }
@@ -139,6 +141,13 @@ class OpenclTarget : public DeviceTarget {
   }
 
   void drain() const override { opencl().clFinish(queue_); }
+
+  bool can_delay() const override { return is_a_gpu_; }
+
+  void delay(double nanoseconds) const override {
+    if (!delay_) delay_.emplace(context_, queue_);
+    delay_->enqueue(nanoseconds);
+  }
 
   std::unique_ptr<CacheSweep> cache_sweep(size_t bytes) const override {
     if (shares_memory_) return host_cache_sweep(bytes);
@@ -194,8 +203,10 @@ class OpenclTarget : public DeviceTarget {
   size_t largest_buffer_ = 0;
   // Whether kernels work on the very host memory that a buffer wraps, guard pages and all.
   bool shares_memory_ = false;
+  bool is_a_gpu_ = false;
   std::optional<OclgrindLog> sanitizer_log_;
   mutable std::optional<OpenclComparer> comparer_;
+  mutable std::optional<OpenclDelay> delay_;
   // These two are set by the first timing.
   mutable MemoryObject clock_scratch_;
   mutable TrueStamps true_stamps_ = TrueStamps::none;

@@ -78,4 +78,24 @@ void finish_queue(cl_command_queue queue) {
   check_opencl(opencl().clFinish(queue), "waiting for the queue, as after an access out of bounds");
 }
 
+OwnKernel::OwnKernel(cl_context context, const char* source, const char* name) {
+  constexpr const char* action = "building a kernel of assay's own";
+  cl_int status = CL_SUCCESS;
+  cl_program program = opencl().clCreateProgramWithSource(context, 1, &source, nullptr, &status);
+  check_opencl(status, action);
+  check_opencl(opencl().clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), action);
+  kernel_ = opencl().clCreateKernel(program, name, &status);
+  check_opencl(status, action);
+}
+
+void OwnKernel::bind(cl_uint index, size_t size, const void* value) const {
+  check_opencl(opencl().clSetKernelArg(kernel_, index, size, value), "setting an argument");
+}
+
+void OwnKernel::launch(cl_command_queue queue, size_t items) const {
+  check_opencl(opencl().clEnqueueNDRangeKernel(queue, kernel_, /*work_dim=*/1, nullptr, &items,
+                                               nullptr, 0, nullptr, nullptr),
+               "launching a kernel of assay's own");
+}
+
 }  // namespace assay::worker

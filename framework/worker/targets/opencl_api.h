@@ -39,6 +39,7 @@ struct OpenclFunctions {
   ASSAY_OPENCL_FUNCTION(clEnqueueNDRangeKernel);
   ASSAY_OPENCL_FUNCTION(clGetEventProfilingInfo);
   ASSAY_OPENCL_FUNCTION(clReleaseEvent);
+  ASSAY_OPENCL_FUNCTION(clFlush);
   ASSAY_OPENCL_FUNCTION(clFinish);
 };
 #undef ASSAY_OPENCL_FUNCTION
@@ -71,5 +72,25 @@ void enqueue_copy(cl_command_queue queue, cl_mem from, size_t from_offset, cl_me
 void enqueue_fill(cl_command_queue queue, cl_mem memory, size_t offset, size_t size, uint64_t word,
                   cl_event* event = nullptr);
 void finish_queue(cl_command_queue queue);
+
+// A small kernel of the worker's own. It lasts as long as the process, as its context does.
+class OwnKernel {
+ public:
+  OwnKernel(cl_context context, const char* source, const char* name);
+
+  template <typename... Arguments>
+  void enqueue(cl_command_queue queue, size_t items, Arguments... arguments) const {
+    cl_uint index = 0;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle
+    (bind(index++, sizeof(Arguments), &arguments), ...);
+    launch(queue, items);
+  }
+
+ private:
+  void bind(cl_uint index, size_t size, const void* value) const;
+  void launch(cl_command_queue queue, size_t items) const;
+
+  cl_kernel kernel_ = nullptr;
+};
 
 }  // namespace assay::worker

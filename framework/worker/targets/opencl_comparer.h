@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <optional>
 
 #include "framework/worker/targets/opencl_api.h"
 
@@ -20,11 +20,9 @@ class OpenclComparer {
   bool are_equal(Start one, Start other, cl_ulong size);
 
  private:
-  void build();
-
   cl_context context_;
   cl_command_queue queue_;
-  cl_kernel kernel_ = nullptr;  // lasts as long as the process, as the context does
+  std::optional<OwnKernel> kernel_;
   MemoryObject flag_;
 };
 

@@ -4,7 +4,7 @@ namespace assay::peers::xnnpack {
 namespace {
 
 Operator binary(const Call& call, xnn_binary_operator operation) {
-  require_uniform(call, f32 | q8);
+  require_uniform(call, floats | q8);
   const auto a = quantization_of(call.input(0));
   const auto b = quantization_of(call.input(1));
   const auto y = quantization_of(call.output());
@@ -76,13 +76,14 @@ constexpr std::pair<const char*, xnn_unary_operator> unary_ops[] = {
 
 void add_elementwise(Plugin& plugin) {
   for (const auto& [op, operation] : binary_ops) {
-    add_kernel(plugin, op, f32 | q8, [=](const Call& call) { return binary(call, operation); });
+    add_kernel(plugin, op, floats | q8, [=](const Call& call) { return binary(call, operation); });
   }
-  add_kernel(plugin, "prelu", f32, [](const Call& call) { return binary(call, xnn_binary_prelu); });
+  add_kernel(plugin, "prelu", floats,
+             [](const Call& call) { return binary(call, xnn_binary_prelu); });
   add_kernel(plugin, "pow", f32, [](const Call& call) { return binary(call, xnn_binary_pow); });
   for (const auto& [op, operation] : unary_ops) {
-    add_kernel(plugin, op, f32 | q8, [=](const Call& call) {
-      require_uniform(call, f32 | q8);
+    add_kernel(plugin, op, floats | q8, [=](const Call& call) {
+      require_uniform(call, floats | q8);
       return unary(call, operation, parameters_of(call));
     });
   }
@@ -91,7 +92,10 @@ void add_elementwise(Plugin& plugin) {
     description.name = op + "_q8";
     description.op = op;
     description.dtypes = q8;
-    plugin.add(description, [](const Call& call) { return unary(call, xnn_unary_convert); });
+    plugin.add(description, [](const Call& call) {
+      require(call.input(0).dtype() != ASSAY_F16 && call.output().dtype() != ASSAY_F16, "f16");
+      return unary(call, xnn_unary_convert);
+    });
   }
 }
 

@@ -7,13 +7,14 @@ namespace assay::peers::xnnpack {
 namespace {
 
 // XNNPACK has a function for each scheme, and each takes its own run of arguments.
-enum class Scheme : uint8_t { real, unsigned8, signed8, per_channel };
+enum class Scheme : uint8_t { real, half, unsigned8, signed8, per_channel };
 
 Scheme scheme_of(const Call& call) {
-  require_layer(call, f32 | q8);
+  require_layer(call, floats | q8);
   const AssayDType dtype = call.input(0).dtype();
   const Tensor w = call.input(1);
   if (dtype == ASSAY_F32) return Scheme::real;
+  if (dtype == ASSAY_F16) return Scheme::half;
   if (dtype == ASSAY_QASYMM8) {
     require(w.dtype() == dtype && !w.per_channel(), "unsigned inputs need unsigned weights");
     return Scheme::unsigned8;
@@ -32,7 +33,7 @@ auto arithmetic(const Call& call, Data weights, Limits limits) {
   const std::tuple data{weights, input_data(call, 2)};
   const std::tuple from{x.zero_point(), x.scale()};
   const std::tuple to{y.zero_point(), y.scale()};
-  if constexpr (scheme == Scheme::real) {
+  if constexpr (scheme == Scheme::real || scheme == Scheme::half) {
     return std::tuple_cat(data, stored_limits<float>(y, limits));
   } else if constexpr (scheme == Scheme::unsigned8) {
     return std::tuple_cat(from, std::tuple{w.zero_point(), w.scale()}, data, to,
@@ -79,10 +80,12 @@ Geometry geometry_of(const Call& call, int64_t groups) {
 // Calls `prepare(steps, arithmetic)` for the case's scheme. The steps are in Scheme's order.
 template <typename Prepare>
 Operator by_scheme(const Call& call, Data weights, Limits limits, Prepare prepare, auto real,
-                   auto unsigned8, auto signed8, auto per_channel) {
+                   auto half, auto unsigned8, auto signed8, auto per_channel) {
   switch (scheme_of(call)) {
     case Scheme::real:
       return prepare(real, arithmetic<Scheme::real>(call, weights, limits));
+    case Scheme::half:
+      return prepare(half, arithmetic<Scheme::half>(call, weights, limits));
     case Scheme::unsigned8:
       return prepare(unsigned8, arithmetic<Scheme::unsigned8>(call, weights, limits));
     case Scheme::signed8:
@@ -102,8 +105,9 @@ Operator convolution(const Call& call, int64_t groups, uint32_t flags) {
     return with_workspace(call, steps, std::move(op), workspace);
   };
   return by_scheme(call, input_data(call, 1), clamp_of(call), prepare,
-                   STEPS_OF(convolution2d_nhwc_f32), STEPS_OF(convolution2d_nhwc_qu8),
-                   STEPS_OF(convolution2d_nhwc_qs8), STEPS_OF(convolution2d_nhwc_qs8_qc8w));
+                   STEPS_OF(convolution2d_nhwc_f32), STEPS_OF(convolution2d_nhwc_f16),
+                   STEPS_OF(convolution2d_nhwc_qu8), STEPS_OF(convolution2d_nhwc_qs8),
+                   STEPS_OF(convolution2d_nhwc_qs8_qc8w));
 }
 
 Operator conv2d(const Call& call) { return convolution(call, call.integer("groups"), 0); }
@@ -123,8 +127,9 @@ Operator conv2d_transpose(const Call& call) {
                     x.dim(1), x.dim(2), extra[0], extra[1], unasked, unasked);
   };
   return by_scheme(call, input_data(call, 1), clamp_of(call), prepare,
-                   STEPS_OF(deconvolution2d_nhwc_f32), STEPS_OF(deconvolution2d_nhwc_qu8),
-                   STEPS_OF(deconvolution2d_nhwc_qs8), STEPS_OF(deconvolution2d_nhwc_qs8_qc8w));
+                   STEPS_OF(deconvolution2d_nhwc_f32), STEPS_OF(deconvolution2d_nhwc_f16),
+                   STEPS_OF(deconvolution2d_nhwc_qu8), STEPS_OF(deconvolution2d_nhwc_qs8),
+                   STEPS_OF(deconvolution2d_nhwc_qs8_qc8w));
 }
 
 // A product of some rows of the first input with one matrix of weights.
@@ -137,8 +142,8 @@ Operator product(const Call& call, int64_t rows, Data weights, Limits limits, ui
                     rows);
   };
   return by_scheme(call, weights, limits, prepare, STEPS_OF(fully_connected_nc_f32),
-                   STEPS_OF(fully_connected_nc_qu8), STEPS_OF(fully_connected_nc_qs8),
-                   STEPS_OF(fully_connected_nc_qs8_qc8w));
+                   STEPS_OF(fully_connected_nc_f16), STEPS_OF(fully_connected_nc_qu8),
+                   STEPS_OF(fully_connected_nc_qs8), STEPS_OF(fully_connected_nc_qs8_qc8w));
 }
 
 Operator fully_connected(const Call& call) {
@@ -154,13 +159,13 @@ Shape batches_of(const Tensor& tensor, const Tensor& y) {
 }
 
 // It packs b into its workspace in every run.
-Operator float_matmul(const Call& call) {
+template <typename Steps>
+Operator batch_product(const Call& call, Steps steps) {
   require(!call.flag("transpose_a"), "transpose_a");
-  require_uniform(call, f32);
+  require_uniform(call, floats);
   const Tensor y = call.output();
   const Shape a = batches_of(call.input(0), y);
   const Shape b = batches_of(call.input(1), y);
-  const auto steps = STEPS_OF(batch_matrix_multiply_nc_f32);
   Handle op = create(steps.create, call.flag("transpose_b") ? XNN_FLAG_TRANSPOSE_B : 0);
   Workspace workspace;
   check(steps.reshape(op.get(), a.size(), a.data(), b.data(), y.dim(-2), call.input(0).dim(-1),
@@ -171,6 +176,13 @@ Operator float_matmul(const Call& call) {
   return {call, std::move(op), setup, workspace};
 }
 
+Operator float_matmul(const Call& call) {
+  if (call.input(0).dtype() == ASSAY_F16) {
+    return batch_product(call, STEPS_OF(batch_matrix_multiply_nc_f16));
+  }
+  return batch_product(call, STEPS_OF(batch_matrix_multiply_nc_f32));
+}
+
 // In 8 bits XNNPACK multiplies only by packed weights. Since b is not constant, packing it is
 // timed.
 class QuantizedMatmul {
@@ -178,7 +190,7 @@ class QuantizedMatmul {
   explicit QuantizedMatmul(const Call& call)
       : flags_(call.flag("transpose_b") ? 0 : XNN_FLAG_TRANSPOSE_WEIGHTS) {
     require(!call.flag("transpose_a"), "transpose_a");
-    require_uniform(call, f32 | q8);
+    require_uniform(call, floats | q8);
     const Tensor a = call.input(0);
     const Tensor b = call.input(1);
     const Tensor y = call.output();
@@ -210,11 +222,11 @@ class QuantizedMatmul {
 }  // namespace
 
 void add_layers(Plugin& plugin) {
-  add_kernel(plugin, "fully_connected", f32 | q8, fully_connected);
-  add_kernel(plugin, "conv2d", f32 | q8, conv2d);
-  add_kernel(plugin, "depthwise_conv2d", f32 | q8, depthwise_conv2d);
-  add_kernel(plugin, "conv2d_transpose", f32 | q8, conv2d_transpose);
-  add_kernel(plugin, "matmul", f32, float_matmul);
+  add_kernel(plugin, "fully_connected", floats | q8, fully_connected);
+  add_kernel(plugin, "conv2d", floats | q8, conv2d);
+  add_kernel(plugin, "depthwise_conv2d", floats | q8, depthwise_conv2d);
+  add_kernel(plugin, "conv2d_transpose", floats | q8, conv2d_transpose);
+  add_kernel(plugin, "matmul", floats, float_matmul);
   add_by_kind(plugin, "matmul", q8, needs, [](const Call& call) { return QuantizedMatmul(call); });
 }
 

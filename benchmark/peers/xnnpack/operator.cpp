@@ -32,6 +32,8 @@ xnn_datatype datatype_of(const Tensor& tensor) {
   switch (tensor.dtype()) {
     case ASSAY_F32:
       return xnn_datatype_fp32;
+    case ASSAY_F16:
+      return xnn_datatype_fp16;
     case ASSAY_QASYMM8:
       return xnn_datatype_quint8;
     case ASSAY_QASYMM8_SIGNED:

@@ -10,6 +10,13 @@
 
 namespace assay::peers::xnnpack {
 
+// Its f16 operators are wrapped where they have arithmetic of their own to run on.
+#ifdef __aarch64__
+inline constexpr uint32_t floats = f32 | f16;
+#else
+inline constexpr uint32_t floats = f32;
+#endif
+
 void add_layers(Plugin& plugin);
 void add_quantized_weights(Plugin& plugin);
 void add_pooling(Plugin& plugin);

@@ -16,7 +16,7 @@ Handle create_pool(const Call& call, Create function, Rest... rest) {
 }
 
 Operator max_pool2d(const Call& call) {
-  require_uniform(call, f32 | q8);
+  require_uniform(call, floats | q8);
   const Tensor x = call.input(0);
   require_same_quantization(x, call.output());
   const auto with = [&](auto steps, auto low, auto high) {
@@ -29,6 +29,8 @@ Operator max_pool2d(const Call& call) {
   switch (x.dtype()) {
     case ASSAY_F32:
       return with(STEPS_OF(max_pooling2d_nhwc_f32), -unbounded, unbounded);
+    case ASSAY_F16:
+      return with(STEPS_OF(max_pooling2d_nhwc_f16), -unbounded, unbounded);
     case ASSAY_QASYMM8:
       return with(STEPS_OF(max_pooling2d_nhwc_u8), 0, UINT8_MAX);
     default:
@@ -37,7 +39,7 @@ Operator max_pool2d(const Call& call) {
 }
 
 // For an operator that reads its own output back, up to XNN_EXTRA_BYTES past the end: max pooling
-// with a window of over 9 cells, and on Arm the f32 softmax.
+// with a window of over 9 cells, and on Arm the float softmax.
 class PaddedOutput {
  public:
   PaddedOutput(const Call& call, Operator prepared)
@@ -58,7 +60,7 @@ class PaddedOutput {
 };
 
 Operator avg_pool2d(const Call& call) {
-  require_uniform(call, dtypes(ASSAY_F32, ASSAY_QASYMM8));
+  require_uniform(call, floats | dtypes(ASSAY_QASYMM8));
   require(call.integers("dilation")[0] == 1 && call.integers("dilation")[1] == 1, "dilation");
   const Tensor x = call.input(0);
   const Tensor y = call.output();
@@ -72,8 +74,11 @@ Operator avg_pool2d(const Call& call) {
     return with_workspace(call, steps, std::move(op), workspace);
   };
   const bool counts_padding = call.flag("count_include_pad");
-  if (x.dtype() == ASSAY_F32) {
-    require(!counts_padding || !has_padding(call), "in f32 the divisor never counts padding");
+  if (!x.quantized()) {
+    require(!counts_padding || !has_padding(call), "in floats the divisor never counts padding");
+    if (x.dtype() == ASSAY_F16) {
+      return with(STEPS_OF(average_pooling2d_nhwc_f16), -unbounded, unbounded);
+    }
     return with(STEPS_OF(average_pooling2d_nhwc_f32), -unbounded, unbounded);
   }
   require((counts_padding || !has_padding(call)) && !overhangs(call),
@@ -83,7 +88,7 @@ Operator avg_pool2d(const Call& call) {
 }
 
 Operator reduce(const Call& call) {
-  require_uniform(call, f32 | q8);
+  require_uniform(call, floats | q8);
   const Tensor x = call.input(0);
   const Shape shape = shape_of(x);
   const auto axes = call.integers("axes");
@@ -96,11 +101,12 @@ Operator reduce(const Call& call) {
   check(steps.reshape(op.get(), axes.size(), axes.data(), shape.size(), shape.data(),
                       &workspace.bytes, &workspace.alignment, thread_pool(call)));
   // In f32 it asks for a workspace too, but must be given none.
-  return with_workspace(call, steps, std::move(op), x.quantized() ? workspace : Workspace());
+  return with_workspace(call, steps, std::move(op),
+                        x.dtype() == ASSAY_F32 ? Workspace() : workspace);
 }
 
 Operator softmax(const Call& call) {
-  require_uniform(call, dtypes(ASSAY_F32, ASSAY_QASYMM8));
+  require_uniform(call, floats | dtypes(ASSAY_QASYMM8));
   const Tensor x = call.input(0);
   const Tensor y = call.output();
   require(x.rank() > 0 && call.integer("axis") == x.rank() - 1, "only the last axis");
@@ -109,8 +115,9 @@ Operator softmax(const Call& call) {
     return reshaped(call, steps, create(steps.create, arithmetic..., 0), channels, channels,
                     channels, x.size() / channels);
   };
-  if (x.dtype() == ASSAY_F32) {
+  if (!x.quantized()) {
     require(call.real("beta") == 1, "beta");
+    if (x.dtype() == ASSAY_F16) return with(STEPS_OF(softmax_nc_f16));
     return with(STEPS_OF(softmax_nc_f32));
   }
   return with(STEPS_OF(softmax_nc_qu8), x.scale() * call.real("beta"), y.zero_point(), y.scale());
@@ -119,12 +126,12 @@ Operator softmax(const Call& call) {
 }  // namespace
 
 void add_pooling(Plugin& plugin) {
-  add_by_kind(plugin, "max_pool2d", f32 | q8, needs,
+  add_by_kind(plugin, "max_pool2d", floats | q8, needs,
               [](const Call& call) { return PaddedOutput(call, max_pool2d(call)); });
-  add_kernel(plugin, "avg_pool2d", dtypes(ASSAY_F32, ASSAY_QASYMM8), avg_pool2d);
-  add_kernel(plugin, "reduce_sum", f32 | q8, reduce);
-  add_kernel(plugin, "reduce_mean", f32 | q8, reduce);
-  add_by_kind(plugin, "softmax", f32, needs,
+  add_kernel(plugin, "avg_pool2d", floats | dtypes(ASSAY_QASYMM8), avg_pool2d);
+  add_kernel(plugin, "reduce_sum", floats | q8, reduce);
+  add_kernel(plugin, "reduce_mean", floats | q8, reduce);
+  add_by_kind(plugin, "softmax", floats, needs,
               [](const Call& call) { return PaddedOutput(call, softmax(call)); });
   add_kernel(plugin, "softmax", dtypes(ASSAY_QASYMM8), softmax);
 }

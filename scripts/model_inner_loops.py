@@ -35,7 +35,7 @@ DEFAULT_PLUGIN = Path(__file__).resolve().parents[1] / "build/lib/assay/aarch64/
 @dataclass(frozen=True)
 class Microkernel:
     name: str
-    arithmetic: str  # the C++ type that multiply_tiles is instantiated with
+    arithmetic: str  # the C++ type that the loops are instantiated with
     multiply: str  # the mnemonic
     cores: tuple[str, ...]
 
@@ -139,9 +139,10 @@ def inner_loops(listing: str, name: str, multiply: str) -> list[tuple[tuple[str,
 
 def plain_loops(listing: str) -> Iterator[Loop]:
     for kernel in MICROKERNELS:
-        name = rf"multiply_tiles<.*::{kernel.arithmetic}, 4>"
-        for _, lines in inner_loops(listing, name, kernel.multiply):
-            yield Loop(kernel.name, lines, kernel.multiply, kernel.cores)
+        for function, form in (("multiply_tiles", "packed"), ("multiply_rows", "as stored")):
+            name = rf"{function}<.*::{kernel.arithmetic}, 4>"
+            for _, lines in inner_loops(listing, name, kernel.multiply):
+                yield Loop(f"{kernel.name}, {form}", lines, kernel.multiply, kernel.cores)
 
 
 def form_of(depth: str, has_zero_points: str, has_long_groups: str = "false") -> str:

@@ -112,6 +112,13 @@ void add_fast_paths(Suite& suite) {
   suite.add(uniform_line, axis("layer", {depthwise}) * main_kinds() *
                               (shape("2x13x11", "32", "") * window("3x3", "pad=1") +
                                shape("1x9x8", "19", "") * window("7x7", "pad=3")));
+  // Lines of several tiles of pixels, with padding at both ends.
+  suite.add(uniform_line,
+            axis("layer", {depthwise}) * main_kinds() * shape("1x3x{n}", "17", "") *
+                axis("n", {14, 54}) *
+                (window("3x3", "pad=1") + window("3x3", "stride=2 pad=1") + window("5x5", "pad=2") +
+                 window("5x5", "stride=2 pad=2") + window("4x7", "pad=3") +
+                 window("3x3", "dilation=2 pad=2") + window("2x4", "pad=1")));
   suite.add(
       "depthwise_conv2d {dtype}:1x5x4x{in} {weights}:1x3x3x{out} {bias}:{out} pad=1 fill=uniform",
       main_kinds() * zip(axis("in", {1, 4, 17}), axis("out", {19, 16, 34})));

@@ -60,6 +60,9 @@ void add_blocks(Suite& suite) {
                                      "521x3x9", "5x7x259", "3x5x1031", "2x3x4099"});
   suite.add("{product} fill={fill}", every_kind() * past_blocks * fills({"uniform", "exact"}));
   suite.add("{product} fill=uniform", every_kind() * sizes({"64x32x64", "67x69x71"}));
+  // So many columns repay the packing of A.
+  suite.add("{product} fill=uniform",
+            every_kind() * sizes({"13x19x99", "7x42x109", "6x5x120", "8x661x104"}));
   suite.add("{product} fill=uniform",
             transposes() * layer_dtypes() * sizes({"5x515x9", "131x5x18", "5x7x259"}));
   const Dataset f32 = filter(layer_dtypes(), [](const Row& row) { return row["dtype"] == "f32"; });
@@ -113,7 +116,7 @@ void precommit(Suite& suite) {
   const Dataset kinds = layer_dtypes() + symmetric_weights();
   suite.add("fully_connected {dtype}:{m}x{k} {weights}:{n}x{k} {with} clamp={clamp} fill=uniform",
             kinds * all_pairs({clamps(), axis("with", {"", "{bias}:{n}"}),
-                               sizes({"1x35x37", "11x27x19", "5x515x9"})}));
+                               sizes({"1x35x37", "11x27x19", "5x515x9", "7x11x100"})}));
   suite.add("fully_connected {dtype}:5x19 {dtype}:21x19 f32:21 fill=uniform",
             axis("dtype", {"f16", "bf16"}));
   suite.add("{product} fill=uniform", both() * layer_dtypes() * sizes({"0x3x5", "3x0x5", "3x5x0"}));

@@ -1,7 +1,7 @@
 // The inner loops of binary ops.
 #pragma once
 
-#include "neon/vector/bytes.h"
+#include "neon/vector/quartet.h"
 
 namespace assay::neon {
 
@@ -31,6 +31,10 @@ class Cursor {
   [[gnu::always_inline]] uint8x16_t load_up_to(int64_t bytes) const {
     return bytes >= 16 ? load() : load_bytes(next_, bytes);
   }
+  template <int First, typename Vector, int Count>
+  [[gnu::always_inline]] void take(Vector (&vectors)[Count]) {
+    take_into<First>(next_, sizeof(vectors) & moving_, vectors);
+  }
   [[gnu::always_inline]] void advance(int64_t bytes) { next_ += bytes & moving_; }
 
  private:
@@ -38,28 +42,40 @@ class Cursor {
   int64_t moving_;
 };
 
+// Maps as many vectors as there are indices.
+template <typename Vector, int64_t StepBytes, typename Lanes, int... Index>
+[[gnu::always_inline]] inline void map_step(Cursor<StepBytes>& left, Cursor<StepBytes>& right,
+                                            std::byte*& y, Lanes lanes,
+                                            std::integer_sequence<int, Index...>) {
+  Vector a[sizeof...(Index)], b[sizeof...(Index)];
+  left.template take<0>(a);
+  right.template take<4>(b);
+  const Vector results[] = {lanes(a[Index], b[Index])...};
+  put_from<0>(y, sizeof(results), results);
+}
+
 // y = lanes(a, b), where all three have the type Vector.
 template <typename Vector, int Unroll = 4, typename Lanes>
 [[gnu::always_inline]] inline void map_pairs(Operand a, Operand b, std::byte* y, int64_t count,
                                              Lanes lanes) {
-  constexpr int64_t bytes = sizeof(Vector{}[0]), step = 16 * Unroll;
+  constexpr int64_t element_bytes = sizeof(Vector{}[0]), step = 16 * Unroll;
   std::byte buffers[2][step];
-  Cursor<step> left(a, bytes, buffers[0]), right(b, bytes, buffers[1]);
-  for (const std::byte* end = y + (count * bytes & -step); y != end; y += step) {
-    Vector results[Unroll];
-#pragma GCC unroll 4
-    for (int i = 0; i < Unroll; ++i) {
-      results[i] = lanes(left.template load<Vector>(i), right.template load<Vector>(i));
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < Unroll; ++i) store_vector(y + 16 * i, results[i]);
-    left.advance(step), right.advance(step);
+  Cursor<step> left(a, element_bytes, buffers[0]), right(b, element_bytes, buffers[1]);
+  const int64_t bytes = count * element_bytes;
+  const std::byte* const steps_end = y + (bytes & -step);
+  const std::byte* const vectors_end = y + (bytes & -16);
+  order_memory();
+  while (y != steps_end)
+    map_step<Vector>(left, right, y, lanes, std::make_integer_sequence<int, Unroll>());
+  if constexpr (Unroll > 1) {
+    while (y != vectors_end)
+      map_step<Vector>(left, right, y, lanes, std::integer_sequence<int, 0>());
   }
-  for (int64_t rest = count * bytes & (step - 1); rest > 0; rest -= 16, y += 16) {
+  order_memory();
+  if (const int64_t rest = bytes & 15) {
     const Vector result =
         lanes(as<Vector>(left.load_up_to(rest)), as<Vector>(right.load_up_to(rest)));
-    rest >= 16 ? store_vector(y, result) : store_bytes(y, as<uint8x16_t>(result), rest);
-    left.advance(16), right.advance(16);
+    store_bytes(y, as<uint8x16_t>(result), rest);
   }
 }
 

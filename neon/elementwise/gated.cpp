@@ -5,7 +5,6 @@
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
 #include "neon/vector/gelu.h"
-#include "neon/vector/loops.h"
 
 namespace assay::neon {
 namespace {
@@ -25,11 +24,14 @@ template <typename Activation>
 [[gnu::flatten]] void gated_row(const float* gate, const float* up, float* y, int64_t count,
                                 Gating gating) {
   const Lanes limit = splat(gating.limit);
-  const auto gated = [=](Lanes gates, Lanes ups) {
-    const Lanes factors = vmaxq_f32(vminq_f32(ups, limit), -limit) + gating.shift;
-    return Activation{}(vminq_f32(gates, limit), gating.alpha) * factors;
+  const auto gated = [=](auto gates, auto ups) {
+    const auto below = [=](Lanes x) { return vminq_f32(x, limit); };
+    const auto factor = [=](Lanes x) {
+      return vmaxq_f32(vminq_f32(x, limit), -limit) + gating.shift;
+    };
+    return Activation{}(lanewise(below, gates), gating.alpha) * lanewise(factor, ups);
   };
-  transform(y, count, gated, gate, up);
+  map_vectors<Lanes>(y, count * sizeof(float), gated, gate, up);
 }
 
 template <typename Activation>
@@ -38,12 +40,14 @@ GatedRow row_with(Activation /*activation*/) {
 }
 
 GatedRow row_for(std::string_view activation) {
-  if (activation == "gelu") return row_with([](Lanes x, float) { return exact_gelu(x); });
-  if (activation == "gelu_tanh") return row_with([](Lanes x, float) { return tanh_gelu(x); });
-  if (activation == "relu") return row_with([](Lanes x, float) { return vmaxq_f32(x, splat(0)); });
-  if (activation == "sigmoid") return row_with([](Lanes x, float) { return sigmoid(x); });
+  if (activation == "gelu") return row_with([](auto x, float) { return exact_gelu(x); });
+  if (activation == "gelu_tanh") return row_with([](auto x, float) { return tanh_gelu(x); });
+  if (activation == "relu")
+    return row_with(
+        [](auto x, float) { return lanewise([](Lanes v) { return vmaxq_f32(v, splat(0)); }, x); });
+  if (activation == "sigmoid") return row_with([](auto x, float) { return sigmoid(x); });
   require(activation == "silu", "the activation is not one that this kernel has");
-  return row_with([](Lanes x, float alpha) { return x * sigmoid(x * alpha); });
+  return row_with([](auto x, float alpha) { return x * sigmoid(x * alpha); });
 }
 
 class GatedActivation {

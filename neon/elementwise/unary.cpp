@@ -4,7 +4,7 @@
 #include <array>
 
 #include "neon/operands.h"
-#include "neon/vector/bytes.h"
+#include "neon/runtime/cpu.h"
 #include "neon/vector/steps.h"
 
 namespace assay::neon {
@@ -73,9 +73,10 @@ Run clamp_instead(const Call& call, const Table& table) {
     if (static_cast<T>(table[i]) != std::min(std::max(static_cast<T>(i), low), high)) return {};
   }
   return run_rows(call, [=](const std::byte* x, std::byte* y, int64_t count) {
-    map_bytes(x, y, count, [floor = Vector{} + low, ceiling = Vector{} + high](uint8x16_t bytes) {
-      return lane_min(lane_max(as<Vector>(bytes), floor), ceiling);
-    });
+    const auto clamp = [floor = Vector{} + low, ceiling = Vector{} + high](Vector bytes) {
+      return lane_min(lane_max(bytes, floor), ceiling);
+    };
+    map_vectors<Vector>(y, count, [clamp](auto bytes) { return lanewise(clamp, bytes); }, x);
   });
 }
 
@@ -95,15 +96,29 @@ Run prepare_unary(const Call& call, const UnaryFunction& function, uint64_t acce
   });
 }
 
+Run prepare_halves(const Call& call, const UnaryFunction& function) {
+  encoding_of(call.input(0), dtypes(ASSAY_F16));
+  encoding_of(call.output(), dtypes(ASSAY_F16));
+  return run_rows(call, [function](const std::byte* x, std::byte* y, int64_t count) {
+    function.row(x, y, count, function.coefficients);
+  });
+}
+
 }  // namespace
 
-void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&)) {
+void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&),
+               HalfUnaryRow halves) {
   const auto add = [&](const char* variant, uint64_t accepted) {
     add_variant(plugin, op, variant, accepted, ASSAY_STRIDED | ASSAY_IN_PLACE,
                 [=](const Call& call) { return prepare_unary(call, choose(call), accepted); });
   };
   add("float", float_dtypes);
   add("table_q8", q8_dtypes);
+  if (halves == nullptr || !cpu_features().fp16) return;
+  add_variant(plugin, op, "f16_fp16", dtypes(ASSAY_F16), ASSAY_STRIDED | ASSAY_IN_PLACE,
+              [=](const Call& call) {
+                return prepare_halves(call, {half_unary_rows().*halves, choose(call).coefficients});
+              });
 }
 
 }  // namespace assay::neon

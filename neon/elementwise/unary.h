@@ -1,40 +1,27 @@
 // A unary op is a function of four f32 lanes. This runs it on every dtype.
 #pragma once
 
+#include "neon/elementwise/unary_rows.h"
 #include "neon/kernel.h"
-#include "neon/vector/loops.h"
 
 namespace assay::neon {
 
-// An op's real parameters, in the order it reads them.
-struct Coefficients {
-  float first = 0;
-  float second = 0;
-};
-
 struct UnaryFunction {
-  void (*row)(const float* x, float* y, int64_t count, Coefficients coefficients);
+  UnaryRow row;
   Coefficients coefficients;
 };
 
-// `lanes` takes a vector, and the Coefficients too if it has any.
+// `lanes` takes a vector, and the Coefficients too if it has any. It may also take a Quartet.
 template <typename Lanes>
-UnaryFunction unary(Lanes /*lanes*/, Coefficients coefficients = {}) {
-  const auto row = [](const float* x, float* y, int64_t count, Coefficients given)
-                       __attribute__((flatten)) {
-                         const auto apply = [given](float32x4_t value) {
-                           if constexpr (requires { Lanes{}(value); }) {
-                             return Lanes{}(value);
-                           } else {
-                             return Lanes{}(value, given);
-                           }
-                         };
-                         transform(y, count, apply, x);
-                       };
-  return {row, coefficients};
+UnaryFunction unary(Lanes lanes, Coefficients coefficients = {}) {
+  return {unary_row<float32x4_t>(lanes), coefficients};
 }
 
-// Adds the op's kernels for the float and the 8-bit quantized dtypes.
-void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&));
+using HalfUnaryRow = UnaryRow HalfUnaryRows::*;
+
+// Adds the op's kernels for the float and the 8-bit quantized dtypes, and with `halves` one that
+// computes in f16.
+void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&),
+               HalfUnaryRow halves = nullptr);
 
 }  // namespace assay::neon

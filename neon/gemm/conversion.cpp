@@ -4,6 +4,7 @@
 
 #include "neon/gemm/vectors.h"
 #include "neon/vector/float8.h"
+#include "neon/vector/quartet.h"
 #include "neon/vector/rows.h"
 
 namespace assay::neon {
@@ -101,17 +102,19 @@ template <bool Signed>
 template <typename From, typename To>
 [[gnu::flatten]] void convert_floats(Source from, Target to, int64_t rows, int64_t bytes, int32_t) {
   const int64_t count = bytes / int64_t{sizeof(From)};
-  const auto convert_vectors = [&](auto vectors) {
-    sweep<4 * vectors * sizeof(From), 4 * vectors * sizeof(To)>(
+  if (count >= 16) {
+    return sweep<16 * sizeof(From), 16 * sizeof(To)>(
         from, to, rows, bytes, [](const std::byte* source, std::byte* target) {
-          unroll<decltype(vectors)::value>([&](int i) {
-            store4(reinterpret_cast<To*>(target) + 4 * i,
-                   load4(reinterpret_cast<const From*>(source) + 4 * i));
-          });
+          store_quartet(reinterpret_cast<To*>(target),
+                        load_quartet(reinterpret_cast<const From*>(source)));
         });
-  };
-  if (count >= 16) return convert_vectors(std::integral_constant<int, 4>());
-  if (count >= 4) return convert_vectors(std::integral_constant<int, 1>());
+  }
+  if (count >= 4) {
+    return sweep<4 * sizeof(From), 4 * sizeof(To)>(
+        from, to, rows, bytes, [](const std::byte* source, std::byte* target) {
+          store4(reinterpret_cast<To*>(target), load4(reinterpret_cast<const From*>(source)));
+        });
+  }
   for (; rows != 0; --rows) {
     store_tail(reinterpret_cast<To*>(take_row(to)),
                load_tail(reinterpret_cast<const From*>(take_row(from)), count), count);

@@ -30,8 +30,11 @@ struct Layer {
   Conversion result;
   Finish finish;
   // By output channel, with room for a panel that starts at the last.
-  Buffer bias;                              // as sums
-  std::vector<float> scales;                // from a sum to steps of the output
+  Buffer bias;                // as sums
+  std::vector<float> scales;  // from a sum to steps of the output
+  // The scales in 31 bits of fraction, or empty if that would not serve. With these, the bias also
+  // holds the output's zero point, as a signed byte, and half a step.
+  std::vector<int32_t> multipliers;
   std::vector<int32_t> converted_zeros;     // of the weights; empty if all are 0
   std::vector<int32_t> weight_zero_points;  // as stored; empty if all are the same
   bool may_overflow = false;                // some input takes a sum past 32 bits

@@ -1,4 +1,5 @@
 // The microkernels that every core can run.
+#include "neon/gemm/lane_by_lane.h"
 #include "neon/gemm/tiles.h"
 
 namespace assay::neon {
@@ -13,7 +14,6 @@ struct Singles : LaneByLane<Singles> {
   static Sum multiply_add(Sum sum, const uint8x16_t* b, int vector, uint8x16_t a) {
     return vfmaq_laneq_f32(sum, Sum(b[vector]), Sum(a), Lane);
   }
-  static Sum clamp(Sum sum, const Finish& finish) { return clamped(sum, finish); }
 };
 
 // Widening both operands first costs nothing in the loop, and unlike a sum of two 8-bit products in

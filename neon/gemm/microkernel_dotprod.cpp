@@ -1,3 +1,4 @@
+#include "neon/gemm/lane_by_lane.h"
 #include "neon/gemm/tiles.h"
 
 namespace assay::neon {

@@ -1,3 +1,4 @@
+#include "neon/gemm/lane_by_lane.h"
 #include "neon/gemm/tiles.h"
 
 namespace assay::neon {
@@ -14,7 +15,6 @@ struct Halves : LaneByLane<Halves> {
     asm("fmla %0.8h, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(b[vector]), "x"(a), "i"(Lane));
     return sum;
   }
-  static Sum clamp(Sum sum, const Finish& finish) { return clamped(sum, finish); }
 };
 
 }  // namespace

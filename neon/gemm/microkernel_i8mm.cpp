@@ -4,55 +4,96 @@ namespace assay::neon {
 namespace {
 
 // SMMLA multiplies a lane of two rows by a lane of two columns, and adds to a 2x2 block of sums.
+template <int Rows, int Vectors>
+class Blocks {
+ public:
+  static constexpr int pairs = (Rows + 1) / 2;
+
+  [[gnu::flatten]] explicit Blocks(const int32x4_t (&sums)[Rows][Vectors]) {
+    unroll<pairs>([&](int pair) {
+      unroll<Vectors>([&](int vector) {
+        const auto upper = int64x2_t(sums[2 * pair][vector]);
+        const auto lower = int64x2_t(sums[2 * pair + 1 < Rows ? 2 * pair + 1 : 0][vector]);
+        blocks_[pair][2 * vector] = int32x4_t(vzip1q_s64(upper, lower));
+        blocks_[pair][2 * vector + 1] = int32x4_t(vzip2q_s64(upper, lower));
+      });
+    });
+  }
+
+  [[gnu::flatten]] void add_lane(const int8x16_t (&from_a)[pairs], const std::byte*& b) {
+    constexpr int64_t pitch = 32 * panel_vectors;
+    constexpr int loads = (Vectors + 1) / 2;
+    unroll<loads>([&](auto load) {
+      constexpr int count = 2 * load + 1 < Vectors ? 4 : 2;
+      int8x16_t from_b[count];
+      take_into<4>(b, pitch / loads, from_b);
+      unroll<count>([&](int i) {
+        unroll<pairs>([&](int pair) {
+          int32x4_t& block = blocks_[pair][4 * load + i];
+          block = vmmlaq_s32(block, from_a[pair], from_b[i]);
+        });
+      });
+    });
+  }
+
+  [[gnu::flatten]] void add_packed_lane(const std::byte*& a, const std::byte*& b) {
+    int8x16_t from_a[pairs];
+    take_into<0>(a, sizeof(from_a), from_a);
+    add_lane(from_a, b);
+  }
+
+  [[gnu::flatten]] void copy_to(int32x4_t (&sums)[Rows][Vectors]) const {
+    unroll<Rows>([&](int row) {
+      unroll<Vectors>([&](int vector) {
+        const auto left = int64x2_t(blocks_[row / 2][2 * vector]);
+        const auto right = int64x2_t(blocks_[row / 2][2 * vector + 1]);
+        sums[row][vector] =
+            int32x4_t(row % 2 == 0 ? vzip1q_s64(left, right) : vzip2q_s64(left, right));
+      });
+    });
+  }
+
+ private:
+  int32x4_t blocks_[pairs][2 * Vectors];
+};
+
 struct MatrixProducts {
   using Sum = int32x4_t;
   static constexpr Operand operand = Operand::s8;
   static constexpr int lane_size = 8;
   static constexpr int tile_rows = 6;  // 24 vectors of sums, 3 of A and 4 of B
-  static constexpr bool paired_rows = true;
+  static constexpr int fewest_packed_panels = 2;
 
   template <int Rows, int Vectors>
-  static void accumulate(Sum (&sums)[Rows][Vectors], Source& a, const std::byte* b, int64_t lanes) {
-    constexpr int pairs = (Rows + 1) / 2;
-    int64x2_t blocks[pairs][2 * Vectors];
-    const std::byte* rows[pairs];
-    unroll<pairs>([&](int pair) {
-      rows[pair] = take_row(a);
-      take_row(a);
-      unroll<Vectors>([&](int vector) {
-        const auto upper = int64x2_t(sums[2 * pair][vector]);
-        const auto lower = int64x2_t(sums[2 * pair + 1 < Rows ? 2 * pair + 1 : 0][vector]);
-        blocks[pair][2 * vector] = vzip1q_s64(upper, lower);
-        blocks[pair][2 * vector + 1] = vzip2q_s64(upper, lower);
-      });
-    });
-
+  [[gnu::flatten]] static void add_rows(Sum (&sums)[Rows][Vectors], Source& a, const std::byte* b,
+                                        int64_t lanes) {
+    Blocks blocks(sums);
+    const std::byte* rows[Rows];
+    unroll<Rows>([&](int row) { rows[row] = take_row(a); });
     for (; lanes != 0; --lanes) {
-      int8x16_t from_a[pairs];
-      unroll<pairs>([&](int pair) {
-        from_a[pair] = load_vector<int8x16_t>(rows[pair]);
-        advance(rows[pair], 16);
+      int8x16_t from_a[(Rows + 1) / 2];
+      unroll<(Rows + 1) / 2>([&](int pair) {
+        const auto upper = take_part<int8x8_t>(rows[2 * pair], lane_size);
+        const bool is_whole = 2 * pair + 1 < Rows;
+        from_a[pair] = vcombine_s8(
+            upper, is_whole ? take_part<int8x8_t>(rows[2 * pair + 1], lane_size) : upper);
       });
-      unroll<Vectors / 2>([&](int half) {
-        int8x16_t from_b[4];
-        load_vectors(b, from_b);
-        advance(b, Vectors == 4 ? 64 : 128);
-        unroll<4>([&](int i) {
-          unroll<pairs>([&](int pair) {
-            int64x2_t& block = blocks[pair][4 * half + i];
-            block = int64x2_t(vmmlaq_s32(Sum(block), from_a[pair], from_b[i]));
-          });
-        });
-      });
+      blocks.add_lane(from_a, b);
     }
+    blocks.copy_to(sums);
+  }
 
-    unroll<Rows>([&](int row) {
-      unroll<Vectors>([&](int vector) {
-        const int64x2_t left = blocks[row / 2][2 * vector];
-        const int64x2_t right = blocks[row / 2][2 * vector + 1];
-        sums[row][vector] = Sum(row % 2 == 0 ? vzip1q_s64(left, right) : vzip2q_s64(left, right));
-      });
-    });
+  template <int Vectors>
+  [[gnu::flatten]] static void add_tile(Sum (&sums)[packed_tile_rows][Vectors], const std::byte* a,
+                                        const std::byte* b, int64_t lanes) {
+    constexpr int step_lanes = 4;
+    Blocks blocks(sums);
+    const auto count = static_cast<uint64_t>(lanes);
+    for (uint64_t steps = count / step_lanes; steps != 0; --steps) {
+      unroll<step_lanes>([&](int) { blocks.add_packed_lane(a, b); });
+    }
+    for (uint64_t left = count % step_lanes; left != 0; --left) blocks.add_packed_lane(a, b);
+    blocks.copy_to(sums);
   }
 };
 

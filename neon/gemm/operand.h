@@ -45,6 +45,13 @@ struct Finish {
   int16_t lowest_step = 0;
   int16_t highest_step = 0;
   uint8_t zero_point = 0;  // modulo 256
+  // The same as signed bytes, which for an unsigned output are 128 less than it stores.
+  int8_t lowest_byte = 0;
+  int8_t highest_byte = 0;
+  bool is_unsigned = false;
+  // False for a limit that no result can pass.
+  bool clamps_low = true;
+  bool clamps_high = true;
 };
 
 }  // namespace assay::neon

@@ -11,13 +11,13 @@ namespace {
 
 // Operands that need converting pass through the stack, this much of the depth at a time.
 constexpr int64_t chunk_depth = 256;
-constexpr int64_t chunk_bytes = chunk_depth * panel_sum_bytes;
+constexpr int64_t converted_bytes = chunk_depth * panel_sum_bytes;
 
 // convert(from, to, count) converts `count` elements of each column.
 template <typename Convert>
 void pack_columns(const Microkernel& microkernel, const Matrix& b, int64_t element_bytes,
                   Convert convert, std::byte* lanes) {
-  alignas(16) std::byte chunk[chunk_bytes];
+  alignas(16) std::byte chunk[converted_bytes];
   const int64_t bytes = operand_bytes(microkernel.operand);
   const Target columns{chunk, chunk_depth * bytes};
   const Target panel{lanes, microkernel.panel_pitch()};

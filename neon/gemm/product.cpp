@@ -34,9 +34,11 @@ Product::Product(const Microkernel& microkernel, const ProductShape& shape, int 
       threads_(threads),
       lanes_(divide_up(shape.depth, microkernel.lane_size)),
       row_stride_(lanes_ * microkernel.lane_bytes()) {
-  if (microkernel.paired_rows) row_stride_ = round_up(row_stride_, 16);
+  const bool has_tile = shape.rows >= packed_tile_rows && shape.depth > 0;
+  packs_rows_ = has_tile && panel_count() >= microkernel.fewest_packed_panels;
+  if (packs_rows_) row_stride_ = round_up(row_stride_, 16);
   if (collides(row_stride_)) row_stride_ += 64;
-  const int64_t tile = microkernel.tile_rows;
+  const int64_t tile = packs_rows_ ? packed_tile_rows : microkernel.tile_rows;
   const int64_t fitting =
       std::clamp(block_bytes / row_stride_, fewest_block_tiles * tile, most_block_rows);
   block_rows_ = even_part(shape.rows, fitting, tile);
@@ -51,7 +53,7 @@ Product::Product(const Microkernel& microkernel, const ProductShape& shape, int 
     return std::exchange(end, end + round_up(rows * row_bytes, 64));
   };
   layout_ = {.rows = place(row_stride_),
-             .paired_rows = place(microkernel.paired_rows ? row_stride_ : 0),
+             .packed_rows = place(packs_rows_ ? row_stride_ : 0),
              .row_sums = place(sizeof(int32_t)),
              .partial_sums = place(panel_sum_bytes),
              .wide_sums = place(2 * panel_sum_bytes),
@@ -81,10 +83,11 @@ class Product::Worker {
       sum_rows(block_.a, block_.rows, product_.shape_.depth, sums);
       block_.row_sums = sums;
     }
-    if (microkernel_.paired_rows) {
-      const Target paired{scratch_ + product_.layout_.paired_rows, product_.row_stride_};
-      pair_rows(block_.a, paired, block_.rows, product_.shape_.depth);
-      block_.a = paired;
+    if (product_.packs_rows_) {
+      const Target tiles{scratch_ + product_.layout_.packed_rows, product_.row_stride_};
+      tiled_rows_ = block_.rows - block_.rows % packed_tile_rows;
+      pack_tiles(block_.a, tiles, tiled_rows_, product_.lanes_ * microkernel_.lane_bytes());
+      tiles_ = tiles;
     }
     output_ = operands_.output(batch, first_row);
     writes_output_ = layer_.result.is_copy() && line_rows_from(0) == block_.rows;
@@ -94,8 +97,8 @@ class Product::Worker {
     const int64_t first = index * microkernel_.columns;
     const int64_t columns =
         std::min<int64_t>(microkernel_.columns, product_.shape_.columns - first);
-    const bool half = 2 * columns <= microkernel_.columns;
-    const bool direct = writes_output_ && (half ? 2 * columns : columns) == microkernel_.columns;
+    const int vectors = microkernel_.vectors_for(columns);
+    const bool direct = writes_output_ && vectors * microkernel_.vector_columns() == columns;
     const int64_t offset = first * layer_.result.to_bytes();
     const Target results{scratch_ + product_.layout_.results, panel_sum_bytes};
     const std::byte* panel = operands_.panel(batch_, index, thread_);
@@ -106,18 +109,14 @@ class Product::Worker {
     strip.initial = {panel, 0};
     strip.output = direct ? output_.at(0, offset) : results;
     strip.finish = &layer_.finish;
+    strip.vectors = vectors;
     const int64_t channel = batch_ * operands_.channels_per_batch + first;
     if (!layer_.scales.empty()) strip.scales = &layer_.scales[channel];
+    if (!layer_.multipliers.empty()) strip.multipliers = &layer_.multipliers[channel];
     if (strip.row_sums != nullptr) strip.b_zero_points = &layer_.converted_zeros[channel];
 
-    const Target partial{scratch_ + product_.layout_.partial_sums, panel_sum_bytes};
-    if (layer_.may_overflow) {
-      multiply_wide(half, strip, partial);
-    } else if (layer_.gives_unquantized) {
-      multiply_to_unquantized(half, strip, partial);
-    } else {
-      multiply_in_stretches(microkernel_, half, strip, partial);
-    }
+    if (tiled_rows_ != 0) multiply(packed_part(strip));
+    if (tiled_rows_ != strip.rows) multiply(unpacked_part(strip));
     for (int64_t row = 0; !direct && row < block_.rows; row += line_rows_from(row)) {
       layer_.result(results.at(row), operands_.output(batch_, first_row_ + row).at(0, offset),
                     line_rows_from(row), columns);
@@ -125,26 +124,52 @@ class Product::Worker {
   }
 
  private:
-  int64_t strip_columns(bool half) const {
-    return half ? microkernel_.columns / 2 : microkernel_.columns;
+  Strip packed_part(Strip strip) const {
+    strip.a = tiles_;
+    strip.rows = tiled_rows_;
+    strip.packed = true;
+    return strip;
+  }
+
+  Strip unpacked_part(Strip strip) const {
+    strip.a = strip.a.at(tiled_rows_);
+    strip.rows -= tiled_rows_;
+    strip.output = strip.output.at(tiled_rows_);
+    if (strip.row_sums != nullptr) strip.row_sums += tiled_rows_;
+    return strip;
+  }
+
+  void multiply(const Strip& strip) const {
+    const Target partial{scratch_ + product_.layout_.partial_sums, panel_sum_bytes};
+    if (layer_.may_overflow) {
+      multiply_wide(strip, partial);
+    } else if (layer_.gives_unquantized) {
+      multiply_to_unquantized(strip, partial);
+    } else {
+      multiply_in_stretches(microkernel_, strip, partial);
+    }
+  }
+
+  int64_t columns_of(const Strip& strip) const {
+    return int64_t{strip.vectors} * microkernel_.vector_columns();
   }
 
   // The sums are finished in a pass of their own, while they are still in the L1 cache.
-  void multiply_to_unquantized(bool half, const Strip& strip, Target sums) const {
+  void multiply_to_unquantized(const Strip& strip, Target sums) const {
     Strip unfinished = strip;
     unfinished.output = sums;
     unfinished.finish = nullptr;
-    multiply_in_stretches(microkernel_, half, unfinished, sums);
-    finish_unquantized(strip, sums, strip_columns(half), layer_.gives_integers);
+    multiply_in_stretches(microkernel_, unfinished, sums);
+    finish_unquantized(strip, sums, columns_of(strip), layer_.gives_integers);
   }
 
-  void multiply_wide(bool half, const Strip& strip, Target partial) const {
+  void multiply_wide(const Strip& strip, Target partial) const {
     const Target totals{scratch_ + product_.layout_.wide_sums, 2 * panel_sum_bytes};
     sum_wide(strip, partial.data, totals.data);
     if (layer_.gives_unquantized) {
-      finish_unquantized_wide(strip, totals, strip_columns(half), layer_.gives_integers);
+      finish_unquantized_wide(strip, totals, columns_of(strip), layer_.gives_integers);
     } else {
-      requantize_wide(half, strip, partial.data, totals.data);
+      requantize_wide(strip, partial.data, totals.data);
     }
   }
 
@@ -155,16 +180,15 @@ class Product::Worker {
       return staged;
     }
     const Source stored = operands_.stored_rows(batch_).at(first_row_);
-    if (can_read_in_place(stored)) return stored;
+    if (can_read_in_place()) return stored;
     layer_.input(stored, staged, block_.rows, product_.shape_.depth);
     return staged;
   }
 
-  // Lanes, pairs and row sums would all read past the end of a stored row.
-  bool can_read_in_place(Source stored) const {
+  // Lanes and row sums would both read past the end of a stored row.
+  bool can_read_in_place() const {
     return layer_.input.is_copy() && product_.shape_.depth % microkernel_.lane_size == 0 &&
-           !microkernel_.paired_rows && layer_.converted_zeros.empty() &&
-           !(collides(stored.stride) && product_.task_panels_ >= 16);
+           layer_.converted_zeros.empty();
   }
 
   // How many rows of the block, from this one on, lie in one line of the output.
@@ -184,6 +208,8 @@ class Product::Worker {
   int64_t batch_ = 0;
   int64_t first_row_ = 0;
   Strip block_ = {};
+  Source tiles_;  // the first tiled_rows_ rows again, packed
+  int64_t tiled_rows_ = 0;
   Target output_;
   bool writes_output_ = false;
 };

@@ -1,7 +1,7 @@
 // Batches of matrix products: blocking for the caches, and sharing among threads.
 //
-// A task takes a block of rows of A, converted or gathered into scratch memory that stays in L2,
-// through some panels of B. Each panel is applied in stretches of the depth that stay in L1.
+// A task takes a block of rows of A, converted, gathered or packed into scratch memory that stays
+// in L2, through some panels of B. Each panel is applied in stretches of the depth that stay in L1.
 #pragma once
 
 #include <functional>
@@ -48,7 +48,7 @@ class Product {
 
   // Multiples in a thread's scratch memory.
   struct Layout {
-    int64_t rows, paired_rows, row_sums, partial_sums, wide_sums, results, end;
+    int64_t rows, packed_rows, row_sums, partial_sums, wide_sums, results, end;
   };
 
   const Microkernel* microkernel_;
@@ -56,6 +56,7 @@ class Product {
   int threads_;
   int64_t lanes_;
   int64_t row_stride_;  // of converted rows
+  bool packs_rows_ = false;
   int64_t block_rows_;
   int64_t task_panels_;
   Layout layout_;

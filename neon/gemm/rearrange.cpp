@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "neon/gemm/vectors.h"
+#include "neon/gemm/microkernel.h"
+#include "neon/gemm/results.h"
 
 namespace assay::neon {
 namespace {
@@ -66,6 +67,30 @@ template <int Bytes>
   }
 }
 
+template <int Count>
+[[gnu::flatten]] void put_chunks(const uint8x16_t (&vectors)[packed_tile_rows][Count],
+                                 std::byte*& tile) {
+  unroll<2 * Count>([&](int chunk) {
+    uint8x16_t pairs[packed_tile_rows / 2];
+    unroll<packed_tile_rows / 2>([&](int pair) {
+      const auto upper = uint64x2_t(vectors[2 * pair][chunk / 2]);
+      const auto lower = uint64x2_t(vectors[2 * pair + 1][chunk / 2]);
+      pairs[pair] =
+          uint8x16_t(chunk % 2 == 0 ? vzip1q_u64(upper, lower) : vzip2q_u64(upper, lower));
+    });
+    put_from<0>(tile, sizeof(pairs), pairs);
+  });
+}
+
+template <int Count>
+[[gnu::flatten]] void pack_vectors(const std::byte* (&rows)[packed_tile_rows], std::byte*& tile) {
+  uint8x16_t vectors[packed_tile_rows][Count];
+  unroll<packed_tile_rows>([&](auto row) {
+    take_into<row_register<packed_tile_rows, Count>(row)>(rows[row], 16 * Count, vectors[row]);
+  });
+  put_chunks(vectors, tile);
+}
+
 }  // namespace
 
 void transpose(int64_t element_bytes, Source from, Target to, int64_t rows, int64_t columns) {
@@ -84,13 +109,20 @@ void transpose(int64_t element_bytes, Source from, Target to, int64_t rows, int6
   }
 }
 
-[[gnu::flatten]] void pair_rows(Source from, Target to, int64_t rows, int64_t bytes) {
-  for (int64_t row = 0; row < rows; row += 2) {
-    Target target{to.at(row).data, 16};
-    for (int64_t byte = 0; byte < bytes; byte += 16) {
-      Source pair = from.at(row, byte);
-      interleave<8, 2>(pair, target);
-    }
+[[gnu::flatten, gnu::noinline]] void pack_tiles(Source from, Target to, int64_t rows,
+                                                int64_t bytes) {
+  order_memory();
+  to.stride *= packed_tile_rows;
+  for (; rows != 0; rows -= packed_tile_rows) {
+    const std::byte* next[packed_tile_rows];
+    unroll<packed_tile_rows>([&](int row) { next[row] = take_row(from); });
+    std::byte* tile = take_row(to);
+    for (int64_t steps = bytes >> 6; steps != 0; --steps) pack_vectors<4>(next, tile);
+    for (int64_t steps = bytes >> 4 & 3; steps != 0; --steps) pack_vectors<1>(next, tile);
+    if ((bytes & 15) == 0) continue;
+    uint8x16_t ends[packed_tile_rows][1];
+    unroll<packed_tile_rows>([&](int row) { ends[row][0] = load_bytes(next[row], bytes & 15); });
+    put_chunks(ends, tile);
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t stretch_bytes = 32 << 10;
 
 void skip_lanes(const Microkernel& microkernel, Strip& strip, int64_t lanes) {
-  strip.a.data += lanes * microkernel.lane_bytes() * (microkernel.paired_rows ? 2 : 1);
+  strip.a.data += lanes * microkernel.lane_bytes() * (strip.packed ? packed_tile_rows : 1);
   strip.b += lanes * microkernel.panel_pitch();
   strip.lanes -= lanes;
 }
@@ -25,20 +25,19 @@ Strip stretch_of(Strip strip, int64_t lanes, Target sums) {
 
 }  // namespace
 
-void multiply_in_stretches(const Microkernel& microkernel, bool half, const Strip& strip,
-                           Target partial) {
-  const auto multiply = half ? microkernel.multiply_half : microkernel.multiply;
+void multiply_in_stretches(const Microkernel& microkernel, const Strip& strip, Target partial) {
   const int64_t lanes = stretch_bytes / microkernel.panel_pitch();
   // A short last stretch is not worth a pass, and one tile uses each lane only once.
   const int64_t most_lanes = lanes + lanes / 4;
-  if (strip.lanes <= most_lanes || strip.rows <= microkernel.tile_rows) return multiply(strip);
+  if (strip.lanes <= most_lanes || strip.rows <= microkernel.tile_rows)
+    return microkernel.multiply(strip);
   Strip rest = strip;
   while (rest.lanes > most_lanes) {
-    multiply(stretch_of(rest, lanes, partial));
+    microkernel.multiply(stretch_of(rest, lanes, partial));
     skip_lanes(microkernel, rest, lanes);
     rest.initial = partial;
   }
-  multiply(rest);
+  microkernel.multiply(rest);
 }
 
 void sum_wide(const Strip& strip, std::byte* partial, std::byte* totals) {
@@ -66,7 +65,7 @@ void sum_wide(const Strip& strip, std::byte* partial, std::byte* totals) {
 }
 
 // Scales here, and leaves clamping and storing to a call with no lanes and scales of 1.
-void requantize_wide(bool half, const Strip& strip, std::byte* partial, const std::byte* totals) {
+void requantize_wide(const Strip& strip, std::byte* partial, const std::byte* totals) {
   const Microkernel& microkernel = microkernel_q8;
   const int64_t pairs_per_row = microkernel.columns / 2;
   auto* const sums = reinterpret_cast<int32_t*>(partial);
@@ -82,7 +81,7 @@ void requantize_wide(bool half, const Strip& strip, std::byte* partial, const st
   rest.lanes = 0;
   rest.initial = {partial, panel_sum_bytes};
   rest.scales = ones;
-  (half ? microkernel.multiply_half : microkernel.multiply)(rest);
+  microkernel.multiply(rest);
 }
 
 }  // namespace assay::neon

@@ -1,138 +1,79 @@
-// The register-blocked loop that every microkernel is an instance of.
+// The register-blocked loops that every microkernel is an instance of.
 //
-// An Arithmetic has the type Sum (a vector), the constants operand, lane_size and tile_rows, and
-//   accumulate(sums, a, b, lanes)   adds to sums[Rows][Vectors]; LaneByLane is the usual way
-//   clamp(sum, finish)              for floats
+// An Arithmetic has the type Sum (a vector), the constants that microkernel_of() reads, and
+//   add_rows(sums, a, b, lanes)   adds to sums[Rows][Vectors], and moves the view `a` past its rows
+//   add_tile(sums, a, b, lanes)   the same for a packed tile
+// LaneByLane is the usual way to make those.
 #pragma once
 
 #include "neon/gemm/microkernel.h"
-#include "neon/gemm/vectors.h"
+#include "neon/gemm/results.h"
 
 namespace assay::neon {
 
-// A vector that starts with one lane from any address. A memcpy would pass through a general
-// register.
-template <int Bytes>
-uint8x16_t load_lane(const std::byte* source) {
-  if constexpr (Bytes == 4) {
-    using Lane [[gnu::may_alias, gnu::aligned(1)]] = uint32_t;
-    return uint8x16_t(in_register(vdupq_n_u32(*reinterpret_cast<const Lane*>(source))));
-  } else {
-    using Lane [[gnu::may_alias]] = uint16_t;
-    return uint8x16_t(in_register(vdupq_n_u16(*reinterpret_cast<const Lane*>(source))));
-  }
-}
-
-// For an Arithmetic whose multiply_add<Lane>(sum, b, vector, a) multiplies the columns of one
-// vector of sums by one lane of a vector of A.
-template <typename Arithmetic>
-struct LaneByLane {
-  static constexpr int tile_rows = 5;  // 20 vectors of sums, 5 of A and 4 of B
-  static constexpr bool paired_rows = false;
-
-  template <typename Sum, int Rows, int Vectors>
-  static void accumulate(Sum (&sums)[Rows][Vectors], Source& a, const std::byte* b, int64_t lanes) {
-    constexpr int lane_bytes = Arithmetic::lane_size * operand_bytes(Arithmetic::operand);
-    constexpr int lanes_per_vector = 16 / lane_bytes;
-    constexpr int bytes_per_sum_vector = 16 / sum_bytes(Arithmetic::operand) * lane_bytes;
-
-    const std::byte* rows[Rows];
-    unroll<Rows>([&](int row) { rows[row] = take_row(a); });
-    uint8x16_t from_a[Rows];
-    const auto multiply_lane = [&](auto lane) {
-      uint8x16_t from_b[Vectors * bytes_per_sum_vector / 16];
-      load_vectors(b, from_b);
-      advance(b, 4 * bytes_per_sum_vector);
-      unroll<Vectors>([&](int vector) {
-        unroll<Rows>([&](int row) {
-          sums[row][vector] = Arithmetic::template multiply_add<lane>(sums[row][vector], from_b,
-                                                                      vector, from_a[row]);
-        });
-      });
-    };
-
-    for (uint64_t left = static_cast<uint64_t>(lanes) / lanes_per_vector; left != 0; --left) {
-      unroll<Rows>([&](int row) {
-        from_a[row] = in_register(load_vector<uint8x16_t>(rows[row]));
-        advance(rows[row], 16);
-      });
-      unroll<lanes_per_vector>(multiply_lane);
-    }
-    for (uint64_t left = static_cast<uint64_t>(lanes) % lanes_per_vector; left != 0; --left) {
-      unroll<Rows>([&](int row) {
-        from_a[row] = load_lane<lane_bytes>(rows[row]);
-        advance(rows[row], lane_bytes);
-      });
-      multiply_lane(std::integral_constant<int, 0>());
-    }
-  }
-};
-
 template <int Rows, int Vectors>
-void store_quantized(int32x4_t (&sums)[Rows][Vectors], Strip& strip) {
-  if (strip.row_sums != nullptr) {
-    int32x4_t zero_points[Vectors];
-    load_vectors(strip.b_zero_points, zero_points);
-    unroll<Rows>([&](int row) {
-      const uint32x4_t row_sum = uint32x4_t(vld1q_dup_s32(strip.row_sums + row));
-      unroll<Vectors>([&](int vector) {
-        int32x4_t& sum = sums[row][vector];
-        sum = int32x4_t(vmlsq_u32(uint32x4_t(sum), uint32x4_t(zero_points[vector]), row_sum));
-      });
-    });
-    strip.row_sums += Rows;
-  }
-  const Finish finish = *strip.finish;
-  float32x4_t scales[Vectors];
-  load_vectors(strip.scales, scales);
+[[gnu::flatten]] void subtract_row_sums(int32x4_t (&sums)[Rows][Vectors], Strip& strip) {
+  int32x4_t zero_points[Vectors];
+  unroll<Vectors>(
+      [&](int vector) { zero_points[vector] = vld1q_s32(strip.b_zero_points + 4 * vector); });
   unroll<Rows>([&](int row) {
-    const int16x8_t first = to_steps(sums[row], scales, finish);
-    if constexpr (Vectors == 2) {
-      store_vector(take_row(strip.output), to_stored(first, finish));
-    } else {
-      const int16x8_t second = to_steps(sums[row] + 2, scales + 2, finish);
-      store_vector(take_row(strip.output), to_stored(first, second, finish));
-    }
+    const uint32x4_t row_sum = uint32x4_t(vld1q_dup_s32(strip.row_sums + row));
+    unroll<Vectors>([&](int vector) {
+      int32x4_t& sum = sums[row][vector];
+      sum = int32x4_t(vmlsq_u32(uint32x4_t(sum), uint32x4_t(zero_points[vector]), row_sum));
+    });
   });
+  strip.row_sums += Rows;
 }
 
 // Does the first Rows rows, and moves the strip past them.
-template <typename Arithmetic, int Rows, int Vectors>
-void multiply_tile(Strip& strip) {
-  using Sum = typename Arithmetic::Sum;
-  Sum sums[Rows][Vectors];
-  unroll<Rows>([&](int row) {
-    const std::byte* initial = take_row(strip.initial);
-    unroll<Vectors>(
-        [&](int vector) { sums[row][vector] = load_vector<Sum>(initial + 16 * vector); });
+template <typename Arithmetic, bool Packed, int Rows, int Vectors>
+[[gnu::flatten]] void multiply_tile(Strip& strip) {
+  typename Arithmetic::Sum sums[Rows][Vectors];
+  unroll<Rows>([&](auto row) {
+    take_into<row_register<Rows, Vectors>(row)>(strip.initial.data, strip.initial.stride,
+                                                sums[row]);
   });
-  Arithmetic::accumulate(sums, strip.a, strip.b, strip.lanes);
-  if (strip.finish != nullptr) {
-    if constexpr (is_quantized(Arithmetic::operand)) {
-      return store_quantized(sums, strip);
-    } else {
-      const Finish finish = *strip.finish;
-      unroll<Rows>([&](int row) {
-        unroll<Vectors>(
-            [&](int vector) { sums[row][vector] = Arithmetic::clamp(sums[row][vector], finish); });
-      });
-    }
+  if constexpr (Packed) {
+    Arithmetic::add_tile(sums, take_row(strip.a), strip.b, strip.lanes);
+  } else {
+    Arithmetic::add_rows(sums, strip.a, strip.b, strip.lanes);
   }
-  unroll<Rows>([&](int row) {
-    std::byte* output = take_row(strip.output);
-    unroll<Vectors>([&](int vector) { store_vector(output + 16 * vector, sums[row][vector]); });
-  });
+  if (strip.finish == nullptr) return store_sums(sums, strip.output);
+  if constexpr (is_quantized(Arithmetic::operand)) {
+    if (strip.row_sums != nullptr) subtract_row_sums(sums, strip);
+    if (strip.multipliers != nullptr) {
+      store_by_multipliers(sums, strip.multipliers, *strip.finish, strip.output);
+    } else {
+      store_by_scales(sums, strip.scales, *strip.finish, strip.output);
+    }
+  } else {
+    store_clamped(sums, *strip.finish, strip.output);
+  }
 }
 
 // Whole tiles, then one lower tile for the rest.
 template <typename Arithmetic, int Vectors>
-[[gnu::flatten]] void multiply_tiles(const Strip& whole) {
+[[gnu::flatten, gnu::noinline]] void multiply_rows(const Strip& whole) {
+  order_memory();
   constexpr int rows = Arithmetic::tile_rows;
   Strip strip = whole;  // a copy, which no store can alias
-  for (; strip.rows >= rows; strip.rows -= rows) multiply_tile<Arithmetic, rows, Vectors>(strip);
+  for (; strip.rows >= rows; strip.rows -= rows) {
+    multiply_tile<Arithmetic, false, rows, Vectors>(strip);
+  }
   unroll<rows - 1>([&](auto index) {
-    if (strip.rows == index + 1) multiply_tile<Arithmetic, index + 1, Vectors>(strip);
+    if (strip.rows == index + 1) multiply_tile<Arithmetic, false, index + 1, Vectors>(strip);
   });
+}
+
+template <typename Arithmetic, int Vectors>
+[[gnu::flatten, gnu::noinline]] void multiply_tiles(const Strip& whole) {
+  order_memory();
+  Strip strip = whole;
+  strip.a.stride *= packed_tile_rows;
+  for (; strip.rows != 0; strip.rows -= packed_tile_rows) {
+    multiply_tile<Arithmetic, true, packed_tile_rows, Vectors>(strip);
+  }
 }
 
 template <typename Arithmetic>
@@ -141,9 +82,11 @@ constexpr Microkernel microkernel_of() {
           .lane_size = Arithmetic::lane_size,
           .tile_rows = Arithmetic::tile_rows,
           .columns = panel_sum_bytes / sum_bytes(Arithmetic::operand),
-          .paired_rows = Arithmetic::paired_rows,
-          .multiply = multiply_tiles<Arithmetic, 4>,
-          .multiply_half = multiply_tiles<Arithmetic, 2>};
+          .fewest_packed_panels = Arithmetic::fewest_packed_panels,
+          .loops = {{multiply_rows<Arithmetic, 1>, multiply_rows<Arithmetic, 2>,
+                     multiply_rows<Arithmetic, 3>, multiply_rows<Arithmetic, 4>},
+                    {multiply_tiles<Arithmetic, 1>, multiply_tiles<Arithmetic, 2>,
+                     multiply_tiles<Arithmetic, 3>, multiply_tiles<Arithmetic, 4>}}};
 }
 
 }  // namespace assay::neon

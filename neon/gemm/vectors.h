@@ -7,25 +7,27 @@
 
 #include "neon/gemm/operand.h"
 #include "neon/vector/bytes.h"
+#include "neon/vector/consecutive.h"
 
 namespace assay::neon {
 
 template <typename Body, int... Index>
-void call_each(Body body, std::integer_sequence<int, Index...>) {
+[[gnu::flatten]] void call_each([[maybe_unused]] Body body, std::integer_sequence<int, Index...>) {
   (body(std::integral_constant<int, Index>()), ...);
 }
 
 // Calls body(i) for each constant i in [0, Count). In a function marked gnu::flatten, arrays that
 // are indexed only so live in registers; GCC acts on `#pragma GCC unroll` too late for that.
 template <int Count, typename Body>
-void unroll(Body body) {
+[[gnu::flatten]] void unroll(Body body) {
   call_each(body, std::make_integer_sequence<int, Count>());
 }
 
 // Hides where a pointer came from, so that the compiler advances it in its load (post-index)
 // instead of computing each address anew.
-template <typename T>
-[[gnu::always_inline]] inline void advance(T*& pointer, int64_t elements) {
+// Count is a parameter, or else a call with any other integer would go to std::advance.
+template <typename T, typename Count>
+[[gnu::always_inline]] inline void advance(T*& pointer, Count elements) {
   pointer += elements;
   asm("" : "+r"(pointer));
 }
@@ -65,18 +67,36 @@ struct Pair {
   Vector val[2];
 };
 
-// FMAX and FMIN keep a NaN.
-[[gnu::always_inline]] inline float32x4_t clamped(float32x4_t x, const Finish& finish) {
-  return vminq_f32(vmaxq_f32(x, vdupq_n_f32(finish.low)), vdupq_n_f32(finish.high));
+// A limit of a clamp, in every lane. Rounding is monotonic, so clamping to the rounded limits is
+// rounding the clamped value.
+template <typename Floats>
+[[gnu::always_inline]] inline Floats limit(const float& real) {
+  if constexpr (std::is_same_v<Floats, float32x4_t>) {
+    return vdupq_n_f32(real);
+  } else {
+    return vdupq_n_f16(static_cast<float16_t>(real));
+  }
 }
 
+// FMAX and FMIN keep a NaN.
+[[gnu::always_inline]] inline float32x4_t at_least(float32x4_t x, float32x4_t low) {
+  return vmaxq_f32(x, low);
+}
+[[gnu::always_inline]] inline float32x4_t at_most(float32x4_t x, float32x4_t high) {
+  return vminq_f32(x, high);
+}
 #ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
-// Rounding is monotonic, so clamping to the rounded limits is rounding the clamped value.
-[[gnu::always_inline]] inline float16x8_t clamped(float16x8_t x, const Finish& finish) {
-  return vminq_f16(vmaxq_f16(x, vdupq_n_f16(static_cast<float16_t>(finish.low))),
-                   vdupq_n_f16(static_cast<float16_t>(finish.high)));
+[[gnu::always_inline]] inline float16x8_t at_least(float16x8_t x, float16x8_t low) {
+  return vmaxq_f16(x, low);
+}
+[[gnu::always_inline]] inline float16x8_t at_most(float16x8_t x, float16x8_t high) {
+  return vminq_f16(x, high);
 }
 #endif
+
+[[gnu::always_inline]] inline float32x4_t clamped(float32x4_t x, const Finish& finish) {
+  return at_most(at_least(x, splat(finish.low)), splat(finish.high));
+}
 
 // round(sum * scale), clamped, for eight sums.
 [[gnu::always_inline]] inline int16x8_t to_steps(const int32x4_t* sums, const float32x4_t* scales,

@@ -14,6 +14,7 @@ class Lines {
       : from_(encoding_of(call.input(0))),
         to_(encoding_of(call.output())),
         x_(around_axis(call.input(0), call.integer("axis"))),
+        parts_(call.threads(), x_.outer, x_.inner == 1 ? x_.length : 0),
         function_(function),
         parameter_(parameter),
         prologue_(std::move(prologue)) {
@@ -23,18 +24,20 @@ class Lines {
     const int64_t fitting = std::max<int64_t>(cached_floats / x_.length & -16, 16);
     width_ = x_.inner == 1 ? 1 : std::min(fitting, round_up(x_.inner, 4));
     const bool direct = x_.inner == 1 && from_.dtype == ASSAY_F32 && to_.dtype == ASSAY_F32;
-    if (!direct || prologue_) scratch_.resize(call.threads() * x_.length * width_);
+    if (!direct || prologue_) scratch_.resize(parts_.row_threads() * x_.length * width_);
     call.report_workspace(scratch_.size() * sizeof(float));
   }
 
   void run(const Call& call) {
     if (width_ == 0) return;
     const int64_t strips = divide_up(x_.inner, width_), size = x_.length * width_;
-    parallel_for(call.threads(), x_.outer * strips, grain_for(4 * size),
+    parallel_for(parts_.row_threads(), x_.outer * strips, grain_for(4 * size),
                  [&](int64_t begin, int64_t end, int thread) {
                    float* buffer = scratch_.empty() ? nullptr : &scratch_[thread * size];
                    for (int64_t i = begin; i < end; ++i) {
-                     if (x_.inner == 1) {
+                     if (parts_.splits()) {
+                       run_split_row(call, i * size, buffer);
+                     } else if (x_.inner == 1) {
                        run_row(call, i * size, buffer);
                      } else {
                        run_strip(call, i / strips, i % strips * width_, buffer);
@@ -59,6 +62,20 @@ class Lines {
     to_.write(result, y, x_.length);
   }
 
+  void run_split_row(const Call& call, int64_t first, float* buffer) const {
+    std::byte* y = to_.at(target_of(call), first);
+    float* result = to_.staging(y, buffer);
+    const float* x = buffer;
+    if (prologue_) {
+      parts_.for_each(
+          [&](int64_t at, int64_t count) { decode(call, first + at, count, buffer + at); });
+    } else {
+      x = parts_.read(from_, from_.at(source_of(call), first), buffer);
+    }
+    function_.split_row({x, result, &parts_}, parameter_);
+    parts_.write(to_, result, y);
+  }
+
   void run_strip(const Call& call, int64_t outer, int64_t column, float* buffer) const {
     std::byte* y = target_of(call);
     const int64_t first = outer * x_.length * x_.inner + column;
@@ -80,6 +97,7 @@ class Lines {
   Encoding from_;
   Encoding to_;
   AroundAxis x_;
+  RowParts parts_;
   LineFunction function_;
   float parameter_;
   Prologue prologue_;

@@ -3,7 +3,7 @@
 #include "neon/normalization/row_normalizer.h"
 #include "neon/operands.h"
 #include "neon/runtime/parallel.h"
-#include "neon/vector/loops.h"
+#include "neon/vector/quartet.h"
 
 namespace assay::neon {
 namespace {
@@ -16,7 +16,7 @@ class ResidualNorm {
         y_(encoding_of(call.output(0))),
         sum_(encoding_of(call.output(1))),
         normalizer_(call, /*first_weight=*/2, centred),
-        scratch_(2 * normalizer_.length() * call.threads()) {
+        scratch_(2 * normalizer_.length() * normalizer_.parts().row_threads()) {
     call.report_workspace(scratch_.size() * sizeof(float));
   }
 
@@ -24,8 +24,8 @@ class ResidualNorm {
     const int64_t length = normalizer_.length();
     if (length == 0) return;
     normalizer_.read_weights(call);
-    parallel_for(call.threads(), call.input(0).size() / length, grain_for(3 * length),
-                 [&](int64_t begin, int64_t end, int thread) {
+    parallel_for(normalizer_.parts().row_threads(), call.input(0).size() / length,
+                 grain_for(3 * length), [&](int64_t begin, int64_t end, int thread) {
                    for (int64_t row = begin; row < end; ++row) {
                      run_row(call, row * length, &scratch_[2 * length * thread]);
                    }
@@ -34,20 +34,22 @@ class ResidualNorm {
 
  private:
   void run_row(const Call& call, int64_t first, float* scratch) const {
-    const int64_t length = normalizer_.length();
-    const float* x = x_.read(x_.at(source_of(call, 0), first), scratch, length);
-    const float* residual =
-        residual_.read(residual_.at(source_of(call, 1), first), scratch + length, length);
-
-    std::byte* stored_sum = sum_.at(target_of(call, 1), first);
-    float* sum = sum_.staging(stored_sum, scratch);
-    transform(sum, length, [](float32x4_t a, float32x4_t b) { return a + b; }, x, residual);
-    sum_.write(sum, stored_sum, length);
+    const RowParts& parts = normalizer_.parts();
+    float* sum = sum_.staging(sum_.at(target_of(call, 1), first), scratch);
+    parts.for_each([&](int64_t at, int64_t count) {
+      float* const spare = scratch + parts.length() + at;
+      const float* x = x_.read(x_.at(source_of(call, 0), first + at), scratch + at, count);
+      const float* residual =
+          residual_.read(residual_.at(source_of(call, 1), first + at), spare, count);
+      const auto add = [](auto a, auto b) { return a + b; };
+      map_vectors<float32x4_t>(sum + at, count * sizeof(float), add, x, residual);
+      sum_.write(sum + at, sum_.at(target_of(call, 1), first + at), count);
+    });
 
     std::byte* stored_y = y_.at(target_of(call, 0), first);
     float* y = y_.staging(stored_y, scratch);
     normalizer_.normalize(sum, y);
-    y_.write(y, stored_y, length);
+    parts.write(y_, y, stored_y);
   }
 
   Encoding x_;

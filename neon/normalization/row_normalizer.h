@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "neon/kernel.h"
+#include "neon/normalization/row_parts.h"
 
 namespace assay::neon {
 
@@ -12,14 +13,15 @@ class RowNormalizer {
   // The inputs from `first_weight` on, if there are any, are gamma and beta.
   RowNormalizer(const Call& call, int first_weight, bool centred);
 
-  int64_t length() const { return length_; }
+  const RowParts& parts() const { return parts_; }
+  int64_t length() const { return parts_.length(); }
   // Once in each run, before its rows.
   void read_weights(const Call& call);
   // y may be x.
   void normalize(const float* x, float* y) const;
 
  private:
-  int64_t length_;
+  RowParts parts_;
   int first_weight_;
   bool centred_;
   float epsilon_;

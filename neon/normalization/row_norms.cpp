@@ -16,12 +16,13 @@ using Lanes = float32x4_t;
 // Gives each row of the input to a function, in f32.
 class Rows {
  public:
-  Rows(const Call& call, int64_t length, int64_t spare_floats = 0)
+  Rows(const Call& call, const RowParts& parts, int64_t spare_floats = 0)
       : from_(encoding_of(call.input(0), float_dtypes)),
         to_(encoding_of(call.output())),
-        length_(length),
-        share_(length + spare_floats),
-        scratch_(call.threads() * share_) {
+        parts_(parts),
+        length_(parts.length()),
+        share_(length_ + spare_floats),
+        scratch_(parts.row_threads() * share_) {
     call.report_workspace(scratch_.size() * sizeof(float));
   }
 
@@ -31,15 +32,15 @@ class Rows {
   template <typename Row>
   void for_each(const Call& call, Row row) {
     if (length_ == 0) return;
-    parallel_for(call.threads(), call.input(0).size() / length_, grain_for(2 * length_),
+    parallel_for(parts_.row_threads(), call.input(0).size() / length_, grain_for(2 * length_),
                  [&](int64_t begin, int64_t end, int thread) {
                    float* buffer = &scratch_[thread * share_];
                    for (int64_t i = begin * length_; i < end * length_; i += length_) {
                      std::byte* y = to_.at(target_of(call), i);
                      float* result = to_.staging(y, buffer);
-                     row(from_.read(from_.at(source_of(call), i), buffer, length_), result,
+                     row(parts_.read(from_, from_.at(source_of(call), i), buffer), result,
                          buffer + length_);
-                     to_.write(result, y, length_);
+                     parts_.write(to_, result, y);
                    }
                  });
   }
@@ -47,6 +48,7 @@ class Rows {
  private:
   Encoding from_;
   Encoding to_;
+  RowParts parts_;
   int64_t length_;
   int64_t share_;
   std::vector<float> scratch_;
@@ -55,7 +57,7 @@ class Rows {
 class LayerNorm {
  public:
   LayerNorm(const Call& call, bool centred)
-      : normalizer_(call, /*first_weight=*/1, centred), rows_(call, normalizer_.length()) {}
+      : normalizer_(call, /*first_weight=*/1, centred), rows_(call, normalizer_.parts()) {}
 
   void run(const Call& call) {
     normalizer_.read_weights(call);
@@ -72,7 +74,8 @@ class LocalResponse {
   explicit LocalResponse(const Call& call)
       : before_(std::min((call.integer("size") - 1) / 2, call.input(0).dim(-1))),
         window_(before_ + 1 + std::min(call.integer("size") / 2, call.input(0).dim(-1))),
-        rows_(call, call.input(0).dim(-1), call.input(0).dim(-1) + window_ + 4),
+        rows_(call, RowParts::whole(call.threads(), call.input(0).dim(-1)),
+              call.input(0).dim(-1) + window_ + 4),
         alpha_(static_cast<float>(call.real("alpha") / static_cast<double>(call.integer("size")))),
         beta_(static_cast<float>(call.real("beta"))),
         bias_(static_cast<float>(call.real("bias"))) {}

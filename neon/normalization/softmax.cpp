@@ -11,8 +11,8 @@ using Lanes = float32x4_t;
 // The function from x to beta * x less the line's largest such product.
 template <bool Scaled>
 auto shifted_logits(const auto& line, float beta) {
-  const auto logit = [=](Lanes x) { return Scaled ? x * beta : x; };
-  return [=, top = line.maximum(logit)](Lanes x) { return logit(x) - top; };
+  const auto logit = [=](auto x) { return Scaled ? x * beta : x; };
+  return [=, top = line.maximum(logit)](auto x) { return logit(x) - top; };
 }
 
 template <bool Scaled>
@@ -20,20 +20,20 @@ LineFunction softmax() {
   return line_function([](auto& line, float beta) {
     const auto shifted = shifted_logits<Scaled>(line, beta);
     const Lanes share =
-        1.0F / line.map_and_sum([=](Lanes x) { return exp_nonpositive(shifted(x)); });
-    line.map([=](Lanes x) { return x * share; });
+        1.0F / line.map_and_sum([=](auto x) { return exp_nonpositive(shifted(x)); });
+    line.map([=](auto x) { return x * share; });
   });
 }
 
 // Of logits that hold the mask already. A line that is all hidden gives zeros.
 LineFunction masked_softmax() {
   return line_function([](auto& line, float) {
-    const Lanes top = line.maximum([](Lanes x) { return x; });
+    const Lanes top = line.maximum([](auto x) { return x; });
     const uint32x4_t is_empty = vceqq_f32(top, splat(-infinity));
     const Lanes shift = vbslq_f32(is_empty, splat(0), top);
-    const Lanes total = line.map_and_sum([=](Lanes x) { return exp_nonpositive(x - shift); });
+    const Lanes total = line.map_and_sum([=](auto x) { return exp_nonpositive(x - shift); });
     const Lanes share = vbslq_f32(is_empty, splat(0), 1.0F / total);
-    line.map([=](Lanes x) { return x * share; });
+    line.map([=](auto x) { return x * share; });
   });
 }
 
@@ -51,16 +51,16 @@ Run prepare_masked_softmax(const Call& call) {
 LineFunction log_softmax() {
   return line_function([](auto& line, float beta) {
     const auto shifted = shifted_logits<true>(line, beta);
-    const Lanes log_total = log(line.sum([=](Lanes x) { return exp_nonpositive(shifted(x)); }));
-    line.map([=](Lanes x) { return shifted(x) - log_total; });
+    const Lanes log_total = log(line.sum([=](auto x) { return exp_nonpositive(shifted(x)); }));
+    line.map([=](auto x) { return shifted(x) - log_total; });
   });
 }
 
 LineFunction l2_normalize() {
   return line_function([](auto& line, float epsilon) {
-    const Lanes length = vsqrtq_f32(line.sum([](Lanes x) { return x * x; }));
+    const Lanes length = vsqrtq_f32(line.sum([](auto x) { return x * x; }));
     const Lanes share = 1.0F / vmaxq_f32(length, splat(epsilon));
-    line.map([=](Lanes x) { return x * share; });
+    line.map([=](auto x) { return x * share; });
   });
 }
 

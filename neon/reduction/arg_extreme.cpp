@@ -58,32 +58,58 @@ int64_t locate(const typename Source::Stored* x, int64_t count, bool last, Match
   return whole + __builtin_ctzll(tail_bits()) / bits_per_lane;
 }
 
+template <typename Source>
+using ValueOf = std::remove_cvref_t<decltype(typename Source::Vector{}[0])>;
+
+template <typename Source>
+[[gnu::always_inline]] inline int64_t place_of(ValueOf<Source> best,
+                                               const typename Source::Stored* x, int64_t count,
+                                               bool last) {
+  using Vector = Source::Vector;
+  if (__builtin_isnan(static_cast<float>(best))) {
+    return locate<Source>(x, count, last, [](Vector v) { return (v == Vector{v}) == 0; });
+  }
+  return locate<Source>(x, count, last, [=](Vector v) { return v == best; });
+}
+
+// Folds many rows in one call, then looks for each extreme.
+template <typename Source>
+[[gnu::flatten]] void search_short_rows(const Search& search, const typename Source::Stored* x,
+                                        int32_t* indices, int64_t rows) {
+  constexpr int64_t batch = 16;  // rows that stay in the L1 cache
+  const int64_t length = search.shape.length;
+  const bool last = search.last;
+  ValueOf<Source> extremes[batch];
+  for (; rows > 0; rows -= batch) {
+    const int64_t count = std::min(rows, batch);
+    search.folder.each_row(search.from, {x, count, length, length}, extremes);
+    for (int64_t row = 0; row < count; ++row, x += length) {
+      *indices++ = static_cast<int32_t>(place_of<Source>(extremes[row], x, length, last));
+    }
+  }
+}
+
 // Folds a row in pieces, then looks for the extreme in the winning piece alone.
 template <typename Source, bool Largest>
 void search_rows(const Search& search, const void* source, int32_t* indices, int64_t begin,
                  int64_t end) {
-  using Vector = Source::Vector;
-  using Value = std::remove_cvref_t<decltype(Vector{}[0])>;
   constexpr int64_t piece = 64 * Source::lanes;
   const int64_t length = search.shape.length;
-  for (int64_t row = begin; row < end; ++row) {
-    const auto* x = static_cast<const Source::Stored*>(source) + row * length;
-    Value best = 0;
+  const auto* x = static_cast<const Source::Stored*>(source) + begin * length;
+  if (length <= piece) return search_short_rows<Source>(search, x, indices + begin, end - begin);
+  for (int64_t row = begin; row < end; ++row, x += length) {
+    ValueOf<Source> best = 0;
     int64_t winner = 0;
     for (int64_t at = 0; at < length; at += piece) {
-      Value value;
+      ValueOf<Source> value;
       search.folder.each_row(search.from, {x + at, 1, std::min(piece, length - at), 0}, &value);
       if (at == 0 || (search.last ? !beats<Largest>(best, value) : beats<Largest>(value, best))) {
         best = value, winner = at;
       }
     }
-    const auto find = [&](auto matches) {
-      return locate<Source>(x + winner, std::min(piece, length - winner), search.last, matches);
-    };
-    const int64_t offset = __builtin_isnan(static_cast<float>(best))
-                               ? find([](Vector v) { return (v == Vector{v}) == 0; })
-                               : find([=](Vector v) { return v == best; });
-    indices[row] = static_cast<int32_t>(winner + offset);
+    const int64_t count = std::min(piece, length - winner);
+    indices[row] =
+        static_cast<int32_t>(winner + place_of<Source>(best, x + winner, count, search.last));
   }
 }
 

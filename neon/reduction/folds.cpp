@@ -97,6 +97,20 @@ void fold_rows(const Encoding& from, const Block& block, void* results) {
   }
 }
 
+template <typename Vector>
+[[gnu::always_inline]] inline Four<Vector> load_totals(const Lane<Vector>* at) {
+  constexpr int64_t lanes = sizeof(Vector) / sizeof(*at);
+  return {load_vector<Vector>(at), load_vector<Vector>(at + lanes),
+          load_vector<Vector>(at + 2 * lanes), load_vector<Vector>(at + 3 * lanes)};
+}
+
+template <typename Vector>
+[[gnu::always_inline]] inline void store_totals(Lane<Vector>* at, Four<Vector> four) {
+  constexpr int64_t lanes = sizeof(Vector) / sizeof(*at);
+  store_vector(at, four.a), store_vector(at + lanes, four.b);
+  store_vector(at + 2 * lanes, four.c), store_vector(at + 3 * lanes, four.d);
+}
+
 // Totals stay in registers down a band of rows: few enough rows for the prefetcher to follow.
 template <typename Source, typename Op>
 void fold_columns(const Encoding& from, const Block& block, void* results) {
@@ -113,14 +127,22 @@ void fold_columns(const Encoding& from, const Block& block, void* results) {
     const Stored* const first = static_cast<const Stored*>(data) + top * stride;
     const int64_t span = std::min(band, rows - top) * stride;
     int64_t column = 0;
-    for (; column + 4 * lanes <= columns; column += 4 * lanes) {
+    for (; column + 8 * lanes <= columns; column += 8 * lanes) {
       auto* const at = totals + column;
-      auto four = Plain<Lane<Vector>, Vector>{}.load_four(at);
+      auto left = load_totals<Vector>(at), right = load_totals<Vector>(at + 4 * lanes);
+      for (const Stored *x = first + column, *end = x + span; x != end; x += stride) {
+        left = take_four<Op>(left, source.load_four(x));
+        right = take_four<Op>(right, source.load_four(x + 4 * lanes));
+      }
+      store_totals(at, left), store_totals(at + 4 * lanes, right);
+    }
+    if (column + 4 * lanes <= columns) {
+      auto four = load_totals<Vector>(totals + column);
       for (const Stored *x = first + column, *end = x + span; x != end; x += stride) {
         four = take_four<Op>(four, source.load_four(x));
       }
-      store_vector(at, four.a), store_vector(at + lanes, four.b);
-      store_vector(at + 2 * lanes, four.c), store_vector(at + 3 * lanes, four.d);
+      store_totals(totals + column, four);
+      column += 4 * lanes;
     }
     for (; column + lanes <= columns; column += lanes) {
       auto total = load_vector<Vector>(totals + column);

@@ -41,6 +41,10 @@ struct SourceBase {
 template <typename T, typename Vector>
 struct Plain : SourceBase<Plain<T, Vector>, T, Vector, 16 / sizeof(T)> {
   static Vector expand(uint8x16_t bytes) { return as<Vector>(bytes); }
+  [[gnu::always_inline]] static Four<Vector> load_four(const T* x) {
+    const uint8x16x4_t all = vld1q_u8_x4(reinterpret_cast<const uint8_t*>(x));
+    return {expand(all.val[0]), expand(all.val[1]), expand(all.val[2]), expand(all.val[3])};
+  }
 };
 using F32Source = Plain<float, float32x4_t>;
 using S32Source = Plain<int32_t, int32x4_t>;

@@ -76,6 +76,19 @@ template <typename Part>
   store_vector(target + count - sizeof(Part), last);
 }
 
+// Copies at least 64 bytes, that many at a time. The last may overlap those before them.
+[[gnu::always_inline]] inline void copy_lines(std::byte* target, const std::byte* source,
+                                              int64_t count) {
+  auto* to = reinterpret_cast<uint8_t*>(target);
+  const auto* from = reinterpret_cast<const uint8_t*>(source);
+  const uint8_t* const last = from + count - 64;
+  vst1q_u8_x4(to + count - 64, vld1q_u8_x4(last));
+  for (; from < last; from += 64, to += 64) {
+    vst1q_u8_x4(to, vld1q_u8_x4(from));
+    asm("" : "+r"(from), "+r"(to));  // or else the compiler may call memcpy
+  }
+}
+
 // Calls use(copy), where copy(target, source) moves `count` > 0 bytes. The choice of method is thus
 // made once for many rows. The C library's memcpy is tuned for each core, so long rows go there.
 template <typename Use>
@@ -83,8 +96,16 @@ template <typename Use>
   const auto use_ends = [&]<typename Part>(Part) {
     use([count](std::byte* to, const std::byte* from) { copy_ends<Part>(to, from, count); });
   };
-  if (count > 32) {
+  constexpr int64_t longest_own_row = 1024;
+  if (count > longest_own_row) {
     use([count](std::byte* to, const std::byte* from) { std::memcpy(to, from, count); });
+  } else if (count >= 64) {
+    use([count](std::byte* to, const std::byte* from) { copy_lines(to, from, count); });
+  } else if (count > 32) {
+    use([count](std::byte* to, const std::byte* from) {
+      copy_ends<uint8x16_t>(to, from, 32);
+      copy_ends<uint8x16_t>(to + count - 32, from + count - 32, 32);
+    });
   } else if (count >= 16) {
     use_ends(uint8x16_t{});
   } else if (count >= 8) {

@@ -1,5 +1,5 @@
 // Elementary functions of four f32 lanes, over the whole range and with IEEE's special cases. The
-// polynomials are minimax fits of the function's relative error.
+// templates also take a Quartet. The polynomials are minimax fits of the function's relative error.
 #pragma once
 
 #include "neon/vector/bytes.h"
@@ -14,15 +14,19 @@ inline constexpr float not_a_number = __builtin_nanf("");
   return vbslq_f32(vdupq_n_u32(0x80000000), sign, magnitude);
 }
 
-// e^x - 1 for x <= 88, without cancellation near 0.
-[[gnu::always_inline]] inline float32x4_t exp_minus_one(float32x4_t x) {
-  x = vmaxq_f32(x, splat(-20.0F));
-  const float32x4_t n = vrndnq_f32(x * 0x1.715476p+0F);
-  const float32x4_t r = subtract_ln2_multiple(x, n);
-  const float32x4_t curve =
-      polynomial(r, 0.5F, 0x1.5554b2p-3F, 0x1.5554c8p-5F, 0x1.12267ap-7F, 0x1.6d7222p-10F);
-  const auto scale = as<float32x4_t>((vcvtq_s32_f32(n) + 127) << 23);
-  return vfmaq_f32(scale - 1.0F, scale, vfmaq_f32(r, r * r, curve));
+// e^x - 1 for |x| <= 20, without cancellation near 0. In that range one part of ln 2 will do.
+template <typename Lanes>
+[[gnu::always_inline]] inline Lanes exp_minus_one(Lanes x) {
+  using Reals = float32x4_t;
+  Lanes shifted = polynomial_of<early_registers, exponent_shift, log2_of_e>(x);
+  Lanes r = lanewise([](Reals v, Reals n) { return vfmsq_f32(v, n, splat(0x1.62e430p-1F)); }, x,
+                     shifted - exponent_shift);
+  Lanes curve = polynomial_of<late_registers, 0.5F, 0x1.5554b2p-3F, 0x1.5554c8p-5F, 0x1.12267ap-7F,
+                              0x1.6d7222p-10F>(r);
+  const auto assemble = [](Reals scale, Reals v, Reals p) {
+    return vfmaq_f32(scale - 1.0F, scale, vfmaq_f32(v, v * v, p));
+  };
+  return lanewise(assemble, power_of_two(shifted), r, curve);
 }
 
 // x = 2^exponent * (1 + fraction), with 1 + fraction between sqrt(1/2) and sqrt(2).
@@ -64,15 +68,23 @@ struct Decomposed {
       polynomial(square, 0x1.555500p-1F, 0x1.99d294p-2F, 0x1.1eb4bap-2F, 0x1.1efe50p-2F));
 }
 
-[[gnu::always_inline]] inline float32x4_t sigmoid(float32x4_t x) {
-  const float32x4_t small = exp_nonpositive(from_bits(bits_of(x) | 0x80000000));
-  return vbslq_f32(vcltzq_f32(x), small, splat(1.0F)) / (small + 1.0F);
+template <typename Lanes>
+[[gnu::always_inline]] inline Lanes sigmoid(Lanes x) {
+  using Reals = float32x4_t;
+  Lanes small =
+      exp_nonpositive(lanewise([](Reals v) { return from_bits(bits_of(v) | 0x80000000); }, x));
+  const auto divide = [](Reals v, Reals e) {
+    return vbslq_f32(vcltzq_f32(v), e, splat(1.0F)) / (e + 1.0F);
+  };
+  return lanewise(divide, x, small);
 }
 
-[[gnu::always_inline]] inline float32x4_t tanh(float32x4_t x) {
-  const float32x4_t size = vminq_f32(vabsq_f32(x), splat(10.0F));
-  const float32x4_t grown = exp_minus_one(size + size);
-  return copy_sign(grown / (grown + 2.0F), x);
+template <typename Lanes>
+[[gnu::always_inline]] inline Lanes tanh(Lanes x) {
+  using Reals = float32x4_t;
+  Lanes size = lanewise([](Reals v) { return vminq_f32(vabsq_f32(v), splat(10.0F)); }, x);
+  return lanewise([](Reals v, Reals grown) { return copy_sign(grown / (grown + 2.0F), v); }, x,
+                  exp_minus_one(size + size));
 }
 
 // An odd polynomial below 1; from there 1 - e^p, with p fitted to log(erfc(x)).

@@ -4,6 +4,7 @@
 
 #include "neon/vector/float8.h"
 #include "neon/vector/integers.h"
+#include "neon/vector/quartet.h"
 #include "neon/vector/steps.h"
 
 namespace assay::neon {
@@ -11,12 +12,14 @@ namespace {
 
 template <typename Source, typename Target>
 void convert_floats(const void* source, void* target, int64_t count) {
-  for_each_step<16>(static_cast<const Source*>(source), static_cast<Target*>(target), count,
-                    [](const Source* from, Target* to) {
-                      const float32x4_t a = load4(from), b = load4(from + 4);
-                      const float32x4_t c = load4(from + 8), d = load4(from + 12);
-                      store4(to, a), store4(to + 4, b), store4(to + 8, c), store4(to + 12, d);
-                    });
+  const auto* from = static_cast<const Source*>(source);
+  auto* to = static_cast<Target*>(target);
+  for (const Source* end = from + (count & -16); from != end; from += 16, to += 16) {
+    store_quartet(to, load_quartet(from));
+  }
+  for (int64_t left = count & 15; left > 0; left -= 4, from += 4, to += 4) {
+    store_up_to(to, load_up_to(from, left), left);
+  }
 }
 
 template <typename Float8>

@@ -3,33 +3,24 @@
 namespace assay::neon {
 namespace {
 
-struct Singles : FloatSums<float32x4_t> {
-  static void multiply_add(Sums& sums, Vector input, Vector weight) {
-    sums = vfmaq_f32(sums, input, weight);
+struct Singles : PlainColumns<float32x4_t, 2> {
+  using Sum = float32x4_t;
+  static constexpr Operand operand = Operand::f32;
+
+  static void multiply_add(Sum* sums, const Vector* column, const Vector* weights) {
+    sums[0] = vfmaq_f32(sums[0], column[0], weights[0]);
+    sums[1] = vfmaq_f32(sums[1], column[1], weights[1]);
   }
 };
 
-struct WidenedBytes {
-  using Vector = int16x8_t;
-  using Sums = Pair<int32x4_t>;
+struct WidenedBytes : PlainColumns<int16x8_t, 1> {
+  using Sum = int32x4_t;
+  static constexpr Operand operand = Operand::s16;
 
-  static void multiply_add(Sums& sums, Vector input, Vector weight) {
-    sums.val[0] = vmlal_s16(sums.val[0], vget_low_s16(input), vget_low_s16(weight));
-    sums.val[1] = vmlal_high_s16(sums.val[1], input, weight);
+  static void multiply_add(Sum* sums, const Vector* column, const Vector* weights) {
+    sums[0] = vmlal_s16(sums[0], vget_low_s16(*column), vget_low_s16(*weights));
+    sums[1] = vmlal_high_s16(sums[1], *column, *weights);
   }
-
-  struct Store {
-    static constexpr int bytes = 8;
-
-    Store(const std::byte*& weights, const Finish& finish)
-        : scales(take<Pair<float32x4_t>>(weights)), finish(finish) {}
-    void operator()(std::byte* target, const Sums& sums) const {
-      store_vector(target, to_stored(to_steps(sums.val, scales.val, finish), finish));
-    }
-
-    Pair<float32x4_t> scales;
-    const Finish& finish;
-  };
 };
 
 }  // namespace

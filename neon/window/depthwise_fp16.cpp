@@ -3,9 +3,13 @@
 namespace assay::neon {
 namespace {
 
-struct Halves : FloatSums<float16x8_t> {
-  static void multiply_add(Sums& sums, Vector input, Vector weight) {
-    sums = vfmaq_f16(sums, input, weight);
+struct Halves : PlainColumns<float16x8_t, 2> {
+  using Sum = float16x8_t;
+  static constexpr Operand operand = Operand::f16;
+
+  static void multiply_add(Sum* sums, const Vector* column, const Vector* weights) {
+    sums[0] = vfmaq_f16(sums[0], column[0], weights[0]);
+    sums[1] = vfmaq_f16(sums[1], column[1], weights[1]);
   }
 };
 

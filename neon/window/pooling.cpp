@@ -2,6 +2,7 @@
 
 #include "neon/families.h"
 #include "neon/gemm/layer.h"
+#include "neon/runtime/cpu.h"
 #include "neon/vector/rows.h"
 #include "neon/window/pooling_loops.h"
 #include "neon/window/window.h"
@@ -57,14 +58,17 @@ class PoolingAxis {
 
 class Pooling {
  public:
-  explicit Pooling(const Call& call) : rows_(call, 0), columns_(call, 1) {
+  Pooling(const Call& call, bool compares_halves) : rows_(call, 0), columns_(call, 1) {
     const Tensor x = call.input(0), y = call.output();
     require(is_one_of(x, q8_dtypes)
                 ? is_one_of(y, q8_dtypes) && !x.per_channel() && !y.per_channel()
                 : is_one_of(x, float_dtypes) && y.dtype() == x.dtype(),
             "takes a float to the same dtype, or Q8 to Q8");
     const int64_t taps = rows_.most_taps() * columns_.most_taps();
-    if (call.op() == "max_pool2d") {
+    if (compares_halves) {
+      require(x.dtype() == ASSAY_F16, "takes only f16");
+      loop_ = half_max_loop();
+    } else if (call.op() == "max_pool2d") {
       loop_ = max_loop(x.dtype(), Encoding(x.raw()) != Encoding(y.raw()));
     } else {
       require(!x.quantized() || taps <= 1 << 23, "the sum of so large a window could pass 32 bits");
@@ -122,7 +126,12 @@ class Pooling {
 void add_pooling_kernels(Plugin& plugin) {
   for (const std::string op : {"max_pool2d", "avg_pool2d"}) {
     add_kernel(plugin, {.name = op, .op = op, .dtypes = float_dtypes | q8_dtypes},
-               prepare_class<Pooling>());
+               prepare_class<Pooling>(/*compares_halves=*/false));
+  }
+  if (cpu_features().fp16) {
+    add_kernel(plugin,
+               {.name = "max_pool2d_f16_fp16", .op = "max_pool2d", .dtypes = dtypes(ASSAY_F16)},
+               prepare_class<Pooling>(/*compares_halves=*/true));
   }
 }
 

@@ -133,13 +133,14 @@ class Winograd {
       const int64_t columns = std::min(panel_columns, outputs_ - first);
       for (int point = 0; point < winograd_points; ++point) {
         const Target sums{products.at(point).data, panel_sum_bytes};
-        multiply_in_stretches(microkernel_f32, 2 * columns <= panel_columns,
+        multiply_in_stretches(microkernel_f32,
                               {.a = {points.at(point).data, pixel_bytes()},
                                .rows = tiles.size(),
                                .b = panels_[index * winograd_points + point],
                                .lanes = inputs_,
                                .initial = {zeros_[0]},
-                               .output = sums},
+                               .output = sums,
+                               .vectors = microkernel_f32.vectors_for(columns)},
                               sums);
       }
       for (int64_t tile = 0; tile < tiles.size(); ++tile) {

@@ -60,15 +60,15 @@ class QuantizedPanels {
     const Steps steps = weights_.steps(first, count);
     const auto &zero_points = weights_.zero_points(), &offsets = weights_.offsets();
     StepFactors factors;
-    weights_.scales().expand(panel, steps, factors.scales);
-    if (zero_points) zero_points->expand(panel, steps, factors.addends);
-    if (offsets) offsets->expand(panel, steps, factors.addends);
+    weights_.scales().expand({panel, 1}, steps, factors.scales);
+    if (zero_points) zero_points->expand({panel, 1}, steps, factors.addends);
+    if (offsets) offsets->expand({panel, 1}, steps, factors.addends);
 
     auto scale = scale_bricks<Addend::none>;
     if (zero_points) scale = scale_bricks<Addend::zero_point>;
     if (offsets) scale = scale_bricks<Addend::offset>;
     alignas(16) std::byte levels[stretch_depth * panel_columns];
-    scale(weights_.levels(panel, steps, unpack_, levels), steps, factors, buffer);
+    scale(weights_.levels({panel, 1}, steps, unpack_, levels), steps, factors, buffer);
     return buffer;
   }
   size_t bytes() const { return weights_.bytes(); }

@@ -17,19 +17,19 @@ struct WeightForm {
   bool has_long_groups;  // of several steps
 };
 
-// Some steps of one panel.
+// Some steps of one panel, or all those of several, which follow each other in memory.
 struct WeightStretch {
   const std::byte* codes;
   const float* scales;       // 16 for each step
   const float* zero_points;  // likewise, or null
   int64_t steps;             // at least one
-  int gain_bits;             // of the levels, where they are unpacked
+  int64_t panels;
+  int gain_bits;  // of the levels, where they are unpacked
 };
 
-// The same steps of several panels, which follow each other in memory.
-struct PanelRun {
-  WeightStretch first;  // but with scales and zero points for each group
-  int64_t panels;
+// The same for a row, with codes as they are packed, and scales and zero points for each group.
+struct PackedStretch {
+  WeightStretch weights;
   const int8_t* table;
   int64_t group_steps;
   int64_t first_group_steps;  // fewer, if the stretch starts or ends inside that group
@@ -42,9 +42,9 @@ struct QuantizedRows {
   const float* sums;    // of the codes, likewise; only for weights with zero points
 };
 
-// Adds to 16 sums for each panel. It multiplies the codes as they are packed.
-using RowLoop = void (*)(const PanelRun& weights, const QuantizedRows& row, float* sums);
-// Adds to 16 sums for each row. It multiplies unpacked levels, which many tiles share.
+// Both add to 16 sums for each row and panel.
+using RowLoop = void (*)(const PackedStretch& weights, const QuantizedRows& row, float* sums);
+// It multiplies unpacked levels, which many tiles share.
 using TileLoop = void (*)(const WeightStretch& weights, const QuantizedRows& rows, Target sums);
 
 struct TileLoops {

@@ -40,23 +40,29 @@ void take_factors(const int8_t*& next, Row& row) {
 }
 
 template <typename Stored>
-[[gnu::flatten]] void expand_groups(const std::byte* table, int64_t steps_in_group,
+[[gnu::flatten]] void expand_groups(const std::byte* table, int64_t steps_in_group, int64_t panels,
                                     const Steps& steps, float* rows) {
   const auto* next =
       reinterpret_cast<const Stored*>(table) + steps.first / steps_in_group * panel_columns;
-  const float* const end = rows + steps.count * panel_columns;
   Row row;
   if (steps_in_group == 1) {
-    while (rows != end) {
+    for (int64_t left = panels * steps.count; left != 0; --left) {
       take_factors(next, row);
       put_vectors(rows, row);
     }
+    return;
   }
-  for (int64_t done = steps.first % steps_in_group; rows != end; done = 0) {
-    take_factors(next, row);
-    const int64_t repeats = std::min(steps_in_group - done, (end - rows) / panel_columns);
-    for (int64_t left = repeats; left != 0; --left, advance(rows, panel_columns)) {
-      store_vectors(rows, row);
+  const int64_t count = steps.count;
+  const int64_t of_first_group = std::min(steps_in_group - steps.first % steps_in_group, count);
+  for (; panels != 0; --panels) {
+    int64_t left = count;
+    for (int64_t repeats = of_first_group; repeats != 0; repeats = std::min(steps_in_group, left)) {
+      left -= repeats;
+      take_factors(next, row);
+      do {
+        store_vectors(rows, row);
+        advance(rows, panel_columns);
+      } while (--repeats != 0);
     }
   }
 }
@@ -119,24 +125,25 @@ void FactorTable::set_column(int64_t panel, int64_t column, const Factors& facto
           of_super_blocks_[0] + super_blocks_start(panel), column);
 }
 
-void FactorTable::expand(int64_t panel, const Steps& steps, float* rows) const {
+void FactorTable::expand(Panels panels, const Steps& steps, float* rows) const {
+  const int64_t panel = panels.first;
   const std::byte* table = of_groups_[0] + groups_start(panel);
   if (form_.has_super_blocks) {
     return expand_super_blocks(
         reinterpret_cast<const int8_t*>(table),
-        reinterpret_cast<const Half*>(of_super_blocks_[0] + super_blocks_start(panel)), steps,
-        rows);
+        reinterpret_cast<const Half*>(of_super_blocks_[0] + super_blocks_start(panel)),
+        {steps.first, panels.count * steps.count, steps.depth}, rows);
   }
   const int64_t steps_in_group = form_.group / steps.depth;
   switch (form_.dtype) {
     case ASSAY_S8:
-      return expand_groups<int8_t>(table, steps_in_group, steps, rows);
+      return expand_groups<int8_t>(table, steps_in_group, panels.count, steps, rows);
     case ASSAY_F16:
-      return expand_groups<Half>(table, steps_in_group, steps, rows);
+      return expand_groups<Half>(table, steps_in_group, panels.count, steps, rows);
     case ASSAY_BF16:
-      return expand_groups<BFloat16>(table, steps_in_group, steps, rows);
+      return expand_groups<BFloat16>(table, steps_in_group, panels.count, steps, rows);
     default:
-      return expand_groups<float>(table, steps_in_group, steps, rows);
+      return expand_groups<float>(table, steps_in_group, panels.count, steps, rows);
   }
 }
 

@@ -20,6 +20,12 @@ struct Steps {
   int64_t depth;  // of each
 };
 
+// Consecutive ones. They count on through the matrices.
+struct Panels {
+  int64_t first;
+  int64_t count;
+};
+
 // Keeps them as narrow as they came, with the columns of a panel side by side.
 class FactorTable {
  public:
@@ -27,8 +33,8 @@ class FactorTable {
 
   void set_column(int64_t panel, int64_t column, const Factors& factors);
   // Writes a row of 16 floats for each step. With super blocks, the steps must be whole ones.
-  // Steps that are whole groups may run on into the next panels.
-  void expand(int64_t panel, const Steps& steps, float* rows) const;
+  // Several panels come only with their whole depth.
+  void expand(Panels panels, const Steps& steps, float* rows) const;
 
   size_t bytes() const { return of_groups_.bytes() + of_super_blocks_.bytes(); }
 

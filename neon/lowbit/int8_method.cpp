@@ -10,7 +10,7 @@ namespace {
 
 // As levels, this much of a panel takes 16 KiB.
 constexpr int64_t tile_stretch = 1024;
-// As floats, the scales of this much take up to 16 KiB. It may be of several short panels.
+// As floats, the scales of this much take up to 16 KiB. Either may be of several short panels.
 constexpr int64_t row_stretch = 4096;
 
 // Room for the scales, zero points or offsets of so much depth.
@@ -26,8 +26,8 @@ WeightForm form_of(const PackedWeights& weights) {
           .has_long_groups = weights.group_steps() > 1};
 }
 
-int64_t panels_in_stretch(int64_t depth) {
-  return row_stretch / std::clamp(round_up(depth, activation_span), activation_span, row_stretch);
+int64_t panels_in(int64_t stretch, int64_t depth) {
+  return stretch / std::clamp(round_up(depth, activation_span), activation_span, stretch);
 }
 
 class Int8Method final : public Method {
@@ -35,7 +35,6 @@ class Int8Method final : public Method {
   Int8Method(PackedWeights weights, int64_t depth, int64_t rows, const DotLoops& loops)
       : weights_(std::move(weights)),
         depth_(depth),
-        batch_(panels_in_stretch(depth)),
         rows_(rows, depth, weights_.step_depth(), weights_.zero_points() || weights_.offsets()),
         row_loop_(loops.row_loop(form_of(weights_))) {
     if (loops.tile_loops == nullptr) return;
@@ -51,18 +50,15 @@ class Int8Method final : public Method {
 
   // The panels of a batch stay in a cache from one of these steps to the next.
   void accumulate(const RowBlock& block, Panels panels, Target sums) const override {
-    for (int64_t done = 0; done < panels.count; done += batch_) {
-      const Panels batch{panels.first + done, std::min(batch_, panels.count - done)};
-      const auto sums_of = [&](int64_t index) {
-        return sums.at(0, (done + index) * panel_sum_bytes);
-      };
-      if (tiled_rows(block) != 0) {
-        for (int64_t i = 0; i < batch.count; ++i) add_tiles(block, batch.first + i, sums_of(i));
-      }
-      if (tiled_rows(block) != block.count) add_single_rows(block, batch, sums_of(0));
-      if (weights_.offsets()) {
-        for (int64_t i = 0; i < batch.count; ++i) add_offsets(block, batch.first + i, sums_of(i));
-      }
+    if (depth_ == 0) return;
+    const bool has_tiles = tiled_rows(block) != 0;
+    const int64_t most_panels = panels_in(has_tiles ? tile_stretch : row_stretch, depth_);
+    for (int64_t done = 0; done < panels.count; done += most_panels) {
+      const Panels batch{panels.first + done, std::min(most_panels, panels.count - done)};
+      const Target of_batch = sums.at(0, done * panel_sum_bytes);
+      if (has_tiles) add_tiles(block, batch, of_batch);
+      if (tiled_rows(block) != block.count) add_single_rows(block, batch, of_batch);
+      if (weights_.offsets()) add_offsets(block, batch, of_batch);
     }
   }
 
@@ -77,18 +73,19 @@ class Int8Method final : public Method {
     return {block.first + first, std::min<int64_t>(rows_in_tile, tiled_rows(block) - first)};
   }
 
-  void add_tiles(const RowBlock& block, int64_t panel, Target sums) const {
+  void add_tiles(const RowBlock& block, Panels panels, Target sums) const {
     alignas(64) std::byte levels[tile_stretch * panel_columns];
     FactorRows<tile_stretch> scales, zero_points;
     const int64_t rows = tiled_rows(block);
     for (int64_t first = 0; first < depth_; first += tile_stretch) {
       const Steps steps = weights_.steps(first, std::min(tile_stretch, depth_ - first));
-      weights_.scales().expand(panel, steps, scales.values);
-      if (weights_.zero_points()) weights_.zero_points()->expand(panel, steps, zero_points.values);
-      const WeightStretch stretch{.codes = weights_.levels(panel, steps, unpack_, levels),
+      weights_.scales().expand(panels, steps, scales.values);
+      if (weights_.zero_points()) weights_.zero_points()->expand(panels, steps, zero_points.values);
+      const WeightStretch stretch{.codes = weights_.levels(panels, steps, unpack_, levels),
                                   .scales = scales.values,
                                   .zero_points = zero_points.values,
                                   .steps = steps.count,
+                                  .panels = panels.count,
                                   .gain_bits = gain_bits_of(weights_.packing())};
       int64_t row = 0;
       for (; row + rows_in_tile <= rows; row += rows_in_tile) {
@@ -100,25 +97,23 @@ class Int8Method final : public Method {
     }
   }
 
-  // Several panels come only with their whole depth, so their codes and factors are one run.
   void add_single_rows(const RowBlock& block, Panels panels, Target sums) const {
     FactorRows<row_stretch> scales, zero_points;
     const int64_t group_steps = weights_.group_steps();
     for (int64_t first = 0; first < depth_; first += row_stretch) {
       const Steps steps = weights_.steps(first, std::min(row_stretch, depth_ - first));
-      Steps groups = weights_.groups_of(steps);
-      groups.count *= panels.count;
-      weights_.scales().expand(panels.first, groups, scales.values);
+      const Steps groups = weights_.groups_of(steps);
+      weights_.scales().expand(panels, groups, scales.values);
       if (weights_.zero_points()) {
-        weights_.zero_points()->expand(panels.first, groups, zero_points.values);
+        weights_.zero_points()->expand(panels, groups, zero_points.values);
       }
-      const PanelRun run{
-          .first = {.codes = weights_.codes(panels.first, steps),
-                    .scales = scales.values,
-                    .zero_points = zero_points.values,
-                    .steps = steps.count,
-                    .gain_bits = gain_bits_of(weights_.packing())},
-          .panels = panels.count,
+      const PackedStretch run{
+          .weights = {.codes = weights_.codes(panels.first, steps),
+                      .scales = scales.values,
+                      .zero_points = zero_points.values,
+                      .steps = steps.count,
+                      .panels = panels.count,
+                      .gain_bits = gain_bits_of(weights_.packing())},
           .table = weights_.table(),
           .group_steps = group_steps,
           .first_group_steps = std::min(group_steps - steps.first % group_steps, steps.count)};
@@ -130,23 +125,27 @@ class Int8Method final : public Method {
   }
 
   // That is a float product of its own, with a term for each step.
-  void add_offsets(const RowBlock& block, int64_t panel, Target sums) const {
+  void add_offsets(const RowBlock& block, Panels panels, Target sums) const {
     FactorRows<row_stretch> offsets;
     for (int64_t first = 0; first < depth_; first += row_stretch) {
       const Steps steps = weights_.steps(first, std::min(row_stretch, depth_ - first));
-      weights_.offsets()->expand(panel, steps, offsets.values);
-      microkernel_f32.multiply({.a = rows_.totals(block.first, steps.first),
-                                .rows = block.count,
-                                .b = reinterpret_cast<const std::byte*>(offsets.values),
-                                .lanes = steps.count,
-                                .initial = sums,
-                                .output = sums});
+      weights_.offsets()->expand(panels, steps, offsets.values);
+      const Source factors{reinterpret_cast<const std::byte*>(offsets.values),
+                           steps.count * panel_sum_bytes};
+      for (int64_t panel = 0; panel < panels.count; ++panel) {
+        const Target of_panel = sums.at(0, panel * panel_sum_bytes);
+        microkernel_f32.multiply({.a = rows_.totals(block.first, steps.first),
+                                  .rows = block.count,
+                                  .b = factors.at(panel).data,
+                                  .lanes = steps.count,
+                                  .initial = of_panel,
+                                  .output = of_panel});
+      }
     }
   }
 
   PackedWeights weights_;
   int64_t depth_;
-  int64_t batch_;  // of panels
   Int8Rows rows_;
   RowLoop row_loop_;
   std::optional<TileLoops> tiles_;

@@ -15,12 +15,6 @@ struct RowBlock {
   int64_t count;
 };
 
-// They count on through the matrices.
-struct Panels {
-  int64_t first;
-  int64_t count;
-};
-
 // Different rows may be staged, and later different panels applied, from several threads.
 class Method {
  public:

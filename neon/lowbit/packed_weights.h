@@ -32,16 +32,16 @@ class PackedWeights {
             group_steps_ * step_depth_};
   }
 
-  // Each panel's follow those of the one before.
+  // Each panel's follow those of the one before, so several panels' whole depth is one run.
   const std::byte* codes(int64_t panel, const Steps& steps) const {
     return codes_[0] + panel * panel_bytes_ + code_bytes(steps.first * steps.depth);
   }
   // The same bricks with a level in each byte: in `buffer`, or without `unpack` the codes
   // themselves.
-  const std::byte* levels(int64_t panel, const Steps& steps, Unpack unpack,
+  const std::byte* levels(Panels panels, const Steps& steps, Unpack unpack,
                           std::byte* buffer) const {
-    if (unpack == nullptr) return codes(panel, steps);
-    unpack(codes(panel, steps), bricks_in(steps), table_, buffer);
+    if (unpack == nullptr) return codes(panels.first, steps);
+    unpack(codes(panels.first, steps), panels.count * bricks_in(steps), table_, buffer);
     return buffer;
   }
 

@@ -21,7 +21,8 @@ class RowProduct {
   using Columns = float32x4_t[4];
 
  public:
-  explicit RowProduct(const PanelRun& run) : weights_(run.first), table_(vld1q_s8(run.table)) {}
+  explicit RowProduct(const PackedStretch& run)
+      : weights_(run.weights), table_(vld1q_s8(run.table)) {}
 
   [[gnu::flatten]] void add_steps(QuantizedRows row, Columns& totals) {
     int64_t left = weights_.steps;
@@ -41,7 +42,7 @@ class RowProduct {
   }
 
   // The weights' scales are applied once for each group.
-  [[gnu::flatten]] void add_groups(QuantizedRows row, const PanelRun& run, Columns& totals) {
+  [[gnu::flatten]] void add_groups(QuantizedRows row, const PackedStretch& run, Columns& totals) {
     int64_t left = weights_.steps;
     for (int64_t steps = run.first_group_steps; steps != 0;
          steps = std::min(run.group_steps, left)) {
@@ -102,12 +103,12 @@ class RowProduct {
 
 template <template <int> typename Arithmetic, Packing Kind, int StepDepth, bool HasZeroPoints,
           bool HasLongGroups>
-[[gnu::flatten]] void multiply_row(const PanelRun& weights, const QuantizedRows& given,
+[[gnu::flatten]] void multiply_row(const PackedStretch& stretch, const QuantizedRows& given,
                                    float* sums) {
-  const PanelRun run = weights;  // copies, which no store can alias
+  const PackedStretch run = stretch;  // copies, which no store can alias
   const QuantizedRows row = given;
   RowProduct<Arithmetic, Kind, StepDepth, HasZeroPoints> product(run);
-  for (int64_t left = run.panels; left != 0; --left, sums += panel_columns) {
+  for (int64_t left = run.weights.panels; left != 0; --left, sums += panel_columns) {
     float32x4_t totals[4];
     unroll<4>([&](int i) { totals[i] = load4(sums + 4 * i); });
     if constexpr (HasLongGroups) {

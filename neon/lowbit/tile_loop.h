@@ -14,6 +14,9 @@
 
 namespace assay::neon {
 
+inline constexpr int64_t half_columns = panel_columns / 2;
+inline constexpr int64_t brick_bytes = half_columns * brick_depth;  // as levels
+
 // `weights` and `sums` start at the first of the 8 columns.
 template <typename Arithmetic, int Rows, int StepDepth, bool HasZeroPoints>
 void multiply_half_tile(WeightStretch weights, QuantizedRows rows, Origin origin, Target sums) {
@@ -38,7 +41,8 @@ void multiply_half_tile(WeightStretch weights, QuantizedRows rows, Origin origin
       unroll<2>([&](auto group) {
         int8x16_t levels[4];
         load_vectors(weights.codes, levels);
-        neon::advance(weights.codes, group == 0 ? 64 : 64 + 128);  // past the other columns' brick
+        neon::advance(weights.codes,
+                      group == 0 ? 64 : 64 + brick_bytes);  // past the other columns' brick
         Arithmetic::add(dots, group, levels, activations);
       });
     });
@@ -75,12 +79,17 @@ template <typename Arithmetic, int Rows, int StepDepth, bool HasZeroPoints>
   WeightStretch weights = stretch;  // copies, which no store can alias
   const QuantizedRows rows = given;
   const Origin origin(weights.gain_bits);
-  for (int64_t column = 0; column < panel_columns; column += 8) {
-    multiply_half_tile<Arithmetic, Rows, StepDepth, HasZeroPoints>(
-        weights, rows, origin, sums.at(0, column * int64_t{sizeof(float)}));
-    weights.codes += 128;
-    weights.scales += 8;
-    if constexpr (HasZeroPoints) weights.zero_points += 8;
+  // To the second half of a panel, and from there to the next panel.
+  int64_t code_step = brick_bytes, factor_step = half_columns;
+  const int64_t panel_factors = weights.steps * panel_columns;
+  for (int64_t halves = 2 * weights.panels; halves != 0; --halves) {
+    multiply_half_tile<Arithmetic, Rows, StepDepth, HasZeroPoints>(weights, rows, origin, sums);
+    sums.data += half_columns * sizeof(float);
+    weights.codes += code_step;
+    weights.scales += factor_step;
+    if constexpr (HasZeroPoints) weights.zero_points += factor_step;
+    code_step = panel_factors * StepDepth - code_step;
+    factor_step = panel_factors - factor_step;
   }
 }
 

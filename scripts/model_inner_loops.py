@@ -65,17 +65,25 @@ class Loop:
         return sum(bool(re.match(r"(?!ld|st|mov)\w+\s+v\d", line)) for line in self.lines)
 
     def useful_loads(self) -> int:
-        """How many vectors it reads through pointers that move."""
+        """How many vectors of operands it reads."""
         if not self.is_block_product:
             return 0
-        text = "\n".join(self.lines)
-        moving = re.findall(r"^(?:add|mov)\s+(x\d+)", text, re.M) + re.findall(r"\[(x\d+)\],", text)
-        loads = re.findall(r"^(ld\w+)\s+(.*?), \[(x\d+)", text, re.M)
-        return sum(
-            2 if mnemonic == "ld4r" else registers.count(",") + 1
-            for mnemonic, registers, pointer in loads
-            if pointer in moving
-        )
+        vectors = 0
+        for index, line in enumerate(self.lines):
+            load = re.match(r"(ld\w+)\s+(.*?), \[", line)
+            if load is None or self.starts_sums(index):
+                continue
+            vectors += 2 if load[1] == "ld4r" else load[2].count(",") + 1
+        return vectors
+
+    def starts_sums(self, index: int) -> bool:
+        """Whether products are added to what that line loads, which is then a constant."""
+        register = re.findall(r"\b[vqd](\d+)\b", self.lines[index])[:1]
+        for line in self.lines[index + 1 :]:
+            registers = re.findall(r"\b[vqd](\d+)\b", line)
+            if set(register) & set(registers):
+                return line.startswith(self.multiply) and registers[:1] == register
+        return False
 
     def spills(self) -> int:
         """A loop has nothing to store, and nothing to fetch from the stack."""

@@ -11,7 +11,7 @@ namespace {
 constexpr int mask_input = 3;
 constexpr int sinks_input = 4;
 // With more, packing a tile pays.
-constexpr int64_t most_direct_rows = 12;
+constexpr int64_t most_direct_rows = 16;
 // Rows that see different keys take those of all in their band. This is two tiles of the
 // microkernel.
 constexpr int64_t band_rows = 10;

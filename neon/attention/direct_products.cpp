@@ -1,6 +1,7 @@
 // Up to four queries share each key or value, which is widened in registers.
 #include "neon/attention/tile_products.h"
 #include "neon/gemm/vectors.h"
+#include "neon/vector/consecutive.h"
 
 namespace assay::neon {
 namespace {
@@ -19,67 +20,71 @@ struct Chunk {
   Target results;  // scores, or sums
 };
 
-template <int Count>
-void load_widened(const float* source, float32x4_t (&vectors)[Count]) {
-  load_vectors(source, vectors);
+// The first registers of the keys or values, and of the scores. The queries start at 0.
+constexpr int cache_register = 8;
+constexpr int sum_register = 16;
+
+void widen(Half, uint16x8_t eight, float32x4_t* floats) {
+  // Given vget_low_f16, GCC 12 copies that half to a register of its own.
+  asm("fcvtl %0.4s, %1.4h" : "=w"(floats[0]) : "w"(eight));
+  floats[1] = vcvt_high_f32_f16(float16x8_t(eight));
 }
 
-template <int Count>
-void load_widened(const Half* source, float32x4_t (&vectors)[Count]) {
-  float16x8_t halves[Count / 2];
-  load_vectors(source, halves);
-  unroll<Count / 2>([&](int i) {
-    // Given vget_low_f16, GCC 12 copies that half to a register of its own.
-    asm("fcvtl %0.4s, %1.4h" : "=w"(vectors[2 * i]) : "w"(halves[i]));
-    vectors[2 * i + 1] = vcvt_high_f32_f16(halves[i]);
-  });
+void widen(BFloat16, uint16x8_t eight, float32x4_t* floats) {
+  floats[0] = float32x4_t(vzip1q_u16(vdupq_n_u16(0), eight));
+  floats[1] = float32x4_t(vzip2q_u16(vdupq_n_u16(0), eight));
 }
 
-template <int Count>
-void load_widened(const BFloat16* source, float32x4_t (&vectors)[Count]) {
-  uint16x8_t halves[Count / 2];
-  load_vectors(source, halves);
-  unroll<Count / 2>([&](int i) {
-    vectors[2 * i] = float32x4_t(vzip1q_u16(vdupq_n_u16(0), halves[i]));
-    vectors[2 * i + 1] = float32x4_t(vzip2q_u16(vdupq_n_u16(0), halves[i]));
-  });
+// Reads 2, 4 or 8 vectors, and moves `next` on by `step` bytes.
+template <typename Stored, int Count>
+void take_widened(const std::byte*& next, int64_t step, float32x4_t (&vectors)[Count]) {
+  if constexpr (!std::is_same_v<Stored, float>) {
+    uint16x8_t halves[Count / 2];
+    take_into<cache_register>(next, step, halves);
+    unroll<Count / 2>([&](int i) { widen(Stored(), halves[i], vectors + 2 * i); });
+  } else if constexpr (Count <= 4) {
+    take_into<cache_register>(next, step, vectors);
+  } else {
+    float32x4_t early[4], late[4];
+    take_into<cache_register>(next, sizeof early, early);
+    take_into<cache_register + 4>(next, step - int64_t{sizeof early}, late);
+    unroll<4>([&](int i) { vectors[i] = early[i], vectors[4 + i] = late[i]; });
+  }
+}
+
+template <typename Stored>
+float32x4_t load_some(const std::byte* row, int64_t first, int64_t count) {
+  return load_up_to(reinterpret_cast<const Stored*>(row) + first, count);
 }
 
 // The scores of four keys from `first` on. Past the chunk's end, its last key stands in.
 template <typename Stored, int Rows>
 void score_four(const Chunk& chunk, int64_t first) {
   constexpr int vectors = Rows <= 2 ? 4 : 2;
-  const Stored* keys[4];
-  unroll<4>([&](int key) {
-    keys[key] = reinterpret_cast<const Stored*>(
-        chunk.stored.at(std::min(first + key, chunk.keys - 1)).data);
-  });
-  const float* queries[Rows];
-  unroll<Rows>(
-      [&](int row) { queries[row] = reinterpret_cast<const float*>(chunk.factors.at(row).data); });
+  const std::byte *keys[4], *queries[Rows];
+  unroll<4>(
+      [&](int key) { keys[key] = chunk.stored.at(std::min(first + key, chunk.keys - 1)).data; });
+  unroll<Rows>([&](int row) { queries[row] = chunk.factors.at(row).data; });
 
   float32x4_t sums[Rows][4];
   unroll<4 * Rows>([&](int i) { sums[i / 4][i % 4] = splat(0); });
   for (uint64_t left = static_cast<uint64_t>(chunk.length) / (4 * vectors); left != 0; --left) {
     float32x4_t q[Rows][vectors], k[vectors];
-    unroll<Rows>([&](int row) {
-      load_vectors(queries[row], q[row]);
-      advance(queries[row], 4 * vectors);
-    });
+    unroll<Rows>([&](auto row) { take_into<vectors * row>(queries[row], sizeof k, q[row]); });
     unroll<4>([&](int key) {
-      load_widened(keys[key], k);
-      advance(keys[key], 4 * vectors);
+      take_widened<Stored>(keys[key], 4 * vectors * sizeof(Stored), k);
       unroll<vectors * Rows>([&](int i) {
         float32x4_t& sum = sums[i % Rows][key];
         sum = vfmaq_f32(sum, q[i % Rows][i / Rows], k[i / Rows]);
       });
     });
+    unroll<Rows>([&](auto row) { hold_in<sum_register + 4 * row>(sums[row]); });
   }
   for (int64_t at = 0, tail = chunk.length & (4 * vectors - 1); at < tail; at += 4) {
     unroll<4>([&](int key) {
-      const float32x4_t k = load_up_to(keys[key] + at, tail - at);
+      const float32x4_t k = load_some<Stored>(keys[key], at, tail - at);
       unroll<Rows>([&](int row) {
-        sums[row][key] = vfmaq_f32(sums[row][key], load4(queries[row] + at), k);
+        sums[row][key] = vfmaq_f32(sums[row][key], load_some<float>(queries[row], at, 4), k);
       });
     });
   }
@@ -90,9 +95,9 @@ void score_four(const Chunk& chunk, int64_t first) {
   });
 }
 
-// Adds to the 4 * Vectors columns from `column` on. load(stored, vectors) reads those of one key.
-template <typename Stored, int Rows, int Vectors, typename Load>
-void add_strip(const Chunk& chunk, int64_t column, Load load) {
+// Adds to the 4 * Vectors columns from `column` on. A single vector may be the last, and partial.
+template <typename Stored, int Rows, int Vectors>
+void add_strip(const Chunk& chunk, int64_t column) {
   float32x4_t sums[Rows][Vectors], weights[Rows];
   const float* next_weights[Rows];
   unroll<Rows>([&](int row) {
@@ -103,7 +108,11 @@ void add_strip(const Chunk& chunk, int64_t column, Load load) {
   Source values = chunk.stored.at(0, column * int64_t{sizeof(Stored)});
   const auto add_key = [&](auto lane) {
     float32x4_t v[Vectors];
-    load(reinterpret_cast<const Stored*>(take_row(values)), v);
+    if constexpr (Vectors == 1) {
+      v[0] = load_some<Stored>(take_row(values), 0, chunk.length - column);
+    } else {
+      take_widened<Stored>(values.data, values.stride, v);
+    }
     unroll<Vectors * Rows>([&](int i) {
       float32x4_t& sum = sums[i % Rows][i / Rows];
       sum = vfmaq_laneq_f32(sum, v[i / Rows], weights[i % Rows], lane);
@@ -129,6 +138,7 @@ void add_strip(const Chunk& chunk, int64_t column, Load load) {
 struct Scores {
   template <typename Stored, int Rows>
   [[gnu::flatten]] static void multiply(const Chunk& given) {
+    order_memory();
     const Chunk chunk = given;  // a copy, which no store can alias
     for (int64_t key = 0; key < chunk.keys; key += 4) score_four<Stored, Rows>(chunk, key);
   }
@@ -138,21 +148,14 @@ struct Values {
   template <typename Stored, int Rows>
   [[gnu::flatten]] static void multiply(const Chunk& given) {
     constexpr int vectors = Rows <= 2 ? 8 : 4;
+    order_memory();
     const Chunk chunk = given;
     int64_t column = 0;
     for (; column + 4 * vectors <= chunk.length; column += 4 * vectors) {
-      add_strip<Stored, Rows, vectors>(chunk, column,
-                                       [](const Stored* from, auto& v) { load_widened(from, v); });
+      add_strip<Stored, Rows, vectors>(chunk, column);
     }
-    for (; column + 8 <= chunk.length; column += 8) {
-      add_strip<Stored, Rows, 2>(chunk, column,
-                                 [](const Stored* from, auto& v) { load_widened(from, v); });
-    }
-    for (; column < chunk.length; column += 4) {
-      const int64_t left = chunk.length - column;
-      add_strip<Stored, Rows, 1>(
-          chunk, column, [=](const Stored* from, auto& v) { v[0] = load_up_to(from, left); });
-    }
+    for (; column + 8 <= chunk.length; column += 8) add_strip<Stored, Rows, 2>(chunk, column);
+    for (; column < chunk.length; column += 4) add_strip<Stored, Rows, 1>(chunk, column);
   }
 };
 

@@ -24,7 +24,8 @@ void score(const Call& call, const Cache& keys, const QueryBlock& block, Keys ti
          .b = block.panel,
          .lanes = matrix.depth,
          .initial = {zeros},
-         .output = block.scores.at(first_row, (key - tile.first) * float_bytes)});
+         .output = block.scores.at(first_row, (key - tile.first) * float_bytes),
+         .vectors = microkernel_f32.vectors_for(panel.count())});
   }
 }
 
@@ -45,7 +46,8 @@ void add_values(const Call& call, const Cache& values, const QueryBlock& block, 
                                 .b = block.panel + skipped * panel_sum_bytes,
                                 .lanes = band.keys.count(),
                                 .initial = sums,
-                                .output = sums});
+                                .output = sums,
+                                .vectors = microkernel_f32.vectors_for(panel.columns)});
     }
   }
 }

@@ -37,9 +37,9 @@ struct PackedStretch {
 
 // The same steps of one row of activations, or of a tile of rows.
 struct QuantizedRows {
-  const int8_t* codes;  // 8 of each row in turn
-  const float* scales;  // for each step, that of each row twice
-  const float* sums;    // of the codes, likewise; only for weights with zero points
+  const std::byte* codes;  // 8 of each row in turn
+  const float* scales;     // for each step, that of each row twice
+  const float* sums;       // of the codes, likewise; only for weights with zero points
 };
 
 // Both add to 16 sums for each row and panel.

@@ -4,7 +4,7 @@ namespace assay::neon {
 namespace {
 
 // No activation is -128, so the sum of two products fits in 16 bits.
-template <int GainBits>
+template <Packing Kind, int StepDepth>
 struct WideningProducts {
   // Two lanes for each column.
   struct Sum {
@@ -14,6 +14,7 @@ struct WideningProducts {
   static void start(Sum (&sums)[4]) {
     unroll<4>([&](int i) { sums[i] = {vdupq_n_s32(0), vdupq_n_s32(0)}; });
   }
+  static void hold(Sum (&)[4]) {}
   static Sum add(Sum sum, const int8x16_t (&weights)[4], int8x16_t activations) {
     unroll<2>([&](auto pair) {
       const auto first = int8x16_t(vdupq_laneq_s32(int32x4_t(activations), 2 * pair));
@@ -28,10 +29,10 @@ struct WideningProducts {
   }
   static float32x4_t value_of(Sum sum) {
     const int32x4_t total = vpaddq_s32(sum.low, sum.high);
-    if constexpr (GainBits == 0) {
+    if constexpr (gain_bits_of(Kind) == 0) {
       return vcvtq_f32_s32(total);
     } else {
-      return vcvtq_n_f32_s32(total, GainBits);
+      return vcvtq_n_f32_s32(total, gain_bits_of(Kind));
     }
   }
 };

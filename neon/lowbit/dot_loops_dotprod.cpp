@@ -4,21 +4,23 @@
 namespace assay::neon {
 namespace {
 
-// Given vdotq_laneq_s32, GCC 12 moves sums from register to register.
-template <int Lane>
-int32x4_t add_dot(int32x4_t sum, int8x16_t weights, int8x16_t activations) {
-  asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(weights), "w"(activations), "i"(Lane));
-  return sum;
-}
-
-template <int GainBits>
+template <Packing Kind, int StepDepth>
 struct RowDots : Origin {
   using Sum = int32x4_t;
 
-  RowDots() : Origin(GainBits) {}
+  RowDots() : Origin(gain_bits_of(Kind)) {}
+
+  void start(Sum (&sums)[4]) {
+    // A short step of bytes has few loads to spare.
+    if constexpr (Kind == Packing::s8 && StepDepth == brick_depth) {
+      start_by_copying(sums);
+    } else {
+      Origin::start(sums);
+    }
+  }
 
   static Sum add(Sum sum, const int8x16_t (&weights)[4], int8x16_t activations) {
-    unroll<4>([&](auto lane) { sum = add_dot<lane>(sum, weights[lane], activations); });
+    unroll<4>([&](auto lane) { sum = vdotq_laneq_s32(sum, weights[lane], activations, lane); });
     return sum;
   }
 };
@@ -41,8 +43,10 @@ struct TileDots {
 
   using ColumnFactors = Pair<float32x4_t>;
   template <int Rows>
-  static ColumnFactors load_columns(const float* eight) {
-    return {load4(eight), load4(eight + 4)};
+  static ColumnFactors take_columns(const std::byte*& next) {
+    float32x4_t eight[2];
+    take_into<2>(next, factor_row_bytes, eight);
+    return {eight[0], eight[1]};
   }
 
   template <int Vector>

@@ -26,14 +26,16 @@ struct TileMatrices {
     float64x2_t val[4];
   };
   template <int Rows>
-  static ColumnFactors load_columns(const float* eight) {
+  static ColumnFactors take_columns(const std::byte*& next) {
     if constexpr (Rows == 2) {
-      const auto low = float64x2_t(in_register(load4(eight)));
-      const auto high = float64x2_t(in_register(load4(eight + 4)));
+      float64x2_t eight[2];
+      take_into<2>(next, factor_row_bytes, eight);
+      const float64x2_t low = eight[0], high = eight[1];
       return {vzip1q_f64(low, low), vzip2q_f64(low, low), vzip1q_f64(high, high),
               vzip2q_f64(high, high)};
     } else {
-      const float64x2x4_t pairs = vld4q_dup_f64(reinterpret_cast<const double*>(eight));
+      const float64x2x4_t pairs = vld4q_dup_f64(reinterpret_cast<const double*>(next));
+      next += factor_row_bytes;
       return {pairs.val[0], pairs.val[1], pairs.val[2], pairs.val[3]};
     }
   }

@@ -11,17 +11,17 @@ constexpr float largest_code = 127;
 
 // Where the next span of a row goes, among `rows` interleaved ones.
 struct Cursor {
-  int8_t* codes;
+  std::byte* codes;
   float* scales;
   float* sums;
   float* totals;
   int64_t rows;
 
   void put_codes(int8x16_t sixteen) {
-    vst1_s8(codes, vget_low_s8(sixteen));
-    advance(codes, 8 * rows);
+    store_vector(codes, vget_low_s8(sixteen));
+    neon::advance(codes, 8 * rows);
     vst1q_lane_s64(reinterpret_cast<int64_t*>(codes), int64x2_t(sixteen), 1);
-    advance(codes, 8 * rows);
+    neon::advance(codes, 8 * rows);
   }
   void put_twice(float*& place, float factor) const {
     place[0] = place[1] = factor;

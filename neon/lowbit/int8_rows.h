@@ -42,7 +42,7 @@ class Int8Rows {
   int64_t step_depth_;
   int64_t steps_;  // in a row, which is padded to whole spans
   bool has_sums_;
-  std::vector<int8_t> codes_;
+  std::vector<std::byte> codes_;
   std::vector<float> scales_;
   std::vector<float> sums_;
   std::vector<float> totals_;

@@ -8,14 +8,15 @@
 #include <array>
 
 #include "neon/gemm/vectors.h"
+#include "neon/vector/consecutive.h"
 
 namespace assay::neon {
 
 inline constexpr int most_gain_bits = 6;
 
-// Two vectors of it for each gain, which one instruction loads.
+// Four vectors of it for each gain, which one instruction loads.
 alignas(64) inline constexpr auto origin_table = [] {
-  std::array<std::array<float, 8>, most_gain_bits + 1> table = {};
+  std::array<std::array<float, 16>, most_gain_bits + 1> table = {};
   for (int gain = 0; gain <= most_gain_bits; ++gain) table[gain].fill(0x1.8p23F / (1 << gain));
   return table;
 }();
@@ -23,29 +24,37 @@ alignas(64) inline constexpr auto origin_table = [] {
 class Origin {
  public:
   explicit Origin(int gain_bits)
-      : vectors_(origin_table[gain_bits].data()), value_(in_register(load4(vectors_))) {}
+      : vectors_(reinterpret_cast<const std::byte*>(origin_table[gain_bits].data())),
+        value_(in_register(load4(origin_table[gain_bits].data()))) {}
 
   template <int Count>
-  void start(int32x4_t (&sums)[Count]) const {
-    static_assert(Count == 4 || Count == 8);
-    start_pair(sums[0], sums[1]);
-    start_pair(sums[2], sums[3]);
-    if constexpr (Count == 8) {
-      start_pair(sums[4], sums[5]);
-      start_pair(sums[6], sums[7]);
-    }
+  [[gnu::flatten]] void start(int32x4_t (&sums)[Count]) {
+    const std::byte* vectors = vectors_;
+    unroll<Count / 4>([&](auto part) {
+      int32x4_t four[4];
+      take_into<sum_register + 4 * part>(vectors, 0, four);
+      unroll<4>([&](int i) { sums[4 * part + i] = four[i]; });
+    });
+    vectors_ = vectors;
+  }
+  void start_by_copying(int32x4_t (&sums)[4]) {
+    int32x4_t two[2];
+    take_into<sum_register>(vectors_, 0, two);
+    sums[0] = two[0], sums[1] = two[1];
+    sums[2] = sums[3] = int32x4_t(value_);
+  }
+  // Or GCC 12 lets them wander from register to register.
+  template <int Count>
+  [[gnu::flatten]] static void hold(int32x4_t (&sums)[Count]) {
+    unroll<Count / 2>(
+        [&](auto i) { RegistersFrom<sum_register + 2 * i>::hold(sums[2 * i], sums[2 * i + 1]); });
   }
   float32x4_t value_of(int32x4_t sum) const { return float32x4_t(sum) - value_; }
 
  private:
-  // Given an intrinsic, GCC 12 loads only once, or into other registers, and then copies them.
-  void start_pair(int32x4_t& first, int32x4_t& second) const {
-    int32x4_t a, b;
-    asm volatile("ldp %q0, %q1, [%2]" : "=w"(a), "=w"(b) : "r"(vectors_));
-    first = a, second = b;
-  }
+  static constexpr int sum_register = 24;
 
-  const float* vectors_;
+  const std::byte* vectors_;
   float32x4_t value_;
 };
 

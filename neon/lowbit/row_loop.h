@@ -1,7 +1,8 @@
 // The loops for one row of int8 activations, which unpack the weights in registers.
 //
-// An Arithmetic<GainBits> has the type Sum, which stands for four columns, and
+// An Arithmetic<Kind, StepDepth> has the type Sum, which stands for four columns, and
 //   start(sums)                      for a step
+//   hold(sums)                       in their registers
 //   add(sum, weights, activations)   for four vectors of a brick and 16 activations
 //   value_of(sum)                    as floats, without the gain
 #pragma once
@@ -10,14 +11,16 @@
 #include <stdexcept>
 
 #include "neon/lowbit/dot_loops.h"
+#include "neon/vector/consecutive.h"
 
 namespace assay::neon {
 
 // The product of a step is below 2^24, and so is what an integer zero point takes from it. So f32
 // holds both exactly, and the first rounding is that of the scales.
-template <template <int> typename Arithmetic, Packing Kind, int StepDepth, bool HasZeroPoints>
+template <template <Packing, int> typename Arithmetic, Packing Kind, int StepDepth,
+          bool HasZeroPoints>
 class RowProduct {
-  using Dots = Arithmetic<gain_bits_of(Kind)>;
+  using Dots = Arithmetic<Kind, StepDepth>;
   using Columns = float32x4_t[4];
 
  public:
@@ -73,7 +76,7 @@ class RowProduct {
     typename Dots::Sum sums[4];
     dots_.start(sums);
     int8x16_t activations[StepDepth / brick_depth];
-    take_vectors(row.codes, activations);
+    take_into<0>(row.codes, sizeof activations, activations);
     const std::byte* codes = weights_.codes;
     const int8x16_t table = table_;
     unroll<2 * StepDepth / brick_depth>([&](int index) {
@@ -84,6 +87,7 @@ class RowProduct {
         auto& sum = sums[2 * (index % 2) + half];
         sum = Dots::add(sum, levels, activations[index / 2]);
       });
+      Dots::hold(sums);
     });
     weights_.codes = codes;
     const Dots dots = dots_;
@@ -101,10 +105,11 @@ class RowProduct {
   Dots dots_;
 };
 
-template <template <int> typename Arithmetic, Packing Kind, int StepDepth, bool HasZeroPoints,
-          bool HasLongGroups>
+template <template <Packing, int> typename Arithmetic, Packing Kind, int StepDepth,
+          bool HasZeroPoints, bool HasLongGroups>
 [[gnu::flatten]] void multiply_row(const PackedStretch& stretch, const QuantizedRows& given,
                                    float* sums) {
+  order_memory();
   const PackedStretch run = stretch;  // copies, which no store can alias
   const QuantizedRows row = given;
   RowProduct<Arithmetic, Kind, StepDepth, HasZeroPoints> product(run);
@@ -120,7 +125,7 @@ template <template <int> typename Arithmetic, Packing Kind, int StepDepth, bool 
   }
 }
 
-template <template <int> typename Arithmetic, Packing Kind, bool HasZeroPoints>
+template <template <Packing, int> typename Arithmetic, Packing Kind, bool HasZeroPoints>
 RowLoop row_loop_by_groups(const WeightForm& form) {
   if (form.step_depth == 16) return multiply_row<Arithmetic, Kind, 16, HasZeroPoints, false>;
   if (form.has_long_groups) return multiply_row<Arithmetic, Kind, 32, HasZeroPoints, true>;
@@ -128,7 +133,7 @@ RowLoop row_loop_by_groups(const WeightForm& form) {
 }
 
 // Only the packings of plain integers meet zero points and long groups.
-template <template <int> typename Arithmetic>
+template <template <Packing, int> typename Arithmetic>
 RowLoop row_loop_of(const WeightForm& form) {
   return with_packing(form.packing, [&](auto kind) -> RowLoop {
     if constexpr (holds_plain_integers(kind())) {

@@ -4,7 +4,7 @@
 // An Arithmetic arranges those sums as it likes, and has
 //   levels                                   the form of the weights that it multiplies
 //   add(dots, group, weights, activations)   for the columns from 4 * group on, 16 deep
-//   ColumnFactors, load_columns<Rows>(eight) the scales or zero points of the columns
+//   ColumnFactors, take_columns<Rows>(next)  the scales or zero points of the columns
 //   of_rows<V>(factors), of_columns<V>(factors)   the factor of each sum in vector V
 //   exchange(sums)                           between its arrangement and rows, in either direction
 #pragma once
@@ -15,6 +15,7 @@
 namespace assay::neon {
 
 inline constexpr int64_t half_columns = panel_columns / 2;
+inline constexpr int64_t factor_row_bytes = panel_columns * sizeof(float);
 inline constexpr int64_t brick_bytes = half_columns * brick_depth;  // as levels
 
 // `weights` and `sums` start at the first of the 8 columns.
@@ -24,11 +25,10 @@ void multiply_half_tile(WeightStretch weights, QuantizedRows rows, Origin origin
   const auto place = [&](int i) {
     return reinterpret_cast<float*>(sums.at(i / 2).data) + i % 2 * 4;
   };
-  const auto take_columns = [](const float*& next) {
-    const auto factors = Arithmetic::template load_columns<Rows>(next);
-    neon::advance(next, panel_columns);
-    return factors;
-  };
+  const auto bytes = [](const void* data) { return static_cast<const std::byte*>(data); };
+  const std::byte* row_scales = bytes(rows.scales);
+  const std::byte *row_sums = bytes(rows.sums), *column_scales = bytes(weights.scales);
+  const std::byte* column_zero_points = bytes(weights.zero_points);
   float32x4_t totals[vectors];
   unroll<vectors>([&](int i) { totals[i] = load4(place(i)); });
   Arithmetic::exchange(totals);
@@ -37,32 +37,28 @@ void multiply_half_tile(WeightStretch weights, QuantizedRows rows, Origin origin
     origin.start(dots);
     unroll<StepDepth / brick_depth>([&](int) {
       int8x16_t activations[Rows];
-      take_vectors(rows.codes, activations);
+      take_into<0>(rows.codes, sizeof activations, activations);
       unroll<2>([&](auto group) {
         int8x16_t levels[4];
-        load_vectors(weights.codes, levels);
-        neon::advance(weights.codes,
-                      group == 0 ? 64 : 64 + brick_bytes);  // past the other columns' brick
+        const int64_t step = group == 0 ? 64 : 64 + brick_bytes;  // past the other columns' brick
+        take_into<4>(weights.codes, step, levels);
         Arithmetic::add(dots, group, levels, activations);
+        Origin::hold(dots);
       });
     });
 
     float32x4_t products[vectors], of_rows[Rows / 2];
-    const auto take_rows = [&](const float*& next) {
-      take_vectors(next, of_rows);
-      unroll<Rows / 2>([&](int i) { of_rows[i] = in_register(of_rows[i]); });
-    };
     unroll<vectors>([&](int i) { products[i] = origin.value_of(dots[i]); });
     if constexpr (HasZeroPoints) {
-      take_rows(rows.sums);
-      const auto zero_points = take_columns(weights.zero_points);
+      take_into<0>(row_sums, sizeof of_rows, of_rows);
+      const auto zero_points = Arithmetic::template take_columns<Rows>(column_zero_points);
       unroll<vectors>([&](auto i) {
         products[i] = vfmsq_f32(products[i], Arithmetic::template of_columns<i>(zero_points),
                                 Arithmetic::template of_rows<i>(of_rows));
       });
     }
-    take_rows(rows.scales);
-    const auto scales = take_columns(weights.scales);
+    take_into<0>(row_scales, sizeof of_rows, of_rows);
+    const auto scales = Arithmetic::template take_columns<Rows>(column_scales);
     unroll<vectors>([&](auto i) {
       const float32x4_t both =
           Arithmetic::template of_columns<i>(scales) * Arithmetic::template of_rows<i>(of_rows);
@@ -76,6 +72,7 @@ void multiply_half_tile(WeightStretch weights, QuantizedRows rows, Origin origin
 template <typename Arithmetic, int Rows, int StepDepth, bool HasZeroPoints>
 [[gnu::flatten]] void multiply_whole_tile(const WeightStretch& stretch, const QuantizedRows& given,
                                           Target sums) {
+  order_memory();
   WeightStretch weights = stretch;  // copies, which no store can alias
   const QuantizedRows rows = given;
   const Origin origin(weights.gain_bits);

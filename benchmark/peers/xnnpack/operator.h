@@ -19,6 +19,7 @@ inline constexpr uint32_t floats = f32;
 
 void add_layers(Plugin& plugin);
 void add_quantized_weights(Plugin& plugin);
+void add_attention(Plugin& plugin);
 void add_pooling(Plugin& plugin);
 void add_elementwise(Plugin& plugin);
 void add_movement(Plugin& plugin);

@@ -59,6 +59,7 @@ const AssayPlugin* assay_plugin() {
     xnn_initialize(nullptr);  // if this fails, every operator says so
     add_layers(plugin);
     add_quantized_weights(plugin);
+    add_attention(plugin);
     add_pooling(plugin);
     add_elementwise(plugin);
     add_movement(plugin);

@@ -86,7 +86,8 @@ protocol::Sample DeviceTarget::measure(Invocation& invocation, const SampleReque
     return {.ns = wall_ns / calls, .wall_ns = sweep_leads_in ? 0 : wall_ns / calls};
   if (sweep_leads_in) return {.ns = run_ns};
   // The part of a delay in which the host had nothing left to enqueue.
-  const double idle_ns = delay_ns > 0 ? std::max(device_ns - timed_ns - enqueuing_ns, 0.0) : 0;
+  const double idle_ns =
+      delay_ns > 0 ? std::max(device_ns - run_ns * calls - enqueuing_ns, 0.0) : 0;
   return {.ns = run_ns, .wall_ns = (wall_ns - idle_ns) / calls};
 }
 

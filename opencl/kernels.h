@@ -8,6 +8,7 @@ namespace assay::opencl {
 void add_tiled_products(plugin::Plugin& plugin);
 void add_panel_products(plugin::Plugin& plugin);
 void add_tensor_core_products(plugin::Plugin& plugin);
+void add_bf16x3_products(plugin::Plugin& plugin);
 void add_mixed_products(plugin::Plugin& plugin);
 void add_depthwise(plugin::Plugin& plugin);
 void add_pooling(plugin::Plugin& plugin);

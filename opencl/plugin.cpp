@@ -8,6 +8,7 @@ const AssayPlugin* make_plugin() {
   add_tiled_products(plugin);
   add_panel_products(plugin);
   add_tensor_core_products(plugin);
+  add_bf16x3_products(plugin);
   add_mixed_products(plugin);
   add_depthwise(plugin);
   add_pooling(plugin);

@@ -62,9 +62,9 @@ struct Field {
 };
 
 // All that a pattern can name of a result, in lower case.
-class Terms {
+class NameableParts {
  public:
-  Terms(const Result& result, std::initializer_list<Status> statuses)
+  NameableParts(const Result& result, std::initializer_list<Status> statuses)
       : words_(words_of(lower_case(result.case_line))),
         fields_{{"backend", lower_case(result.backend)},
                 {"kernel", lower_case(result.kernel)},
@@ -149,9 +149,9 @@ KnownFailures::KnownFailures(const std::string& path) {
 
 void KnownFailures::mark(Result& result) const {
   if (entries_.empty() || !is_failure(result.status)) return;
-  const Terms terms(result, {result.status});
+  const NameableParts parts(result, {result.status});
   for (const Entry& entry : entries_) {
-    if (!terms.match_all(entry.globs)) continue;
+    if (!parts.match_all(entry.globs)) continue;
     result.known = entry.reason;
     return;
   }
@@ -162,13 +162,13 @@ std::vector<std::string> KnownFailures::stale_entries(const std::vector<Result>&
   std::vector<Showing> showings(entries_.size());
   for (const Result& result : results) {
     // An entry for one kind of failure is still about the cases that no longer fail that way.
-    const Terms terms(result, {Status::fail, Status::crash, Status::timeout});
+    const NameableParts parts(result, {Status::fail, Status::crash, Status::timeout});
     for (size_t i = 0; i < entries_.size(); ++i) {
       Showing& showing = showings[i];
-      if (terms.match_all(entries_[i].globs)) {
+      if (parts.match_all(entries_[i].globs)) {
         showing.add(result);
       } else if (!showing.matched && showing.hint.empty()) {
-        showing.hint = terms.word_that_needs_its_field(entries_[i].globs);
+        showing.hint = parts.word_that_needs_its_field(entries_[i].globs);
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "datasets/confinement.h"
+#include "reference/products/winograd.h"
 #include "validation/contract.h"
 
 namespace assay {
@@ -121,7 +122,7 @@ RelativeError relative_error(const Sums& sums, const Errors& errors, const TurnV
   double roundings = sums.roundings + (values.absent > 0 ? static_cast<double>(sums.terms) : 0);
   double magnification = 1;
   if (shortcuts.winograd_side > 0) {
-    roundings += 26;
+    roundings += winograd_roundings;
     magnification = shortcuts.winograd_side == 2 ? 8 : 256;
   }
   const double of_roundings = roundings * errors.sum_unit + 2 * errors.rounding_unit + 6 * cut_unit;

@@ -9,6 +9,7 @@
 #include "datasets/fills.h"
 #include "framework/support/text.h"
 #include "validation/contract.h"
+#include "validation/suggestion/candidates.h"
 
 namespace assay {
 namespace {
@@ -18,8 +19,7 @@ constexpr int64_t usual_length = 65536;
 
 // A comparison's result has no error.
 bool is_measurable(const Op& op) {
-  return (op.family == "unary" || op.family == "binary") && op.contract_words.result_errors &&
-         !has_constants(op);
+  return is_elementwise(op) && op.contract_words.result_errors && !has_constants(op);
 }
 
 bool can_enumerate(DType dtype) {

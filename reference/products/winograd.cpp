@@ -19,8 +19,6 @@ struct Magnification {
 constexpr Magnification of_side_2{.sum = 8, .squares = 5};
 constexpr Magnification of_side_4{.sum = 48, .squares = 94.4};
 
-// Up to four along each axis of each of the three transforms, the product and the bias.
-constexpr int64_t transform_roundings = 26;
 // The most that a transform of the pixels or the taps grows, however its rows are scaled.
 constexpr double transform_growth = 256;
 
@@ -116,7 +114,7 @@ Bounded WinogradErrors::of_transforms(int64_t pixel, int64_t filter) {
   const Sizes& of_filter = (*filter_sizes_)[filter];
   const std::vector<double>& taps = of_filter.channels;
   const std::vector<double>& pixels = tile_sizes_.channels;
-  Sum::Totals terms{.count = geometry_.depth + transform_roundings, .integers = false};
+  Sum::Totals terms{.count = geometry_.depth + winograd_roundings, .integers = false};
   double operand_sizes = 0;
   double largest_operand = 0;
   for (int64_t k = 0; k < geometry_.depth; ++k) {

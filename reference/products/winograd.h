@@ -8,6 +8,9 @@
 
 namespace assay {
 
+// Up to four along each axis of each of the three transforms, the product and the bias.
+inline constexpr int64_t winograd_roundings = 26;
+
 // A copy is cheap, and serves one thread.
 class WinogradErrors {
  public:

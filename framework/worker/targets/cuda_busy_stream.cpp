@@ -35,7 +35,7 @@ std::vector<Part> parts_of(std::span<const QueuedTensor> tensors) {
 
 }  // namespace
 
-// Each try costs a kernel that always waits the gate's whole patience.
+// Each try costs a kernel that always waits the gate's whole timeout.
 bool BusyStream::is_worth_trying() {
   constexpr int habitual_waits = 3;
   constexpr int runs_for_a_try = 16;

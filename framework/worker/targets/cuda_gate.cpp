@@ -6,7 +6,7 @@
 namespace assay::worker::cuda {
 
 struct Gate::State {
-  std::chrono::milliseconds patience;
+  std::chrono::milliseconds timeout;
   std::mutex mutex = {};
   std::condition_variable opening = {};
   bool is_open = false;
@@ -15,13 +15,13 @@ struct Gate::State {
   std::shared_ptr<State> kept_for_driver = {};
 };
 
-Gate::Gate(Stream stream, std::chrono::milliseconds patience) : state_(new State{patience}) {
+Gate::Gate(Stream stream, std::chrono::milliseconds timeout) : state_(new State{timeout}) {
   state_->kept_for_driver = state_;
   const auto hold = [](void* held) {
     const std::shared_ptr<State> state = std::move(static_cast<State*>(held)->kept_for_driver);
     std::unique_lock lock(state->mutex);
     state->gave_way =
-        !state->opening.wait_for(lock, state->patience, [&] { return state->is_open; });
+        !state->opening.wait_for(lock, state->timeout, [&] { return state->is_open; });
   };
   enqueue_host_call(stream, hold, state_.get());
 }

@@ -11,7 +11,7 @@ namespace assay::worker::cuda {
 // the stream would then wait for ever, so the gate gives way after a time.
 class Gate {
  public:
-  Gate(Stream stream, std::chrono::milliseconds patience);
+  Gate(Stream stream, std::chrono::milliseconds timeout);
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
   ~Gate() { open(); }

@@ -6,17 +6,28 @@
 namespace assay::neon {
 namespace {
 
+using Sixteen = Quartet<float32x4_t>;
 constexpr int64_t step_floats = 16;
 
-// Replaces each vector x by change(x, i), where i tells the four vectors of a step apart.
+// Replaces each step x by change(x).
 template <typename Change>
 void change_row(float* row, int64_t count, Change change) {
-  for (const float* const end = row + count; row < end; advance(row, step_floats)) {
-    float32x4_t x[4];
-    load_vectors(row, x);
-    unroll<4>([&](int i) { store4(row + 4 * i, change(x[i], i)); });
+  const auto* from = reinterpret_cast<const std::byte*>(row);
+  auto* to = reinterpret_cast<std::byte*>(row);
+  order_memory();
+  for (uint64_t left = static_cast<uint64_t>(count + step_floats - 1) / step_floats; left != 0;
+       --left) {
+    Sixteen changed = change(take_quartet<0, float32x4_t>(from, sizeof(Sixteen)));
+    put_from<0>(to, sizeof(Sixteen), changed.val);
   }
+  order_memory();
 }
+
+void multiply_row(float* row, int64_t count, float factor) {
+  change_row(row, count, [=](Sixteen x) { return x * factor; });
+}
+
+float32x4_t larger(float32x4_t a, float32x4_t b) { return vmaxq_f32(a, b); }
 
 void pad_row(float* end, float value) {
   unroll<4>([&](int i) { store4(end + 4 * i, splat(value)); });
@@ -32,36 +43,40 @@ float weight_of(float logit, float shift) {
 }  // namespace
 
 [[gnu::flatten]] void scale_scores(float* scores, int64_t count, float scale, float cap) {
-  if (cap == 0) return change_row(scores, count, [&](float32x4_t x, int) { return x * scale; });
+  if (cap == 0) return multiply_row(scores, count, scale);
   const float factor = scale / cap;
-  change_row(scores, count, [&](float32x4_t x, int) { return tanh(x * factor) * cap; });
+  const auto capped = [=](float32x4_t x) { return tanh(x * factor) * cap; };
+  change_row(scores, count, [=](Sixteen x) { return lanewise(capped, x); });
 }
 
 [[gnu::flatten]] void RunningSoftmax::take(float* scores, int64_t count, float scale, float* sums,
                                            int64_t width) {
   pad_row(scores + count, scores[0]);
-  float32x4_t highest[2] = {splat(largest), splat(largest)};
-  change_row(scores, count, [&](float32x4_t x, int i) {
-    highest[i % 2] = vmaxq_f32(highest[i % 2], x * scale);
-    return x * scale;
+  float32x4_t highest = splat(largest);
+  change_row(scores, count, [&](Sixteen x) {
+    Sixteen logits = x * scale;
+    const auto& [a, b, c, d] = logits.val;
+    highest = larger(highest, larger(larger(a, b), larger(c, d)));
+    return logits;
   });
-  const float top = vmaxvq_f32(vmaxq_f32(highest[0], highest[1]));
+  const float top = vmaxvq_f32(highest);
   const float shift = shift_for(top);
 
   pad_row(scores + count, -infinity);
-  float32x4_t weights[2] = {splat(0), splat(0)};
-  change_row(scores, count, [&](float32x4_t x, int i) {
-    const float32x4_t weight = exp_nonpositive(x - shift);
-    weights[i % 2] += weight;
-    return weight;
+  float32x4_t of_tile = splat(0);
+  change_row(scores, count, [&](Sixteen x) {
+    Sixteen weights = exp_nonpositive(x - shift);
+    const auto& [a, b, c, d] = weights.val;
+    of_tile += (a + b) + (c + d);
+    return weights;
   });
   if (top != largest && total != 0) {
     const float decay = weight_of(largest, shift);
-    change_row(sums, width, [&](float32x4_t x, int) { return x * decay; });
+    multiply_row(sums, width, decay);
     total *= decay;
   }
   largest = top;
-  total += vaddvq_f32(weights[0] + weights[1]);
+  total += vaddvq_f32(of_tile);
 }
 
 [[gnu::flatten]] void RunningSoftmax::absorb(const RunningSoftmax& other, const float* other_sums,
@@ -78,7 +93,9 @@ float weight_of(float logit, float shift) {
 
 [[gnu::flatten]] void RunningSoftmax::normalize(float* sums, int64_t width) const {
   const float32x4_t divisor = splat(total);
-  change_row(sums, width, [&](float32x4_t x, int) { return x / divisor; });
+  change_row(sums, width, [=](Sixteen x) {
+    return lanewise([=](float32x4_t sum) { return sum / divisor; }, x);
+  });
 }
 
 }  // namespace assay::neon

@@ -1,21 +1,64 @@
 // Runs a binary op's row function over broadcast tensors.
 #pragma once
 
+#include <algorithm>
+
 #include "neon/elementwise/binary_rows.h"
 #include "neon/operands.h"
 
 namespace assay::neon {
 
+// A short row that is broadcast down a tile, repeated so that many rows become one run.
+class RepeatedRow {
+ public:
+  // Tensor 1 or 2 of the walk, or 0 if neither is such a row beside two dense tensors.
+  static int find(const Walk& walk);
+  RepeatedRow(const std::byte* row, int64_t bytes, int64_t tile_rows);
+
+  static constexpr int64_t fewest_tile_rows = 8;
+  const std::byte* data() const { return copies_; }
+  int64_t rows() const { return rows_; }
+
+ private:
+  static constexpr int64_t capacity = 2048;
+
+  int64_t rows_ = 1;
+  alignas(16) std::byte copies_[capacity];
+};
+
+template <typename Row>
+void run_repeating(const Walk& walk, const Tile& tile, int repeated, Operand a, Operand b,
+                   std::byte* y, const Row& row) {
+  const Offsets& steps = walk.rows().strides;
+  Operand& short_row = repeated == 1 ? a : b;
+  const RepeatedRow copies(short_row.data, tile.columns * walk.columns().strides[repeated],
+                           tile.rows);
+  short_row.data = copies.data();
+  for (int64_t done = 0; done < tile.rows; done += copies.rows()) {
+    row({a.data + done * steps[1], false}, {b.data + done * steps[2], false}, y + done * steps[0],
+        std::min(copies.rows(), tile.rows - done) * tile.columns);
+  }
+}
+
 // `row` works on the tensors as they are stored.
 template <typename Row>
 Run run_pairs(const Call& call, Row row) {
-  return [row, walk = broadcast_walk(call)](const Call& each) {
-    const std::byte *a = source_of(each, 0), *b = source_of(each, 1);
-    std::byte* y = target_of(each);
-    const bool repeats_a = walk.columns().strides[1] == 0;
-    const bool repeats_b = walk.columns().strides[2] == 0;
-    walk.for_each_run(each.threads(), [&](const Offsets& at, int64_t count) {
-      row(Operand{a + at[1], repeats_a}, Operand{b + at[2], repeats_b}, y + at[0], count);
+  const Walk walk = broadcast_walk(call);
+  return [row, walk, repeated = RepeatedRow::find(walk)](const Call& each) {
+    const std::byte *left = source_of(each, 0), *right = source_of(each, 1);
+    std::byte* const output = target_of(each);
+    walk.for_each_tile(each.threads(), Walk::default_grain, [&](const Tile& tile) {
+      Operand a{left + tile.start[1], walk.columns().strides[1] == 0};
+      Operand b{right + tile.start[2], walk.columns().strides[2] == 0};
+      std::byte* y = output + tile.start[0];
+      if (repeated != 0 && tile.rows >= RepeatedRow::fewest_tile_rows) {
+        return run_repeating(walk, tile, repeated, a, b, y, row);
+      }
+      const Offsets steps = walk.rows().strides;
+      for (int64_t rows = tile.rows; rows != 0; --rows) {
+        row(a, b, y, tile.columns);
+        y += steps[0], a.data += steps[1], b.data += steps[2];
+      }
     });
   };
 }

@@ -19,6 +19,7 @@ class Buffer {
 
   std::byte* operator[](int64_t slot) { return lines_[slot * lines_per_slot_].bytes; }
   const std::byte* operator[](int64_t slot) const { return lines_[slot * lines_per_slot_].bytes; }
+  int64_t stride() const { return lines_per_slot_ * int64_t{sizeof(Line)}; }
   size_t bytes() const { return lines_.size() * sizeof(Line); }
 
  private:

@@ -1,7 +1,5 @@
 #include "neon/gemm/conversion.h"
 
-#include <cstring>
-
 #include "neon/gemm/vectors.h"
 #include "neon/vector/float8.h"
 #include "neon/vector/quartet.h"
@@ -33,6 +31,21 @@ void sweep(Source from, Target to, int64_t rows, int64_t bytes, Whole whole) {
   }
 }
 
+// Rows of that many vectors, of which the last may overlap the one before it.
+template <int Vectors, typename Change>
+void map_short_rows(Source from, Target to, int64_t rows, int64_t bytes, Change change) {
+  const auto offset = [last = bytes - 16](int64_t i) {
+    return i + 1 == Vectors && i > 0 ? last : 16 * i;
+  };
+  for (; rows != 0; --rows) {
+    uint8x16_t vectors[Vectors];
+    unroll<Vectors>([&](int i) { vectors[i] = load_vector<uint8x16_t>(from.data + offset(i)); });
+    unroll<Vectors>([&](int i) { store_vector(to.data + offset(i), change(vectors[i])); });
+    take_row(from);
+    take_row(to);
+  }
+}
+
 // For conversions that keep the size: `change` maps a vector of bytes.
 template <typename Change>
 void map_bytes(Source from, Target to, int64_t rows, int64_t bytes, Change change) {
@@ -42,10 +55,14 @@ void map_bytes(Source from, Target to, int64_t rows, int64_t bytes, Change chang
       unroll<4>([&](int i) { four.val[i] = change(four.val[i]); });
       vst1q_u8_x4(reinterpret_cast<uint8_t*>(target), four);
     });
-  } else if (bytes >= 16) {
-    sweep<16, 16>(from, to, rows, bytes, [&](const std::byte* source, std::byte* target) {
-      store_vector(target, change(load_vector<uint8x16_t>(source)));
-    });
+  } else if (bytes > 48) {
+    map_short_rows<4>(from, to, rows, bytes, change);
+  } else if (bytes > 32) {
+    map_short_rows<3>(from, to, rows, bytes, change);
+  } else if (bytes > 16) {
+    map_short_rows<2>(from, to, rows, bytes, change);
+  } else if (bytes == 16) {
+    map_short_rows<1>(from, to, rows, bytes, change);
   } else if (bytes >= 8) {
     sweep<8, 8>(from, to, rows, bytes, [&](const std::byte* source, std::byte* target) {
       store_vector(target, vget_low_u8(change(load_bytes(source, 8))));
@@ -187,8 +204,8 @@ void Conversion::operator()(Source from, Target to, int64_t rows, int64_t count)
 }
 
 void Conversion::pad(Target to, int64_t rows, int64_t count) const {
-  const int byte = converted_zero();
-  for (; rows > 0; --rows) std::memset(take_row(to), byte, count * to_bytes_);
+  const uint8x16_t zeros = vdupq_n_u8(static_cast<uint8_t>(converted_zero()));
+  for (; rows > 0; --rows) fill_bytes(take_row(to), zeros, count * to_bytes_);
 }
 
 Conversion Conversion::around(int32_t zero_point) const {

@@ -35,6 +35,9 @@ struct Strip {
 
   int vectors = panel_vectors;  // of sums: fewer take only the first columns
   bool packed = false;          // A is whole packed tiles, each where its first row would be
+  // Further whole panels, each with the next columns of everything. `initial` moves on as `b` does.
+  int64_t panels = 1;
+  int64_t panel_stride = 0;
 };
 
 // A lane is the run of a row of A, or of a column of B, that one instruction multiplies and adds.

@@ -93,7 +93,8 @@ class Product::Worker {
     writes_output_ = layer_.result.is_copy() && line_rows_from(0) == block_.rows;
   }
 
-  void apply_panel(int64_t index) {
+  // Applies panels from `index` on, and before `end`. Returns how many.
+  int64_t apply_panels(int64_t index, int64_t end) {
     const int64_t first = index * microkernel_.columns;
     const int64_t columns =
         std::min<int64_t>(microkernel_.columns, product_.shape_.columns - first);
@@ -110,6 +111,8 @@ class Product::Worker {
     strip.output = direct ? output_.at(0, offset) : results;
     strip.finish = &layer_.finish;
     strip.vectors = vectors;
+    if (direct) strip.panels = panels_at_once(index, end);
+    strip.panel_stride = operands_.panel_stride;
     const int64_t channel = batch_ * operands_.channels_per_batch + first;
     if (!layer_.scales.empty()) strip.scales = &layer_.scales[channel];
     if (!layer_.multipliers.empty()) strip.multipliers = &layer_.multipliers[channel];
@@ -121,9 +124,17 @@ class Product::Worker {
       layer_.result(results.at(row), operands_.output(batch_, first_row_ + row).at(0, offset),
                     line_rows_from(row), columns);
     }
+    return strip.panels;
   }
 
  private:
+  // Short panels share a call of the microkernel, which would otherwise cost as much as few rows.
+  int64_t panels_at_once(int64_t index, int64_t end) const {
+    if (operands_.panel_stride == 0 || layer_.may_overflow || layer_.gives_unquantized) return 1;
+    const int64_t whole = std::min(end, product_.shape_.columns / microkernel_.columns) - index;
+    return std::max<int64_t>(1, std::min(whole, stretch_bytes / operands_.panel_stride));
+  }
+
   Strip packed_part(Strip strip) const {
     strip.a = tiles_;
     strip.rows = tiled_rows_;
@@ -228,7 +239,8 @@ void Product::run(const Layer& layer, const ProductOperands& operands, Buffer& s
                      worker.load_block(block / blocks, block % blocks * block_rows_);
                    }
                    const int64_t last = std::min(first + task_panels_, panel_count());
-                   for (int64_t index = first; index < last; ++index) worker.apply_panel(index);
+                   for (int64_t index = first; index < last;)
+                     index += worker.apply_panels(index, last);
                  }
                });
 }

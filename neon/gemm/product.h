@@ -27,6 +27,7 @@ struct ProductOperands {
   std::function<Target(int64_t batch, int64_t row)> output;
   int64_t line_rows = 0;           // 0: all rows are one line
   int64_t channels_per_batch = 0;  // if the batches are groups of output channels
+  int64_t panel_stride = 0;        // from one panel of a batch to the next, if all exist at once
 };
 
 class Product {

@@ -7,8 +7,6 @@
 namespace assay::neon {
 namespace {
 
-constexpr int64_t stretch_bytes = 32 << 10;
-
 void skip_lanes(const Microkernel& microkernel, Strip& strip, int64_t lanes) {
   strip.a.data += lanes * microkernel.lane_bytes() * (strip.packed ? packed_tile_rows : 1);
   strip.b += lanes * microkernel.panel_pitch();

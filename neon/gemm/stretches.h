@@ -5,7 +5,10 @@
 
 namespace assay::neon {
 
-// Takes as much of the panel at a time as stays in the L1 cache while the rows pass. `partial`
+// How much of B stays in the L1 cache while the rows pass.
+inline constexpr int64_t stretch_bytes = 32 << 10;
+
+// Takes that much of the panel at a time. `partial`
 // holds the sums in between, and may be the output if that takes sums.
 void multiply_in_stretches(const Microkernel& microkernel, const Strip& strip, Target partial);
 

@@ -52,27 +52,57 @@ template <typename Arithmetic, bool Packed, int Rows, int Vectors>
   }
 }
 
+// For a strip that has no rows, or from Rows to one less than a whole tile.
+template <typename Arithmetic, int Rows, int Vectors>
+[[gnu::flatten]] void multiply_lower_tile(Strip& strip) {
+  if (strip.rows == Rows) return multiply_tile<Arithmetic, false, Rows, Vectors>(strip);
+  if constexpr (Rows + 1 < Arithmetic::tile_rows) {
+    multiply_lower_tile<Arithmetic, Rows + 1, Vectors>(strip);
+  }
+}
+
+// One panel of the strip. A copy field by field, unlike one of the whole, stays in registers.
+template <Operand Form>
+[[gnu::always_inline]] inline Strip panel_of(const Strip& strip, int64_t index) {
+  constexpr int64_t columns = panel_sum_bytes / sum_bytes(Form);
+  const int64_t first = index * columns, offset = index * strip.panel_stride;
+  const auto from_first = [first](auto* all) { return all == nullptr ? nullptr : all + first; };
+  return {.a = {strip.a.data, strip.a.stride},
+          .rows = strip.rows,
+          .b = strip.b + offset,
+          .lanes = strip.lanes,
+          .initial = strip.initial.at(0, offset),
+          .output = strip.output.at(0, first * result_bytes(Form)),
+          .finish = strip.finish,
+          .scales = from_first(strip.scales),
+          .multipliers = from_first(strip.multipliers),
+          .b_zero_points = from_first(strip.b_zero_points),
+          .row_sums = strip.row_sums};
+}
+
 // Whole tiles, then one lower tile for the rest.
 template <typename Arithmetic, int Vectors>
 [[gnu::flatten, gnu::noinline]] void multiply_rows(const Strip& whole) {
-  order_memory();
   constexpr int rows = Arithmetic::tile_rows;
-  Strip strip = whole;  // a copy, which no store can alias
-  for (; strip.rows >= rows; strip.rows -= rows) {
-    multiply_tile<Arithmetic, false, rows, Vectors>(strip);
+  order_memory();
+  for (int64_t index = 0; index != whole.panels; ++index) {
+    Strip strip = panel_of<Arithmetic::operand>(whole, index);
+    for (; strip.rows >= rows; strip.rows -= rows) {
+      multiply_tile<Arithmetic, false, rows, Vectors>(strip);
+    }
+    multiply_lower_tile<Arithmetic, 1, Vectors>(strip);
   }
-  unroll<rows - 1>([&](auto index) {
-    if (strip.rows == index + 1) multiply_tile<Arithmetic, false, index + 1, Vectors>(strip);
-  });
 }
 
 template <typename Arithmetic, int Vectors>
 [[gnu::flatten, gnu::noinline]] void multiply_tiles(const Strip& whole) {
   order_memory();
-  Strip strip = whole;
-  strip.a.stride *= packed_tile_rows;
-  for (; strip.rows != 0; strip.rows -= packed_tile_rows) {
-    multiply_tile<Arithmetic, true, packed_tile_rows, Vectors>(strip);
+  for (int64_t index = 0; index != whole.panels; ++index) {
+    Strip strip = panel_of<Arithmetic::operand>(whole, index);
+    strip.a.stride *= packed_tile_rows;
+    for (; strip.rows != 0; strip.rows -= packed_tile_rows) {
+      multiply_tile<Arithmetic, true, packed_tile_rows, Vectors>(strip);
+    }
   }
 }
 

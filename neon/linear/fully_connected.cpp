@@ -25,7 +25,8 @@ Run prepare_fully_connected(const Call& call, const Microkernel& microkernel) {
     product.run(layer,
                 {.stored_rows = [&](int64_t) { return x; },
                  .panel = [&](int64_t, int64_t index, int) { return panels[index]; },
-                 .output = [&](int64_t, int64_t row) { return y.at(row); }},
+                 .output = [&](int64_t, int64_t row) { return y.at(row); },
+                 .panel_stride = panels.stride()},
                 scratch);
   };
 }

@@ -122,7 +122,8 @@ class PackedMatmul {
               return on_demand_ ? pack(batch, index, thread)
                                 : panels_[operands.b_index(batch) * panel_count + index];
             },
-        .output = [&](int64_t batch, int64_t row) { return operands.y(batch, row); }};
+        .output = [&](int64_t batch, int64_t row) { return operands.y(batch, row); },
+        .panel_stride = on_demand_ ? 0 : panels_.stride()};
     if (operands.transposes_a()) {
       access.gather_rows = std::bind_front(&Operands::convert_a, &operands);
     } else {

@@ -83,7 +83,8 @@ class Part {
                      int) { return panels_[group * product_.panel_count() + index]; },
         .output = [&](int64_t group, int64_t row) { return output_at(y, layer, group, row); },
         .line_rows = rows_.place_step * columns_.place_step == 1 ? 0 : columns_.window.output,
-        .channels_per_batch = product_.shape().columns};
+        .channels_per_batch = product_.shape().columns,
+        .panel_stride = panels_.stride()};
     if (patches_.are_pixels()) {
       operands.stored_rows = [&](int64_t group) {
         return Source{group_of_x(group), x.dim(3) * layer.input.from_bytes()};

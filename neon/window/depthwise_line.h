@@ -37,7 +37,7 @@ struct DepthwiseTile {
   int64_t after;
 };
 
-inline constexpr int depthwise_tile_pixels[] = {12, 7, 4, 2, 1};
+inline constexpr int depthwise_tile_pixels[] = {12, 8, 7, 4, 2, 1};
 inline constexpr int64_t depthwise_sum_bytes = 32;
 
 struct DepthwiseLoops {

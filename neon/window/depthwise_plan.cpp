@@ -35,6 +35,9 @@ class TilePlanner {
       const int64_t last = first + (pixels - 1) * spacing_;
       const DepthwiseLoops::Window& best = sharing_ != nullptr ? *sharing_ : loops_.general;
       if (last >= columns_.output || best.loops[size] == nullptr) continue;
+      // Two equal tiles of the next size are better than this one and a remainder in pieces.
+      const int64_t left = divide_up(columns_.output - first, spacing_);
+      if (left > pixels && pixels > 1 && left == 2 * depthwise_tile_pixels[size + 1]) continue;
       if (add_sharing(first, size) || add_general(first, last, size)) return pixels;
     }
   }

@@ -11,7 +11,10 @@ Patches::Patches(const WindowAxis& rows, const WindowAxis& columns, int64_t chan
       tap_bytes_(channels * conversion.to_bytes()),
       taps_adjoin_(channels == pixel_channels && columns.dilation == 1),
       inner_{columns.places_inside(0).begin, columns.places_inside(columns.taps - 1).end},
-      conversion_(conversion) {}
+      conversion_(conversion) {
+  for (int64_t tap = 0; tap < columns.taps; ++tap)
+    places_inside_.push_back(columns.places_inside(tap));
+}
 
 bool Patches::are_pixels() const {
   const auto is_identity = [](const WindowAxis& axis) {
@@ -20,7 +23,8 @@ bool Patches::are_pixels() const {
   return is_identity(rows_) && is_identity(columns_);
 }
 
-void Patches::gather(const std::byte* images, int64_t first, int64_t count, Target to) const {
+[[gnu::flatten]] void Patches::gather(const std::byte* images, int64_t first, int64_t count,
+                                      Target to) const {
   if (depth() == 0) return;
   const int64_t width = columns_.output;
   for (int64_t line = first / width; line * width < first + count; ++line) {
@@ -50,8 +54,14 @@ void Patches::gather_runs(const std::byte* line, Interval pixels, Target to) con
                 taps.size() * channels_);
   };
   const auto convert_edge = [&](int64_t pixel) {
-    conversion_.pad(to.at(pixel - pixels.begin), 1, columns_.taps * channels_);
-    convert({pixel, pixel + 1}, columns_.taps_inside(pixel));
+    const int64_t left = columns_.position(pixel, 0);
+    const Interval taps = Interval{-left, columns_.input - left}.within({0, columns_.taps});
+    const Target row = to.at(pixel - pixels.begin);
+    if (taps.begin != 0) conversion_.pad(row, 1, taps.begin * channels_);
+    if (taps.end != columns_.taps) {
+      conversion_.pad(row.at(0, taps.end * tap_bytes_), 1, (columns_.taps - taps.end) * channels_);
+    }
+    convert({pixel, pixel + 1}, taps);
   };
   const Interval inner = inner_.within(pixels);
   for (int64_t pixel = pixels.begin; pixel < inner.begin; ++pixel) convert_edge(pixel);
@@ -61,12 +71,13 @@ void Patches::gather_runs(const std::byte* line, Interval pixels, Target to) con
 
 void Patches::gather_taps(const std::byte* line, Interval pixels, Target to) const {
   for (int64_t tap = 0; tap < columns_.taps; ++tap) {
-    const Interval inside = columns_.places_inside(tap).within(pixels);
+    const Interval inside = places_inside_[tap].within(pixels);
     const auto target = [&](int64_t pixel) {
       return to.at(pixel - pixels.begin, tap * tap_bytes_);
     };
-    conversion_.pad(target(pixels.begin), inside.begin - pixels.begin, channels_);
-    conversion_.pad(target(inside.end), pixels.end - inside.end, channels_);
+    const int64_t before = inside.begin - pixels.begin, after = pixels.end - inside.end;
+    if (before != 0) conversion_.pad(target(pixels.begin), before, channels_);
+    if (after != 0) conversion_.pad(target(inside.end), after, channels_);
     if (inside.size() == 0) continue;
     conversion_({line + columns_.position(inside.begin, tap) * pixel_bytes_,
                  columns_.stride * pixel_bytes_},

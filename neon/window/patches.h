@@ -2,6 +2,8 @@
 // Only a block of rows exists at a time.
 #pragma once
 
+#include <vector>
+
 #include "neon/gemm/conversion.h"
 #include "neon/window/window.h"
 
@@ -31,6 +33,7 @@ class Patches {
   bool taps_adjoin_;     // so that a row of the window is one run of the input
   Interval inner_;       // the pixels whose window needs no padding at the sides
   Conversion conversion_;
+  std::vector<Interval> places_inside_;  // for each column of taps
 };
 
 }  // namespace assay::neon

@@ -12,6 +12,7 @@ namespace assay::neon {
 namespace {
 
 constexpr int64_t block_tiles = 20;
+constexpr int64_t vector_floats = 4;
 constexpr int64_t panel_columns = panel_sum_bytes / sizeof(float);
 
 class Winograd {
@@ -68,12 +69,18 @@ class Winograd {
     require(filter.height == 3 && filter.width == 3 && filter.groups == 1 && is_dense(rows_) &&
                 is_dense(columns_),
             "takes only 3x3 filters without stride, dilation or groups");
-    require(inputs_ % 4 == 0 && outputs_ % 4 == 0, "needs channels in whole vectors");
+    require(inputs_ >= vector_floats && outputs_ >= vector_floats,
+            "needs a whole vector of channels");
     require(call.input(0).size() != 0 && call.output().size() != 0, "takes no empty tensors");
     return call;
   }
 
   int64_t pixel_bytes() const { return inputs_ * float_bytes; }
+  // The last panel borrows from the one before it, if it would have less than a vector.
+  int64_t first_column(int64_t panel) const {
+    if (panel == panel_count_) return outputs_;
+    return std::min(panel * panel_columns, outputs_ - vector_floats);
+  }
   // An odd number of cache lines spreads the points over the sets of the cache.
   int64_t point_stride(int64_t tile_bytes) const {
     return round_up(std::min(block_tiles, tiles_) * tile_bytes, 64) | 64;
@@ -83,11 +90,11 @@ class Winograd {
     Buffer transformed(1, winograd_points * panel_columns * pixel_bytes());
     const Target points{transformed[0], panel_columns * pixel_bytes()};
     for (int64_t index = 0; index < panel_count_; ++index) {
-      const int64_t first = index * panel_columns;
-      const int64_t columns = std::min(panel_columns, outputs_ - first);
+      const int64_t first = first_column(index);
+      const int64_t columns = first_column(index + 1) - first;
       for (int64_t column = 0; column < columns; ++column) {
         transform_filter({filter.at(first + column, 0, 0), filter.tap_stride},
-                         points.at(0, column * pixel_bytes()), inputs_ / 4);
+                         points.at(0, column * pixel_bytes()), pixel_bytes());
       }
       for (int point = 0; point < winograd_points; ++point) {
         pack_lanes(microkernel_f32, layer_.weights,
@@ -124,13 +131,13 @@ class Winograd {
       const std::byte* sources[winograd_points];
       locate<winograd_inputs, const std::byte>(call.input(0), tiles.begin + tile, rows_.pad,
                                                columns_.pad, zeros_[0], sources);
-      transform_input(sources, points.at(0, tile * pixel_bytes()), inputs_ / 4);
+      transform_input(sources, points.at(0, tile * pixel_bytes()), pixel_bytes());
       locate<winograd_outputs>(call.output(), tiles.begin + tile, 0, 0, unused_[thread],
                                targets[tile]);
     }
     for (int64_t index = panels.begin; index < panels.end; ++index) {
-      const int64_t first = index * panel_columns;
-      const int64_t columns = std::min(panel_columns, outputs_ - first);
+      const int64_t first = first_column(index);
+      const int64_t columns = first_column(index + 1) - first;
       for (int point = 0; point < winograd_points; ++point) {
         const Target sums{products.at(point).data, panel_sum_bytes};
         multiply_in_stretches(microkernel_f32,
@@ -145,7 +152,7 @@ class Winograd {
       }
       for (int64_t tile = 0; tile < tiles.size(); ++tile) {
         transform_output(products.at(0, tile * panel_sum_bytes), layer_.bias_from(first),
-                         layer_.finish, targets[tile], first * float_bytes, columns / 4);
+                         layer_.finish, targets[tile], first * float_bytes, columns * float_bytes);
       }
     }
   }

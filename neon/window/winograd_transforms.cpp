@@ -1,5 +1,7 @@
 #include "neon/window/winograd_transforms.h"
 
+#include <algorithm>
+
 #include "neon/gemm/vectors.h"
 
 namespace assay::neon {
@@ -67,8 +69,9 @@ void transform(Load load, Store store) {
 
 }  // namespace
 
-[[gnu::flatten]] void transform_filter(Source taps, Target points, int64_t vectors) {
-  for (int64_t byte = 0; byte != 16 * vectors; byte += 16) {
+[[gnu::flatten]] void transform_filter(Source taps, Target points, int64_t bytes) {
+  for (int64_t next = 0; next < bytes; next += 16) {
+    const int64_t byte = std::min(next, bytes - 16);
     Source from = taps.at(0, byte);
     Target to = points.at(0, byte);
     transform<filter_line, 3, 6>([&](int) { return load_vector<Vector>(take_row(from)); },
@@ -77,8 +80,9 @@ void transform(Load load, Store store) {
 }
 
 [[gnu::flatten]] void transform_input(const std::byte* const* pixels, Target points,
-                                      int64_t vectors) {
-  for (int64_t byte = 0; byte != 16 * vectors; byte += 16) {
+                                      int64_t bytes) {
+  for (int64_t next = 0; next < bytes; next += 16) {
+    const int64_t byte = std::min(next, bytes - 16);
     Target to = points.at(0, byte);
     transform<input_line, 6, 6>(
         [&](int pixel) { return load_vector<Vector>(pixels[pixel] + byte); },
@@ -87,8 +91,9 @@ void transform(Load load, Store store) {
 }
 
 [[gnu::flatten]] void transform_output(Source points, const std::byte* bias, Finish finish,
-                                       std::byte* const* pixels, int64_t offset, int64_t vectors) {
-  for (int64_t byte = 0; byte != 16 * vectors; byte += 16) {
+                                       std::byte* const* pixels, int64_t offset, int64_t bytes) {
+  for (int64_t next = 0; next < bytes; next += 16) {
+    const int64_t byte = std::min(next, bytes - 16);
     Source from = points.at(0, byte);
     const auto added = load_vector<Vector>(bias + byte);
     transform<output_line, 6, 4>([&](int) { return load_vector<Vector>(take_row(from)); },

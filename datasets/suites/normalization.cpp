@@ -60,6 +60,8 @@ void add_sizes(Suite& suite) {
             norms() * floats() * sizes({"1x261", "1x2", "0x3", "2x3"}, {3, 1031, 5, 0}));
   suite.add("{norm} fill=uniform", norms() * floats() * sizes({"1x66001"}, {2}));
   suite.add("{norm} fill=uniform", row_norms() * floats() * sizes({"1"}, {70001}));
+  // Many rows of whole vectors.
+  suite.add("{norm} fill=special", norms() * floats() * sizes({"2x261"}, {24}));
 }
 
 void add_parameters(Suite& suite) {

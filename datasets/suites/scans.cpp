@@ -96,6 +96,8 @@ void add_gated_delta(Suite& suite) {
   suite.add(
       "gated_delta f32:1x150x2x9 f32:1x150x2x9 f32:1x150x2x5 f32:1x150x2x9 f32:1x150x2 "
       "f32:1x2x9x5");
+  suite.add(
+      "gated_delta f32:2x5x2x72 f32:2x5x2x72 f32:2x5x4x19 f32:2x5x4x72 sharing=tiled fill=uniform");
   suite.add(delta, axis("dtype", {"f32"}) * axis("kept", {"f32"}) * fills({"uniform"}) *
                        zip(tokens({0, 3}), head_sizes({3, 3}, {5, 0})));
 }
@@ -111,6 +113,7 @@ void add_ssm_scan(Suite& suite) {
   suite.add(
       "ssm_scan f32:1x300x5x1 f32:1x300x5 f32:5x16 f32:1x300x1x16 f32:1x300x1x16 "
       "f32:1x5x1x16");
+  suite.add("ssm_scan f32:2x5x346x1 f32:2x5x346 f32:346x12 f32:2x5x2x12 f32:2x5x2x12 fill=uniform");
   suite.add(ssm, axis("dtype", {"f32"}) * axis("kept", {"f32"}) * axis("a", {"2"}) *
                      fills({"uniform"}) * zip(tokens({0, 3}), head_sizes({3, 3}, {5, 0})));
 }

@@ -58,6 +58,10 @@ void add_softmax(Suite& suite) {
                            "3x259 axis=0"}));
   suite.add("{op} {dtype}:{x} fill={fill}",
             softmaxes() * floats() * axis("x", {"3x1031", "3x9001"}) * fills({"masked", "wide"}));
+  // Enough short rows for a GPU's kernel to take several in a work-group.
+  suite.add("{op} {dtype}:67x77 fill={fill}",
+            softmaxes() * floats() * fills({"special", "masked"}));
+  suite.add("masked_softmax {dtype}:3x23x72 bool:3x1x72 fill=masked", floats());
   // So flat a distribution is subnormal in f16, which only the wide row gets past.
   suite.add("{op} {dtype}:70001 fill=uniform", softmaxes() * dtypes());
   suite.add("{op} f16:2x70001 fill=wide", softmaxes());

@@ -44,3 +44,14 @@ INLINE Floats exponential(Floats x) {
   return (power.excess * AS(float, first) + AS(float, first)) * AS(float, second);
 #endif
 }
+
+// The same for an x that is not positive. A CPU gives 0 where the result is far below FLT_MIN.
+INLINE Floats exponential_below_one(Floats x) {
+#if GPU
+  return exp(x);
+#else
+  const Power power = power_of_e(at_least(x, -88.0f), EXPONENT_BIAS);
+  const Floats scale = AS(float, power.biased << 23);
+  return power.excess * scale + scale;
+#endif
+}

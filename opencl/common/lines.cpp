@@ -1,17 +1,11 @@
 #include "opencl/common/lines.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace assay::opencl {
 namespace {
 
-int64_t power_of_two_from(int64_t value) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
-}
-
-int32_t team_size(const Call& call, const Split& split, const Lines& lines, int64_t items,
-                  bool in_parts) {
+int32_t team_size(const Call& call, const Split& split, const Lines& lines, int64_t items) {
   const int64_t vectors = lines.vectors(split);
   int64_t largest = std::min<int64_t>(split.group, power_of_two_from(vectors));
   int64_t team = 1;
@@ -22,7 +16,7 @@ int32_t team_size(const Call& call, const Split& split, const Lines& lines, int6
     // is no other way to fill the device.
     const int64_t across = power_of_two_from(divide_up(lines.inner, split.lanes));
     team = divide_up(32, across);
-    const bool starved = !in_parts && lines.teams(split) * 8 < items / 4;
+    const bool starved = lines.teams(split) * 8 < items / 4;
     largest =
         std::min(largest, divide_up(split.group, std::min<int64_t>(across, starved ? 4 : 32)));
   }
@@ -37,16 +31,21 @@ int64_t items_to_fill(const Call& call) {
   return device.compute_units * (device.gpu ? 2048 : 4);
 }
 
-Lines with_teams(const Call& call, const Split& split, Lines lines, int64_t items, bool in_parts) {
+Lines with_teams(const Call& call, const Split& split, Lines lines) {
   if (lines.teams(split) == 0) return lines;
-  lines.team = team_size(call, split, lines, items, in_parts);
-  // A second launch has to merge the parts, so each must be worth that.
+  const int64_t items = items_to_fill(call);
+  lines.team = team_size(call, split, lines, items);
+  // Parts take a second launch, and are read and worked on in both. Fewer would not repay that.
+  constexpr int64_t fewest_parts = 4;
   const int64_t steps = lines.vectors(split) / lines.team;
-  const int64_t least_steps = split.gpu ? vectors_per_item(call, 16) : 4096;
-  const int64_t parts = std::min(items / (lines.teams(split) * lines.team), steps / least_steps);
-  if (in_parts && parts > 1) {
+  const int64_t least_steps = split.gpu ? vectors_per_item(call, 8) : 1024;
+  // Each part collects the totals of all.
+  const int64_t most_parts = split.gpu ? 4 * lines.team : items;
+  const int64_t parts =
+      std::min({items / (lines.teams(split) * lines.team), steps / least_steps, most_parts});
+  if (parts >= fewest_parts) {
     const int64_t round = int64_t{lines.team} * (lines.along() ? split.lanes : 1);
-    lines.part_length = round_up(divide_up(lines.length, parts), 4 * round);
+    lines.part_length = round_up(divide_up(lines.length, parts), round);
   }
   return lines;
 }

@@ -1,9 +1,15 @@
 // Plans how teams of work-items share the lines of a dense tensor [outer, length, inner].
 #pragma once
 
+#include <bit>
+
 #include "opencl/common/split.h"
 
 namespace assay::opencl {
+
+inline int64_t power_of_two_from(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
 
 // Lines in team.cl.
 struct Lines {
@@ -33,8 +39,7 @@ inline Lines lines_along(const Tensor& tensor, int axis) {
 // The work-items that keep the device busy.
 int64_t items_to_fill(const Call& call);
 
-// Chooses the size of a team, to have about `items` work-items or more. With `in_parts`, a few long
-// lines may also be cut between groups.
-Lines with_teams(const Call& call, const Split& split, Lines lines, int64_t items, bool in_parts);
+// Chooses the size of a team, and cuts a few long lines into parts, to fill the device.
+Lines with_teams(const Call& call, const Split& split, Lines lines);
 
 }  // namespace assay::opencl

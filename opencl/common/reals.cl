@@ -4,6 +4,9 @@
 
 INLINE int width_of(Format format) { return WIDTH(bytes_of(format.storage)); }
 
+// Of a storage type that a program has as a constant.
+INLINE Format unscaled(int storage) { return (Format){storage, 0, 1.0f, 1.0f}; }
+
 INLINE Floats widen_f16(Words bits) {
 #if NVIDIA
   Lanes lanes = {bits};
@@ -21,20 +24,17 @@ INLINE Floats widen_f16(Words bits) {
 // To F16 or BF16.
 INLINE Packed narrow(Floats reals, int storage) {
 #if NVIDIA >= 80
-  Lanes lanes = {AS(uint, reals)};
-  ushort bits;
-  if (storage == F16) {
-    FOR_LANES(lane) {
-      __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(lanes.real[lane]));
-      lanes.word[lane] = bits;
-    }
-  } else {
-    FOR_LANES(lane) {
-      __asm__("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(lanes.real[lane]));
-      lanes.word[lane] = bits;
+  const Lanes lanes = {AS(uint, reals)};
+  uint pair[4] = {0, 0, 0, 0};
+  UNROLL for (int i = 0; i < LANES / 2 && i < 4; ++i) {
+    const float low = lanes.real[2 * i], high = lanes.real[2 * i + 1];
+    if (storage == F16) {
+      __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair[i]) : "f"(high), "f"(low));
+    } else {
+      __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair[i]) : "f"(high), "f"(low));
     }
   }
-  return pack(lanes.words, 2);
+  return (Packed)(pair[0], pair[1], pair[2], pair[3]);
 #else
   if (storage == F16) return pack(CONVERT(uint, JOIN(to_f16, LANES)(reals)), 2);
   return pack(CONVERT(uint, JOIN(to_bf16, LANES)(reals)), 2);

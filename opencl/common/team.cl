@@ -29,9 +29,8 @@ typedef struct {
   Index start;             // the index of the line's first element
   Index pitch;             // from one position on the line to the next
   Index first, end, step;  // positions
-  Index column;
-  Index result;  // an index in [outer, parts, inner]
-  int width;     // how many lines the vector crosses; 0 for a team without work
+  Index outer, column;
+  int width;  // how many lines the vector crosses; 0 for a team without work
   int team, member, spacing;
 } Share;
 
@@ -55,7 +54,7 @@ INLINE Share share_of(Lines lines, bool along) {
   share.width = idle ? 0 : min(share.pitch - share.column, (Index)LANES);
   share.start = idle ? 0 : outer * (Index)lines.length * share.pitch + share.column;
   const Index part = get_group_id(1);
-  share.result = idle ? 0 : (outer * (Index)get_num_groups(1) + part) * share.pitch + share.column;
+  share.outer = outer;
 
   const Index begin = part * (Index)lines.part_length;
   share.first = begin + share.member * (along ? LANES : 1);
@@ -120,17 +119,20 @@ INLINE TOTAL merge_members(TOTAL total, int op, Share share, local TOTAL* scratc
   return total;
 }
 
+INLINE TOTAL merge_lanes_of(Totals totals, int op) {
+  TotalLanes lanes = {totals};
+  UNROLL for (int count = LANES / 2; count > 0; count /= 2) {
+    UNROLL for (int i = 0; i < LANES / 2; ++i) {
+      if (i < count) lanes.total[i] = merge(lanes.total[i], lanes.total[i + count], op);
+    }
+  }
+  return lanes.total[0];
+}
+
 // Gives each lane the total of its line.
 INLINE Totals merge_team(Totals totals, int op, Share share, local TOTAL* scratch) {
+  if (share.along) return merge_members(merge_lanes_of(totals, op), op, share, scratch);
   TotalLanes lanes = {totals};
-  if (share.along) {
-    UNROLL for (int count = LANES / 2; count > 0; count /= 2) {
-      UNROLL for (int i = 0; i < LANES / 2; ++i) {
-        if (i < count) lanes.total[i] = merge(lanes.total[i], lanes.total[i + count], op);
-      }
-    }
-    return merge_members(lanes.total[0], op, share, scratch);
-  }
   // The lanes rotate past one copy of the barriers. With a copy for each, PoCL takes minutes.
 #pragma unroll 1
   for (int turn = 0; turn < (GROUP > 1 ? LANES : 0); ++turn) {

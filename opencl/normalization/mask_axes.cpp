@@ -8,14 +8,14 @@ MaskAxes::MaskAxes(const Tensor& mask, const Tensor& x) : format(format_of(mask)
     if (x.dim(axis) == 1) continue;
     const bool repeats = -axis > mask.rank() || mask.dim(axis) == 1;
     const int64_t stride = repeats ? 0 : mask.stride(axis);
-    if (count > 0 && stride == sizes[count - 1] * strides[count - 1]) {
-      sizes[count - 1] *= x.dim(axis);
+    if (count > 0 && stride == sizes[count - 1].value * strides[count - 1]) {
+      sizes[count - 1] = Divisor(sizes[count - 1].value * x.dim(axis));
       continue;
     }
-    sizes[count] = x.dim(axis);
+    sizes[count] = Divisor(x.dim(axis));
     strides[count++] = stride;
   }
-  if (count == 0) sizes[count++] = 1;
+  count = std::max(count, 1);
 }
 
 }  // namespace assay::opencl

@@ -1,4 +1,4 @@
-// layer_norm, instance_norm, rms_norm and l2_normalize.
+// layer_norm, rms_norm, l2_normalize, and the norms of x + residual, which also give that sum.
 #include "normalization/line.cl"
 
 typedef struct {
@@ -7,61 +7,87 @@ typedef struct {
   int centred;
   int unit_length;  // divides by max(sqrt(sum), epsilon), not by sqrt(mean + epsilon)
   int weights;      // none, gamma, or gamma and beta
-  int by_position;  // weights go with the position on a line, not with its column
 } Norm;
 
-INLINE Packed weights_at(Source weights, Format format, Norm norm, Line line, Index position) {
-  if (!line.share.along) return load_beside(line, position, weights, line.share.column, 1, format);
-  return load_beside(line, position, weights, position * norm.by_position, norm.by_position,
-                     format);
+INLINE float length_of_part(Line line, long part) {
+  return min(line.lines.part_length, line.lines.length - part * line.lines.part_length);
 }
 
-// Long weights come from far out in the cache, so a regular line loads a batch of them at once.
-INLINE void write_normalized(Line line, Floats mean, Floats scale, Source gamma, Source beta,
-                             Target y, Format format, Norm norm) {
-  const int batch = line.regular ? BATCH : 1;
-  const Index step = line.share.step;
-  for (Index first = line.share.first, slot = get_local_id(0); first < line.share.end;
-       first += batch * step, slot += batch * GROUP) {
-    Packed gammas[BATCH];
-    Packed betas[BATCH];
-    UNROLL for (int i = 0; i < BATCH; ++i) {
-      const Index position = first + i * step;
-      if (i >= batch || position >= line.share.end) continue;
-      if (norm.weights > 0) gammas[i] = weights_at(gamma, norm.gamma_format, norm, line, position);
-      if (norm.weights > 1) betas[i] = weights_at(beta, norm.beta_format, norm, line, position);
-    }
-    UNROLL for (int i = 0; i < BATCH; ++i) {
-      const Index position = first + i * step;
-      if (i >= batch || position >= line.share.end) continue;
-      Floats reals = (recall(line, position, slot + i * GROUP) - mean) * scale;
-      if (norm.weights > 0) reals *= decode(gammas[i], norm.gamma_format);
-      if (norm.weights > 1) reals += decode(betas[i], norm.beta_format);
-      write_line(reals, line, position, y, format);
+// The sum of a line's values, and that of their squared deviations, which has a pass of its own.
+INLINE Note totals_of(Line line, Target y, Format format, Norm norm) {
+  const bool reads = line.mailbox.stage.posts;
+  Tally sums = start_tally(SUM);
+  if (!reads) {
+    FOR_EACH_NOTE(line, part) take_lanes(&sums, note_of(line, part).first, line.share.width);
+  } else if (norm.centred || keeps_values(line)) {
+    first_pass(&sums, line, 1.0f);
+  }
+  Note totals = {(Floats)0.0f, (Floats)0.0f};
+  if (norm.centred) totals.first = line_total(sums, line);
+  const float length = reads ? length_of_part(line, get_group_id(1)) : line.lines.length;
+  const Floats mean = totals.first / length;
+
+  Tally squares = start_tally(SUM);
+  if (reads) {
+    ON_EACH_POSITION(line, {
+      fetch_output_and_next_line(line, position, y, format);
+      const Floats deviations = recall(line, position, slot) - mean;
+      take_in(&squares, deviations * deviations, line, position);
+    });
+  } else {
+    // To the squares about each part's own mean come those of the means about the line's.
+    FOR_EACH_NOTE(line, part) {
+      const Note note = note_of(line, part);
+      const float count = length_of_part(line, part);
+      const Floats apart = note.first / count - mean;
+      take_lanes(&squares, note.second + count * apart * apart, line.share.width);
     }
   }
+  totals.second = line_total(squares, line);
+  return totals;
 }
 
-// The variance takes a pass of its own, over the deviations from the mean.
-INLINE void normalize_line(Line line, float length, Source gamma, Source beta, Target y,
-                           Format format, Norm norm) {
-  const Floats sums = first_pass(line, SUM, 1.0f);
-  Floats mean = 0.0f;
-  if (norm.centred) mean = line_total(sums, SUM, line) / length;
-  Floats squares = 0.0f;
-  FOR_EACH_POSITION(line, position, slot) {
-    fetch_output_and_next_line(line, position, y, format);
-    const Floats deviation = recall(line, position, slot) - mean;
-    squares = take_in(squares, deviation * deviation, SUM, line, position);
+// Nothing is written before the last pass, so an output may lie on any input.
+INLINE void normalize_line(Line line, Source gamma, Source beta, Target y, Format format,
+                           Target sum, Format sum_format, Norm norm) {
+  const Note totals = totals_of(line, y, format, norm);
+  if (!line.mailbox.stage.collects) {
+    post_note(totals.first, totals.second, line);
+    return;
   }
-  squares = line_total(squares, SUM, line);
-  Floats divisor = sqrt(norm.unit_length ? squares : squares / length + norm.epsilon);
+  const float length = line.lines.length;
+  const Floats mean = totals.first / length;
+  Floats divisor = sqrt(norm.unit_length ? totals.second : totals.second / length + norm.epsilon);
   if (norm.unit_length) divisor = divisor < norm.epsilon ? (Floats)norm.epsilon : divisor;
-  write_normalized(line, mean, 1.0f / divisor, gamma, beta, y, format, norm);
+  const Floats scale = 1.0f / divisor;
+  // Only lines that their vectors lie along have weights.
+  const int weights = line.share.along ? norm.weights : 0;
+  ON_EACH_POSITION(line, {
+    const int count = lanes_at(line, position);
+    const Floats values = recall(line, position, slot);
+    Floats reals = (values - mean) * scale;
+    if (weights > 0) reals *= load_reals(gamma, position, 1, count, norm.gamma_format);
+    if (weights > 1) reals += load_reals(beta, position, 1, count, norm.beta_format);
+    if (line.kind == SUMMED) write_line(values, line, position, sum, sum_format);
+    write_line(reals, line, position, y, format);
+  });
 }
 
-#define DEFINE_NORMALIZE(kind, line)                                                      \
-  KERNEL void normalize_##kind(LINES, INPUT(gamma), INPUT(beta), Norm norm) {             \
-    normalize_line(line, lines.length, DATA(gamma), DATA(beta), DATA(y), y_format, norm); \
-  }
-FOR_EACH_KIND_OF_LINE(DEFINE_NORMALIZE)
+#define NORM LINES, INPUT(gamma), INPUT(beta), Norm norm
+
+KERNEL void normalize_along(NORM) {
+  normalize_line(LINE(true), DATA(gamma), DATA(beta), DATA(y), y_format, 0, y_format, norm);
+}
+
+KERNEL void normalize_across(NORM) {
+  normalize_line(LINE(false), DATA(gamma), DATA(beta), DATA(y), y_format, 0, y_format, norm);
+}
+
+KERNEL void normalize_sum_along(NORM, INPUT(residual), OUTPUT(sum), Format residual_format,
+                                Format sum_format) {
+  Line line = LINE(true);
+  line.kind = SUMMED;
+  line.beside = DATA(residual);
+  line.beside_format = residual_format;
+  normalize_line(line, DATA(gamma), DATA(beta), DATA(y), y_format, DATA(sum), sum_format, norm);
+}

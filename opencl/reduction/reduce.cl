@@ -47,11 +47,17 @@ INLINE TOTAL identity_of(int op) {
   return op == SUM ? 0 : op == PRODUCT ? 1 : op == MIN ? GREATEST : LEAST;
 }
 
-// The commonest pass gets loops without branches, which narrow elements need to keep up.
-INLINE bool is_plain_sum(Pass pass) {
-  return (KIND == REALS) & (pass.op == SUM) & !pass.squares & !pass.from_totals;
+// A large tensor gets a program for its own pass, whose loops have no branches.
+INLINE Pass as_built(Pass pass) {
+#ifdef OP
+  pass.op = OP;
+  pass.squares = SQUARES;
+  pass.from_totals = false;
+  pass.from.storage = FROM_STORAGE;
+  pass.to.storage = TO_STORAGE;
+#endif
+  return pass;
 }
-INLINE Pass plain_sum(Format from) { return (Pass){.from = from, .op = SUM}; }
 
 INLINE Totals terms_of(Packed packed, Index position, bool along, Pass pass) {
 #if KIND == POSITIONS
@@ -75,6 +81,13 @@ INLINE Totals load_terms(Source x, Index index, int count, Index position, bool 
   TotalLanes lanes = {(Totals)0};
   FOR_FIRST_LANES(lane, count) lanes.total[lane] = from[lane];
   return lanes.totals;
+}
+
+// For a vector that lies along its line, with the identity in the lanes from `count` on.
+INLINE Totals load_first_terms(Source x, Index index, int count, Index position, Pass pass) {
+  const Totals terms = load_terms(x, index, count, position, true, pass);
+  const Totals lanes = JOIN(JOIN(convert_, TOTAL), LANES)(lane_numbers());
+  return lanes < (TOTAL)count ? terms : (Totals)identity_of(pass.op);
 }
 
 #if KIND == REALS
@@ -108,111 +121,12 @@ INLINE void store_results(Totals totals, Target y, Index index, int count, Pass 
     }
   } else {
     const TotalLanes lanes = {totals};
-    for (int lane = 0; lane < count; ++lane) {
-      store_result(lanes.total[lane], y, index + lane, false, pass);
-    }
+    FOR_FIRST_LANES(lane, count) store_result(lanes.total[lane], y, index + lane, false, pass);
   }
-}
-
-// Takes in whole batches, and moves `position` past them.
-INLINE Totals merge_batches(Index* position, Share share, Source x, Pass pass) {
-  Totals totals = identity_of(pass.op);
-  const Index end = pass.from_totals ? 0 : end_of_whole_vectors(share, x, BYTES);
-  for (; *position + (BATCH - 1) * share.step < end; *position += BATCH * share.step) {
-    Packed batch[BATCH];
-    UNROLL for (int i = 0; i < BATCH; ++i) {
-      batch[i] = load_whole(x + (long)index_at(share, *position + i * share.step) * BYTES, BYTES);
-    }
-    UNROLL for (int i = 0; i < BATCH; ++i) {
-      const Totals terms = terms_of(batch[i], *position + i * share.step, share.along, pass);
-      totals = merge_lanes(totals, terms, pass.op);
-    }
-  }
-  return totals;
-}
-
-INLINE void reduce(Share share, Source x, Target y, Pass pass, local TOTAL* scratch) {
-  const Totals identity = identity_of(pass.op);
-  Index position = share.first;
-  Totals totals;
-  if (is_plain_sum(pass)) {
-    totals = merge_batches(&position, share, x, plain_sum(pass.from));
-  } else {
-    totals = merge_batches(&position, share, x, pass);
-  }
-  for (; position < share.end; position += share.step) {
-    const int count = count_at(share, position);
-    Totals terms = load_terms(x, index_at(share, position), count, position, share.along, pass);
-    if (share.along) {
-      terms = JOIN(JOIN(convert_, TOTAL), LANES)(lane_numbers()) < (TOTAL)count ? terms : identity;
-    }
-    totals = merge_lanes(totals, terms, pass.op);
-  }
-  totals = merge_team(totals, pass.op, share, scratch);
-  if (share.member != 0 || share.width == 0) return;
-  if (share.along) {
-    store_result(totals.s0, y, share.result, false, pass);
-  } else {
-    store_results(totals, y, share.result, share.width, pass);
-  }
-}
-
-KERNEL void reduce_along(Lines lines, INPUT(x), OUTPUT(y), Pass pass) {
-  local TOTAL scratch[GROUP];
-  reduce(share_of(lines, true), DATA(x), DATA(y), pass, scratch);
 }
 
 #if GPU
-KERNEL void reduce_across(Lines lines, INPUT(x), OUTPUT(y), Pass pass) {
-  local TOTAL scratch[GROUP];
-  reduce(share_of(lines, false), DATA(x), DATA(y), pass, scratch);
-}
+#include "reduction/reduce_gpu.cl"
 #else
-INLINE Totals merge_down(Totals totals, Source x, long index, int count, long pitch, long position,
-                         int rows, Pass pass) {
-  UNROLL for (int row = 0; row < rows; ++row) {
-    const Totals terms = load_terms(x, index + row * pitch, count, position + row, false, pass);
-    totals = merge_lanes(totals, terms, pass.op);
-  }
-  return totals;
-}
-
-INLINE void merge_rows(Totals* totals, Source x, long start, int width, long pitch, long position,
-                       int rows, Pass pass) {
-  int i = 0;
-  for (; i < width / LANES; ++i) {
-    totals[i] = merge_down(totals[i], x, start + i * LANES, LANES, pitch, position, rows, pass);
-  }
-  if (width % LANES == 0) return;
-  totals[i] =
-      merge_down(totals[i], x, start + i * LANES, width % LANES, pitch, position, rows, pass);
-}
-
-// A CPU prefetches along a page, not down a column. So a work-item keeps a strip of totals.
-KERNEL void reduce_across(Lines lines, INPUT(x), OUTPUT(y), Pass pass) {
-  const long strips = (lines.inner + STRIP - 1) / STRIP;
-  const long outer = get_group_id(0) / strips;
-  const long column = get_group_id(0) % strips * STRIP;
-  const int width = min(lines.inner - column, (long)STRIP);
-  const long begin = get_group_id(1) * lines.part_length;
-  const long end = min(begin + lines.part_length, lines.length);
-  Totals totals[STRIP / LANES];
-  for (int i = 0; i * LANES < width; ++i) totals[i] = identity_of(pass.op);
-  // Narrow elements keep up only if several rows share each load and store of the totals.
-  enum { ROWS = 4 };
-  const long pitch = lines.inner;
-  const long start = outer * lines.length * pitch + column;
-  long position = begin;
-  for (; is_plain_sum(pass) && position + ROWS <= end; position += ROWS) {
-    merge_rows(totals, DATA(x), start + position * pitch, width, pitch, position, ROWS,
-               plain_sum(pass.from));
-  }
-  for (; position < end; ++position) {
-    merge_rows(totals, DATA(x), start + position * pitch, width, pitch, position, 1, pass);
-  }
-  const long result = (outer * get_num_groups(1) + get_group_id(1)) * lines.inner + column;
-  for (int i = 0; i * LANES < width; ++i) {
-    store_results(totals[i], DATA(y), result + i * LANES, min(width - i * LANES, LANES), pass);
-  }
-}
+#include "reduction/reduce_cpu.cl"
 #endif

@@ -1,35 +1,14 @@
 // Reductions, arg_min and arg_max. Each pass removes one run of adjacent axes, or shortens it.
 #include <algorithm>
 
-#include "opencl/common/lines.h"
 #include "opencl/kernels.h"
+#include "opencl/reduction/pass.h"
 
 namespace assay::opencl {
 namespace {
 
-// These three mirror reduce.cl.
-enum class Kind { reals, integers, positions };
-enum Merge : int32_t { sum, product, least, greatest };
-struct Pass {
-  Format from;
-  Format to;
-  int64_t divisor = -1;
-  Merge op;
-  int32_t from_totals = 0;
-  int32_t to_totals = 0;
-  int32_t squares = 0;
-  int32_t rank_flip = 0;
-  int32_t position_flip = 0;
-};
-
-// The columns that a CPU's work-item takes together.
-constexpr int64_t strip = 8192;
-
 struct Step {
-  Kernel kernel;
-  Grid grid;
-  Lines lines;
-  Pass pass;
+  PassLaunch launch;
   Buffer totals;  // of every step but the last
 };
 
@@ -60,38 +39,10 @@ size_t next_to_reduce(const std::vector<Stretch>& stretches) {
          stretches.begin();
 }
 
-Step plan_step(const Call& call, Kind kind, bool from_totals, Lines lines, bool in_parts) {
-  // On a GPU, totals go faster in short vectors. A CPU's program for the tensor serves as well.
-  const bool narrowed = from_totals && device_of(call).gpu;
-  const Split split = split_for(call, {narrowed ? 4 : bytes_of(call.input(0))});
-  const Program program = {"reduction/reduce.cl",
-                           {{"KIND", static_cast<int>(kind)}, {"STRIP", strip}}};
-  Step step{split.kernel(call, program, lines.along() ? "reduce_along" : "reduce_across")};
-  if (split.gpu || lines.along()) {
-    // Whole vectors load in batches, so fewer work-items keep the memory busy, and leave fewer
-    // totals to merge.
-    const bool batched = kind == Kind::reals && lines.inner % split.lanes == 0;
-    step.lines = with_teams(call, split, lines, items_to_fill(call) / (batched ? 4 : 1), in_parts);
-    step.grid = step.lines.grid(split);
-    return step;
-  }
-  const int64_t strips = lines.outer * divide_up(lines.inner, strip);
-  const int64_t elements = lines.length * std::min(lines.inner, strip);
-  const int64_t parts = std::min(divide_up(items_to_fill(call), strips), elements / 65536);
-  if (in_parts && parts > 1) lines.part_length = divide_up(lines.length, parts);
-  step.lines = lines;
-  step.grid = {strips, lines.parts()};
-  return step;
-}
-
-int64_t totals_bytes(Kind kind, const Lines& lines) {
-  return lines.outer * lines.parts() * lines.inner * (kind == Kind::reals ? 4 : 8);
-}
-
 // `pass` says what the whole reduction does, as if in one pass.
-Run prepare_passes(const Call& call, Kind kind, std::span<const int64_t> axes, Pass pass) {
+Run prepare_passes(const Call& call, Merged merged, std::span<const int64_t> axes, Pass pass) {
   if (call.output().size() == 0) return [](const Call&) {};
-  const Format totals{kind == Kind::reals ? ASSAY_F32 : ASSAY_S64, 0, 1, 1};
+  const Format totals{merged == Merged::reals ? ASSAY_F32 : ASSAY_S64, 0, 1, 1};
   const auto is_reduced = [](const Stretch& stretch) { return stretch.reduced; };
   std::vector<Stretch> stretches = stretches_of(call.input(0), axes);
   if (std::none_of(stretches.begin(), stretches.end(), is_reduced)) {
@@ -106,30 +57,30 @@ Run prepare_passes(const Call& call, Kind kind, std::span<const int64_t> axes, P
       if (i != chosen) (i < chosen ? lines.outer : lines.inner) *= stretches[i].size;
     }
     const bool empty = lines.outer * lines.inner == 0;
-    Step step = empty ? Step{} : plan_step(call, kind, !steps.empty(), lines, !cut);
-    if (!empty && totals_bytes(kind, step.lines) > limits_of(call).buffer_bytes) {
-      step = plan_step(call, kind, !steps.empty(), lines, /*in_parts=*/false);
-    }
-    const int64_t parts = empty ? 1 : step.lines.parts();
-    cut = parts > 1;
-    stretches[chosen] = {parts, cut};
+    const int64_t parts = empty || cut ? 1 : totals_of_a_line(call, merged, lines);
+    lines.part_length = divide_up(lines.length, parts);
+    cut = lines.parts() > 1;
+    stretches[chosen] = {lines.parts(), cut};
     last = std::none_of(stretches.begin(), stretches.end(), is_reduced);
     if (empty) continue;
-    step.pass = pass;
+    Pass own = pass;
+    Step step;
     if (!last) {
-      step.pass.to = totals;
-      step.pass.to_totals = 1;
-      step.pass.divisor = -1;
-      step.totals = Buffer(call, totals_bytes(kind, step.lines));
+      own.to = totals;
+      own.to_totals = 1;
+      own.divisor = -1;
+      step.totals =
+          Buffer(call, lines.outer * lines.parts() * lines.inner * bytes_of_total(merged));
     }
+    step.launch = plan_pass(call, merged, lines, own);
     steps.push_back(step);
     pass.from_totals = 1;
   }
   return [steps](const Call& call) {
     Address from = call.input(0);
     for (const Step& step : steps) {
-      const Address to = step.pass.to_totals != 0 ? Address(step.totals) : call.output();
-      step.kernel(call, step.grid, step.lines, from, to, step.pass);
+      const Address to = &step == &steps.back() ? call.output() : Address(step.totals);
+      step.launch(call, from, to);
       from = to;
     }
   };
@@ -142,7 +93,7 @@ Run prepare_reduce(const Call& call, Merge op) {
   require_dtype(x, real_dtypes | s32_dtype);
   require_dtype(y, integers ? s32_dtype : float_dtypes | quantized_dtypes);
   const bool averages = call.op() == "reduce_mean" && y.size() > 0;
-  return prepare_passes(call, integers ? Kind::integers : Kind::reals, call.integers("axes"),
+  return prepare_passes(call, integers ? Merged::integers : Merged::reals, call.integers("axes"),
                         {.from = format_of(x),
                          .to = format_of(y),
                          .divisor = averages ? x.size() / y.size() : -1,
@@ -153,10 +104,10 @@ Run prepare_reduce(const Call& call, Merge op) {
 Run prepare_position(const Call& call) {
   require_dtype(call.input(0), real_dtypes | s32_dtype);
   require_dtype(call.output(), s32_dtype);
-  return prepare_passes(call, Kind::positions, call.integers("axis"),
+  return prepare_passes(call, Merged::positions, call.integers("axis"),
                         {.from = format_of(call.input(0)),
                          .to = format_of(call.output()),
-                         .op = greatest,
+                         .op = Merge::greatest,
                          .rank_flip = call.op() == "arg_min" ? -1 : 0,
                          .position_flip = call.flag("last") ? 0 : -1});
 }
@@ -165,8 +116,9 @@ Run prepare_position(const Call& call) {
 
 void add_reductions(plugin::Plugin& plugin) {
   const std::pair<const char*, Merge> reductions[] = {
-      {"reduce_sum", sum},      {"reduce_sum_square", sum}, {"reduce_mean", sum},
-      {"reduce_prod", product}, {"reduce_min", least},      {"reduce_max", greatest}};
+      {"reduce_sum", Merge::sum},   {"reduce_sum_square", Merge::sum},
+      {"reduce_mean", Merge::sum},  {"reduce_prod", Merge::product},
+      {"reduce_min", Merge::least}, {"reduce_max", Merge::greatest}};
   for (const auto& reduction : reductions) {
     add_kernel(plugin, reduction.first, "teams", real_dtypes | s32_dtype, 0,
                [op = reduction.second](const Call& call) { return prepare_reduce(call, op); });

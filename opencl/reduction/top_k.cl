@@ -1,5 +1,6 @@
 // The greatest keys of each line, in order: bitonic networks on tiles, then merges of sorted runs.
 #include "common/keys.cl"
+#include "reduction/select.cl"
 
 // Orders pairs that lie `distance` apart, or that mirror each other in blocks of twice that.
 // It works on `pairs` pairs, in runs of 2^run_bits keys that start `spacing` apart.

@@ -16,8 +16,35 @@ int64_t tile_for(const Call& call, const Split& split) {
   return keys;
 }
 
+// A GPU's work-item holds this many while its group selects among them.
+constexpr int64_t keys_per_item = 16;
+
+// The most keys that a selection keeps. On a GPU each may bring a work-item's keys into local
+// memory, and on a CPU an insertion moves them all.
+int64_t most_selected(const Call& call, const Split& split) {
+  if (!split.gpu) return 64;
+  return std::max<int64_t>(
+      std::min<int64_t>(split.group / 2, tile_for(call, split) / keys_per_item), 1);
+}
+
+// Selection in select.cl.
+struct Selection {
+  Format format;
+  int32_t rank_flip;
+  int32_t from_keys;
+  int64_t length, inner;
+  int64_t first_line;
+  int64_t segments;
+  int64_t span;
+  int32_t kept;
+};
+
 Kernel top_k_kernel(const Call& call, const Split& split, const std::string& name) {
-  return split.kernel(call, {"reduction/top_k.cl", {{"TILE", tile_for(call, split)}}}, name);
+  const Program program = {"reduction/top_k.cl",
+                           {{"TILE", tile_for(call, split)},
+                            {"KEYS_PER_ITEM", keys_per_item},
+                            {"MOST_SELECTED", most_selected(call, split)}}};
+  return split.kernel(call, program, name);
 }
 
 Run prepare_top_k(const Call& call) {
@@ -48,14 +75,13 @@ TopKeys::TopKeys(const Call& call, const Lines& lines, int64_t k, bool largest)
     : split_(split_for_any_dtype(call)),
       lines_(lines),
       largest_(largest),
-      tile_(tile_for(call, split_)),
-      span_(static_cast<int32_t>(std::bit_ceil(
-          static_cast<uint64_t>(std::clamp<int64_t>(lines.length, split_.lanes, tile_))))),
-      levels_{{divide_up(lines.length, span_), std::min<int64_t>(k, span_)}},
-      sort_(top_k_kernel(call, split_, "sort_segments")),
-      merge_(top_k_kernel(call, split_, "merge_runs")) {
-  while (levels_.back().runs > 1) {
-    levels_.push_back({divide_up(levels_.back().runs, 2), std::min(k, 2 * levels_.back().length)});
+      tile_(tile_for(call, split_)) {
+  // A sort is as quick where it takes a whole line at once, or where most keys are kept.
+  const int64_t shortest_for_selection = split_.gpu ? tile_ + 1 : 8 * k;
+  if (k <= most_selected(call, split_) && lines.length >= shortest_for_selection) {
+    plan_selections(call, k);
+  } else {
+    plan_sorts(call, k);
   }
   std::array<int64_t, 2> per_line = {};
   for (size_t i = 0; i < levels_.size(); ++i) {
@@ -73,11 +99,61 @@ TopKeys::TopKeys(const Call& call, const Lines& lines, int64_t k, bool largest)
   }
 }
 
+void TopKeys::plan_sorts(const Call& call, int64_t k) {
+  span_ = power_of_two_from(std::clamp<int64_t>(lines_.length, split_.lanes, tile_));
+  levels_ = {{divide_up(lines_.length, span_), std::min(k, span_)}};
+  while (levels_.back().runs > 1) {
+    levels_.push_back({divide_up(levels_.back().runs, 2), std::min(k, 2 * levels_.back().length)});
+  }
+  sort_ = top_k_kernel(call, split_, "sort_segments");
+  merge_ = top_k_kernel(call, split_, "merge_runs");
+}
+
+void TopKeys::plan_selections(const Call& call, int64_t k) {
+  constexpr int64_t least_cpu_span = 16384;
+  const int64_t cpu_segments = divide_up(items_to_fill(call), lines_.outer * lines_.inner);
+  span_ = split_.gpu ? keys_per_item * split_.group
+                     : std::max(divide_up(lines_.length, cpu_segments), least_cpu_span);
+  levels_ = {{divide_up(lines_.length, span_), k}};
+  while (levels_.back().runs > 1) levels_.push_back({divide_up(levels_.back().runs * k, span_), k});
+  select_ = top_k_kernel(call, split_, "select_keys");
+}
+
 const Buffer& TopKeys::operator()(const Call& call, const Tensor& x, Batch batch) const {
+  if (select_) {
+    enqueue_selections(call, x, batch);
+  } else {
+    enqueue_sorts(call, x, batch);
+  }
+  return keys_[(levels_.size() - 1) % 2];
+}
+
+void TopKeys::enqueue_selections(const Call& call, const Tensor& x, Batch batch) const {
+  Selection selection = {.format = format_of(x),
+                         .rank_flip = largest_ ? 0 : -1,
+                         .from_keys = false,
+                         .length = lines_.length,
+                         .inner = lines_.inner,
+                         .first_line = batch.first,
+                         .span = span_,
+                         .kept = static_cast<int32_t>(levels_[0].length)};
+  Address from = x;
+  for (size_t i = 0; i < levels_.size(); ++i) {
+    selection.segments = levels_[i].runs;
+    select_(call, {batch.count * selection.segments}, selection, from, keys_[i % 2]);
+    from = keys_[i % 2];
+    selection.from_keys = true;
+    selection.length = selection.segments * selection.kept;
+    selection.inner = 1;
+    selection.first_line = 0;
+  }
+}
+
+void TopKeys::enqueue_sorts(const Call& call, const Tensor& x, Batch batch) const {
   const int64_t segments = batch.count * levels_[0].runs;
   const auto kept = static_cast<uint32_t>(levels_[0].length);
   sort_(call, {divide_up(segments, tile_ / span_)}, x, format_of(x), int32_t{largest_ ? 0 : -1},
-        lines_.length, lines_.inner, batch.first, segments, span_,
+        lines_.length, lines_.inner, batch.first, segments, static_cast<int32_t>(span_),
         static_cast<int32_t>(std::bit_width(kept - 1)), kept, keys_[0]);
   for (size_t i = 1; i < levels_.size(); ++i) {
     const Level& from = levels_[i - 1];
@@ -85,7 +161,6 @@ const Buffer& TopKeys::operator()(const Call& call, const Tensor& x, Batch batch
     merge_(call, grid_of_items(items), keys_[(i - 1) % 2], keys_[i % 2], items, from.runs,
            from.length, levels_[i].length);
   }
-  return keys_[(levels_.size() - 1) % 2];
 }
 
 void add_top_k(plugin::Plugin& plugin) {

@@ -28,13 +28,19 @@ class TopKeys {
     int64_t length;
   };
 
+  void plan_sorts(const Call& call, int64_t k);
+  void plan_selections(const Call& call, int64_t k);
+  void enqueue_sorts(const Call& call, const Tensor& x, Batch batch) const;
+  void enqueue_selections(const Call& call, const Tensor& x, Batch batch) const;
+
   Split split_;
   Lines lines_;
   bool largest_;
   int64_t tile_;
-  int32_t span_;
+  int64_t span_ = 0;  // of the segments that give the first runs
   std::vector<Level> levels_;
   std::vector<Batch> batches_;
+  Kernel select_;  // for a few keys of long lines, in place of the next two
   Kernel sort_;
   Kernel merge_;
   std::array<Buffer, 2> keys_;  // levels take turns

@@ -1,9 +1,5 @@
 #include "scan/state.cl"
 
-INLINE long shared_head(long head, long heads, long fewer, bool is_tiled) {
-  return is_tiled ? head % fewer : head / (heads / fewer);
-}
-
 // The columns of a state do not depend on each other. A work-item takes one through all the tokens.
 kernel void gated_delta(long items, long tokens, long query_heads, long key_heads, long heads,
                         long key_size, long value_size, float scale, int corrects, int is_tiled,

@@ -22,7 +22,7 @@ kernel void ssm_scan(long items, long tokens, long heads, long width, long group
     const long row = token * heads + head;
     const long shared = (token * groups + group) * states;
     float delta = load_one(DATA(dt), row, dt_storage);
-    if (has_softplus) delta = fmax(delta, 0.0f) + log1p(exp(-fabs(delta)));
+    if (has_softplus) delta = softplus(delta);
     const float input = delta * load_one(DATA(x), row * width + channel, x_storage);
     float4 factor = 0.0f;
     if (!has_rate_per_state) factor = exp(delta * load_one(DATA(a), head, a_storage));

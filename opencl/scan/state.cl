@@ -9,3 +9,9 @@
 // are interleaved, so that they are read together.
 #define OWN_STATE(workspace, item, quads) ((workspace) + (GPU ? (item) : (item) * (quads)))
 #define STATE_STEP(items) (GPU ? (items) : 1)
+
+INLINE long shared_head(long head, long heads, long fewer, bool is_tiled) {
+  return is_tiled ? head % fewer : head / (heads / fewer);
+}
+
+INLINE float softplus(float x) { return fmax(x, 0.0f) + log1p(exp(-fabs(x))); }

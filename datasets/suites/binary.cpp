@@ -53,6 +53,8 @@ void add_broadcasts(Suite& suite, const Members& members) {
       {"3x37", "7", "3x21", "5x5", "5x5", "2x3x7", "2x1x19", "2x3x1x5", "67x2", "0x3", "2x1025"},
       {"scalar", "1", "21", "5", "5x1", "7", "3x1", "2x1x4x5", "2", "3", "1025"});
   suite.add(usual_line, all * uneven);
+  // Rows of whole vectors, and a broadcast across them and along them.
+  suite.add(usual_line, all * shape_pairs({"5x1x72"}, {"7x1"}));
   suite.add("{op} {dtype}:{b} {other}:{a} fill={usual}", all * uneven);
   suite.add(usual_line, all * shape_pairs({"scalar", "1x1", "2x1x3x1x2x1x2x3", "3x5x16"},
                                           {"scalar", "2x0", "2x1x2x2x3x1x3", "3x5x16"}));

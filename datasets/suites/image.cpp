@@ -68,7 +68,7 @@ void add_resize(Suite& suite) {
   suite.add("resize {dtype}:{x} mode={mode} fill=uniform",
             dtypes() * resize_modes() *
                 axis("x", {"2x5x6x8 scales=2", "1x3x5x2 sizes=3,5", "1x2x131x1 sizes=3,301",
-                           "1x259x2x1 sizes=67,3", "0x2x3x4 sizes=3,4"}));
+                           "1x259x2x1 sizes=67,3", "1x9x11x48 scales=2", "0x2x3x4 sizes=3,4"}));
   suite.add("resize {dtype}:1x7x9x19 sizes=11,13 mode={mode}", dtypes() * resize_modes());
   suite.add(
       "resize {dtype}:1x5x7x19 sizes=11,13 mode=linear out={dtype} "

@@ -240,6 +240,12 @@ void precommit(Suite& suite) {
   add_slices(suite);
   add_slice_masks(suite);
   add_transposes(suite);
+  // Rows of whole vectors.
+  add_product(
+      suite,
+      cases({"transpose {dtype}:2x9x5x32 perm=0,2,1,3",
+             "strided_slice {dtype}:67x96 begin=1,32 end=67,80",
+             "concat {dtype}:9x16 {dtype}:9x48 {dtype}:9x0 {dtype}:9x32 {dtype}:9x16 axis=1"}));
   add_concats(suite);
   add_requantizations(suite);
   add_pads(suite);

@@ -24,6 +24,8 @@ typedef struct {
   long stride[OPERANDS];
 } Axis;
 
+#define NEAR_AXES 2
+
 typedef struct {
   long origin[OPERANDS];
   long stride[OPERANDS];  // along a row
@@ -34,6 +36,7 @@ typedef struct {
   int piece_length;
   int steps;
   int shift_mask;
+  Axis near[NEAR_AXES];  // copies of the first axes, for which a GPU then waits on no load
 } Walk;
 
 // The part of a row that is still to do.
@@ -45,14 +48,15 @@ typedef struct {
 
 #define WALK Walk walk, global const Axis *restrict axes
 
+INLINE Piece move_along(Piece at, Index* number, Axis axis) {
+  const Index position = take_index(number, axis.size);
+  FOR_OPERANDS(operand) at.index[operand] += position * (Index)axis.stride[operand];
+  return at;
+}
+
 // Moves to the cell with this number, in a grid whose axes run innermost first.
 INLINE Piece move_to_cell(Piece at, Index number, global const Axis* axes, int rank) {
-  for (int axis = 0; axis < rank; ++axis) {
-    const Index rest = divide(number, axes[axis].size);
-    const Index position = number - rest * (Index)axes[axis].size.value;
-    FOR_OPERANDS(operand) at.index[operand] += position * (Index)axes[axis].stride[operand];
-    number = rest;
-  }
+  for (int axis = 0; axis < rank; ++axis) at = move_along(at, &number, axes[axis]);
   return at;
 }
 
@@ -69,9 +73,13 @@ INLINE Piece locate(Index number, WALK) {
     at.stride[operand] = walk.stride[operand];
   }
   if (walk.rank > 0) {
-    const Index row = divide(number, walk.pieces_per_row);
+    Index row = divide(number, walk.pieces_per_row);
     number -= row * (Index)walk.pieces_per_row.value;
-    at = move_to_cell(at, row, axes, walk.rank);
+    const int near = GPU ? NEAR_AXES : 0;
+    UNROLL for (int axis = 0; axis < near; ++axis) {
+      if (axis < walk.rank) at = move_along(at, &row, walk.near[axis]);
+    }
+    at = move_to_cell(at, row, axes + near, walk.rank - near);
   }
   const Index start = number * walk.piece_length - (at.index[0] & walk.shift_mask);
   const Index first = max(start, (Index)0);

@@ -61,10 +61,6 @@ Dimensions simplified(const Dimensions& dimensions) {
 }
 
 Buffer upload_axes(const Call& call, const Dimensions& dimensions) {
-  struct Axis {
-    Divisor size;
-    Offsets strides;
-  };
   std::vector<Axis> axes;
   for (auto each = dimensions.rbegin(); each != dimensions.rend(); ++each) {
     axes.push_back({Divisor(each->size), each->strides});
@@ -107,6 +103,10 @@ void Walk::plan(const Call& call, const Split& split, Dimensions dimensions) {
   plan_.steps = static_cast<int32_t>(
       split.gpu ? gpu_steps(call, plan_.pieces)
                 : divide_up(elements_per_cpu_item, std::max<int64_t>(row.size, split.lanes)));
+  for (size_t axis = 0; axis < std::min(plan_.near.size(), dimensions.size()); ++axis) {
+    const Dimension& dimension = dimensions[dimensions.size() - 1 - axis];
+    plan_.near[axis] = {Divisor(dimension.size), dimension.strides};
+  }
   axes_ = upload_axes(call, dimensions);
   grid_ = {divide_up(plan_.pieces, int64_t{plan_.steps} * split.group)};
 }

@@ -30,6 +30,12 @@ Dimensions broadcast(const Tensor& output, const std::vector<Tensor>& inputs);
 // Without dimensions of size 1, and with contiguous ones merged. Never empty.
 Dimensions simplified(const Dimensions& dimensions);
 
+// Axis in walk.cl.
+struct Axis {
+  Divisor size;
+  Offsets strides = {};
+};
+
 // The dimensions as an array of Axis, innermost first.
 Buffer upload_axes(const Call& call, const Dimensions& dimensions);
 
@@ -60,6 +66,7 @@ class Walk {
     int32_t piece_length;
     int32_t steps;
     int32_t shift_mask;
+    std::array<Axis, 2> near;
   };
 
   Plan plan_{.pieces_per_row = Divisor()};

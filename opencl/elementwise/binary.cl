@@ -159,6 +159,7 @@ INLINE Piece part_of(Piece at, Index a, Index b, int first, int count) {
     })                                                                                          \
   }
 
+#ifndef ONLY_FUNCTIONS
 DEFINE_BINARY(arithmetic, width_of(y_format), ADD, PRELU)
 DEFINE_BINARY(comparison, 1, EQUAL, GREATER_EQUAL)
 #if BYTES == 1
@@ -168,4 +169,5 @@ DEFINE_BINARY(power, width_of(y_format), POW, POW)
 #endif
 #if BYTES == 4
 DEFINE_BINARY(integer_arithmetic, 4, ADD, SQUARED_DIFFERENCE)
+#endif
 #endif

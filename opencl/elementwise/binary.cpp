@@ -1,4 +1,5 @@
 #include "opencl/common/walk.h"
+#include "opencl/elementwise/dense.h"
 #include "opencl/kernels.h"
 
 namespace assay::opencl {
@@ -53,6 +54,10 @@ Run prepare_binary(const Call& call, int32_t op) {
   require_dtype(y, gives_bool ? bool_dtype
                    : integers ? s32_dtype
                               : float_dtypes | quantized_dtypes);
+  if (op < power) {
+    if (auto dense = prepare_dense(call, {DenseFamily::arithmetic, op}, broadcast(y, {a, b})))
+      return *dense;
+  }
   const Split split =
       with_streaming(call, split_for(call, {bytes_of(a), bytes_of(gives_bool ? a : y)}));
   return [op, walk = Walk(call, split, broadcast(y, {a, b})),

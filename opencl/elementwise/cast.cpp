@@ -1,6 +1,7 @@
 // cast, quantize and dequantize.
 #include "opencl/elementwise/cast.h"
 
+#include "opencl/elementwise/dense.h"
 #include "opencl/formats/decode.h"
 #include "opencl/formats/runs.h"
 #include "opencl/kernels.h"
@@ -46,6 +47,7 @@ Run prepare_cast(const Call& call) {
   const Dimensions view = {{x.size(), {1, 1}}};
   const Kind from = kind_of(x);
   const Kind to = kind_of(y);
+  if (auto dense = prepare_dense(call, {DenseFamily::cast}, view)) return *dense;
   if (from == real && to == real) return prepare_real_copy(call, 0, view);
   require_dtype(x, core_dtypes);
   require_dtype(y, core_dtypes);

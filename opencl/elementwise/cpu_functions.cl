@@ -107,21 +107,10 @@ INLINE Floats hyperbolic_tangent(Floats x) {
   return within_one(x * p / q);
 }
 
-// factor erf(t) / t, for t^2 = scale x^2. Both constants fold into the coefficients.
+// factor erf(t) / t, for t^2 = scale x^2.
 INLINE Floats error_ratio(Floats x, float scale, float factor) {
-  const float numerator[] = {1.12837911f,    0.189668283f,    0.0526682697f,
-                             0.00373840728f, 0.000285063288f, 2.06645814e-06f};
-  const float denominator[] = {1.0f,         0.501421928f,   0.113819554f,
-                               0.014914399f, 0.00115739054f, 3.82699218e-05f};
-  const Floats square = limited_square(x, 16.0f / scale);
-  float power = scale * scale * scale * scale * scale;
-  Floats p = numerator[5] * power * factor;
-  Floats q = denominator[5] * power;
-  UNROLL for (int degree = 4; degree >= 0; --degree) {
-    power /= scale;
-    p = p * square + (numerator[degree] * power * factor);
-    q = q * square + (denominator[degree] * power);
-  }
+  Floats p, q;
+  error_polynomials(&p, &q, limited_square(x, LAST_ERROR_SQUARE / scale), scale, factor);
   return p / q;
 }
 

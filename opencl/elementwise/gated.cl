@@ -23,15 +23,20 @@ INLINE Floats activated(Floats x, Gating gating) {
   }
 }
 
+INLINE Floats gated(Floats gates, Floats ups, Gating gating) {
+  const Floats factors = limited(ups, -gating.limit, gating.limit) + gating.shift;
+  return activated(limited(gates, -INFINITY, gating.limit), gating) * factors;
+}
+
+#ifndef ONLY_FUNCTIONS
 KERNEL void apply_gated(WALK, INPUT(gate), INPUT(up), OUTPUT(y), Format format, Format y_format,
                         Gating gating) {
   FOR_EACH_PIECE(at) {
     ON_EACH_VECTOR_BY_OP(at, 3, gating.activation, BY_SILU, BY_SIGMOID, {
       const Floats gates = load_reals(DATA(gate), AT(at, 1), format);
       const Floats ups = load_reals(DATA(up), AT(at, 2), format);
-      const Floats factors = limited(ups, -gating.limit, gating.limit) + gating.shift;
-      const Floats reals = activated(limited(gates, -INFINITY, gating.limit), gating) * factors;
-      store_reals(reals, DATA(y), AT(at, 0), y_format);
+      store_reals(gated(gates, ups, gating), DATA(y), AT(at, 0), y_format);
     });
   }
 }
+#endif

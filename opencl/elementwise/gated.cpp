@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 
 #include "opencl/common/walk.h"
+#include "opencl/elementwise/dense.h"
 #include "opencl/kernels.h"
 
 namespace assay::opencl {
@@ -30,6 +32,11 @@ Run prepare_gated(const Call& call) {
                       .alpha = real_parameter(call, "alpha"),
                       .limit = real_parameter(call, "limit"),
                       .shift = real_parameter(call, "shift")};
+  const bool is_plain = gating.alpha == 1 && gating.limit == INFINITY && gating.shift == 0;
+  const DenseOp op = {is_plain ? DenseFamily::plainly_gated : DenseFamily::gated,
+                      gating.activation,
+                      {gating.alpha, gating.limit, gating.shift}};
+  if (auto dense = prepare_dense(call, op, broadcast(y, {gate, up}))) return *dense;
   const Split split = with_streaming(call, split_for(call, {bytes_of(gate), bytes_of(y)}));
   return [gating, walk = Walk(call, split, broadcast(y, {gate, up})),
           kernel = split.kernel(call, {"elementwise/unary.cl"}, "apply_gated")](const Call& call) {

@@ -67,27 +67,72 @@ INLINE Floats turn_neighbours(Floats x, Floats cosines, Floats sines, int first_
   return x * cosine.floats + other.floats * sine.floats;
 }
 
-// Either way the pairs lie in two vectors: their own halves, or the earlier and the later pairs.
-INLINE void turn_pairs(Source x, Target y, Floats cosines, Floats sines, Work work, Rope rope) {
-  const bool adjacent = rope.adjacent;
-  const Index apart = adjacent ? LANES : (Index)rope.pairs;
-  const int low_count = adjacent ? min(2 * work.count, LANES) : work.count;
-  const int high_count = 2 * work.count - low_count;
-  Index index = work.start + (adjacent ? 2 * work.first : work.first);
-  for (int head = 0; head < work.heads; ++head, index += head_stride(rope)) {
-    Floats low = load_reals(x, index, 1, low_count, rope.x_format);
-    Floats high = load_reals(x, index + apart, 1, high_count, rope.x_format);
-    if (adjacent) {
-      low = turn_neighbours(low, cosines, sines, 0);
-      high = turn_neighbours(high, cosines, sines, LANES / 2);
-    } else {
-      const Floats turned_low = low * cosines - high * sines;
-      high = low * sines + high * cosines;
-      low = turned_low;
-    }
-    store_reals(low, y, index, 1, low_count, rope.y_format);
-    store_reals(high, y, index + apart, 1, high_count, rope.y_format);
+// Either way a head's pairs lie in two vectors: their own halves, or the earlier and the later
+// pairs.
+typedef struct {
+  Index start;  // of the low vector, in the first head
+  Index apart;
+  int low_count, high_count;
+} Halves;
+
+INLINE Halves halves_of(Work work, Rope rope) {
+  Halves halves;
+  halves.start = work.start + (rope.adjacent ? 2 * work.first : work.first);
+  halves.apart = rope.adjacent ? LANES : (Index)rope.pairs;
+  halves.low_count = rope.adjacent ? min(2 * work.count, LANES) : work.count;
+  halves.high_count = 2 * work.count - halves.low_count;
+  return halves;
+}
+
+// So many heads are loaded before any is turned.
+typedef struct {
+  Packed low[HEADS], high[HEADS];
+} Heads;
+
+INLINE void load_heads(Heads* heads, Source x, int first, Work work, Rope rope) {
+  const Halves halves = halves_of(work, rope);
+  const int bytes = width_of(rope.x_format);
+  UNROLL for (int i = 0; i < HEADS; ++i) {
+    if (first + i >= work.heads) continue;
+    const Index index = halves.start + (first + i) * head_stride(rope);
+    heads->low[i] = load_packed(x, index, 1, halves.low_count, bytes);
+    heads->high[i] = load_packed(x, index + halves.apart, 1, halves.high_count, bytes);
   }
+}
+
+// `heads` holds the first ones, which have arrived while the angles were found.
+INLINE void turn_pairs(Heads* heads, Source x, Target y, Floats cosines, Floats sines, Work work,
+                       Rope rope) {
+  const Halves halves = halves_of(work, rope);
+  for (int first = 0; first < work.heads; first += HEADS) {
+    if (first > 0) load_heads(heads, x, first, work, rope);
+    UNROLL for (int i = 0; i < HEADS; ++i) {
+      if (first + i >= work.heads) continue;
+      Floats low = decode(heads->low[i], rope.x_format);
+      Floats high = decode(heads->high[i], rope.x_format);
+      if (rope.adjacent) {
+        low = turn_neighbours(low, cosines, sines, 0);
+        high = turn_neighbours(high, cosines, sines, LANES / 2);
+      } else {
+        const Floats turned_low = low * cosines - high * sines;
+        high = low * sines + high * cosines;
+        low = turned_low;
+      }
+      const Index index = halves.start + (first + i) * head_stride(rope);
+      store_reals(low, y, index, 1, halves.low_count, rope.y_format);
+      store_reals(high, y, index + halves.apart, 1, halves.high_count, rope.y_format);
+    }
+  }
+}
+
+// A GPU has a program for the dtypes and the pairing of a large tensor.
+INLINE Rope as_built(Rope rope) {
+#ifdef ADJACENT
+  rope.adjacent = ADJACENT;
+  rope.x_format.storage = X_STORAGE;
+  rope.y_format.storage = Y_STORAGE;
+#endif
+  return rope;
 }
 
 INLINE long position_of(Source positions, Index token, int storage) {
@@ -95,40 +140,53 @@ INLINE long position_of(Source positions, Index token, int storage) {
   return ((global const int*)positions)[token];
 }
 
+#if COMPUTES
 KERNEL void rope_computed(Rope rope, INPUT(x), OUTPUT(y), INPUT(positions), Format position_format,
                           INPUT(frequencies), INPUT(factors), int has_factors, float gain) {
+  rope = as_built(rope);
   FOR_EACH_ITEM(item, rope.items) {
     const Work work = work_of(item, rope);
     if (work.only_copies) {
       copy_rest(DATA(x), DATA(y), work, rope);
       continue;
     }
+    Heads heads;
+    load_heads(&heads, DATA(x), 0, work, rope);
     const float position = position_of(DATA(positions), work.token, position_format.storage);
     Floats angles = position * load_singles(DATA(frequencies), work.first, 1, work.count);
     if (has_factors) {
       const Floats factors = load_singles(DATA(factors), work.first, 1, work.count);
       angles /= lane_numbers() < work.count ? factors : (Floats)1.0f;
     }
-    turn_pairs(DATA(x), DATA(y), gain * wave(angles, COS), gain * wave(angles, SIN), work, rope);
+    turn_pairs(&heads, DATA(x), DATA(y), gain * wave(angles, COS), gain * wave(angles, SIN), work,
+               rope);
   }
 }
 
+#endif
+
+#if LOOKS_UP
 // `rows` is 0 if there are no positions.
 KERNEL void rope_given(Rope rope, INPUT(x), OUTPUT(y), INPUT(positions), Format position_format,
                        INPUT(cosines), INPUT(sines), Format cos_format, Format sin_format,
                        long rows) {
+  rope = as_built(rope);
   FOR_EACH_ITEM(item, rope.items) {
     const Work work = work_of(item, rope);
     if (work.only_copies) {
       copy_rest(DATA(x), DATA(y), work, rope);
       continue;
     }
+    Heads heads;
+    load_heads(&heads, DATA(x), 0, work, rope);
     Index row = work.token;
     if (rows > 0) {
       row = clamp(position_of(DATA(positions), work.token, position_format.storage), 0L, rows - 1);
     }
     const Index index = row * (Index)rope.pairs + work.first;
-    turn_pairs(DATA(x), DATA(y), load_reals(DATA(cosines), index, 1, work.count, cos_format),
+    turn_pairs(&heads, DATA(x), DATA(y),
+               load_reals(DATA(cosines), index, 1, work.count, cos_format),
                load_reals(DATA(sines), index, 1, work.count, sin_format), work, rope);
   }
 }
+#endif

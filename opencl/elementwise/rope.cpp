@@ -10,6 +10,9 @@ namespace {
 
 constexpr uint64_t position_dtypes = plugin::dtypes(ASSAY_S32, ASSAY_S64);
 
+// What a GPU's work-item loads before it turns any.
+constexpr int64_t heads_at_once = 4;
+
 // Rope in rope.cl.
 struct Rope {
   Divisor vectors, tokens, head_groups;
@@ -31,7 +34,7 @@ Rope plan(const Call& call, const Split& split, int64_t pairs, const Tensor& of_
       divide_up(pairs, split.lanes) + divide_up(x.dim(3) - 2 * pairs, split.lanes);
   const int64_t items_of_a_head = x.dim(0) * x.dim(2) * vectors;
   // Heads share their angles as far as that leaves the device enough work-items.
-  constexpr int64_t most_sharing = 32;
+  const int64_t most_sharing = split.gpu ? 2 * heads_at_once : 32;
   const int64_t sharing =
       std::clamp<int64_t>(4 * items_of_a_head * heads / items_to_fill(call), 1, most_sharing);
   const int64_t head_groups = divide_up(heads, sharing);
@@ -47,6 +50,23 @@ Rope plan(const Call& call, const Split& split, int64_t pairs, const Tensor& of_
           .adjacent = call.word("pairing") == "adjacent",
           .x_format = format_of(x),
           .y_format = format_of(call.output())};
+}
+
+// Small cases share one program.
+Kernel rope_kernel(const Call& call, const Split& split, const Rope& rope,
+                   const std::string& name) {
+  constexpr int64_t repays_a_program = 2048;
+  const bool is_own = split.gpu && call.output().size() >= repays_a_program;
+  Program program = {"elementwise/rope.cl",
+                     {{"HEADS", is_own ? std::min(heads_at_once, rope.heads_in_group) : 1},
+                      {"COMPUTES", !is_own || name == "rope_computed"},
+                      {"LOOKS_UP", !is_own || name == "rope_given"}}};
+  if (is_own) {
+    program.defines.insert(program.defines.end(), {{"ADJACENT", rope.adjacent},
+                                                   {"X_STORAGE", rope.x_format.storage},
+                                                   {"Y_STORAGE", rope.y_format.storage}});
+  }
+  return split.kernel(call, program, name);
 }
 
 // They follow from the parameters alone.
@@ -71,7 +91,7 @@ Run prepare_computed(const Call& call) {
   const Rope rope = plan(call, split, call.integer("dims") / 2, call.input(1));
   return [rope, has_factors, frequencies = upload_frequencies(call, rope.pairs),
           gain = real_parameter(call, "gain"),
-          kernel = split.kernel(call, {"elementwise/rope.cl"}, "rope_computed")](const Call& call) {
+          kernel = rope_kernel(call, split, rope, "rope_computed")](const Call& call) {
     kernel(call, grid_of_items(rope.items), rope, call.input(0), call.output(), call.input(1),
            format_of(call.input(1)), Address(frequencies), last_input(call), has_factors, gain);
   };
@@ -85,8 +105,7 @@ Run prepare_given(const Call& call) {
   const Split split = split_for_any_dtype(call);
   const Rope rope = plan(call, split, call.input(1).dim(-1), last_input(call));
   const int64_t rows = has_positions ? call.input(1).dim(0) : 0;
-  return [rope, rows,
-          kernel = split.kernel(call, {"elementwise/rope.cl"}, "rope_given")](const Call& call) {
+  return [rope, rows, kernel = rope_kernel(call, split, rope, "rope_given")](const Call& call) {
     kernel(call, grid_of_items(rope.items), rope, call.input(0), call.output(), last_input(call),
            format_of(last_input(call)), call.input(1), call.input(2), format_of(call.input(1)),
            format_of(call.input(2)), rows);

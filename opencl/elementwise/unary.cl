@@ -83,9 +83,11 @@ INLINE Floats periodic(Floats x, int op, float2 parameters) { return wave(x, op)
     }                                                                                       \
   }
 
+#ifndef ONLY_FUNCTIONS
 DEFINE_UNARY(simple, RSQRT)
 DEFINE_UNARY(smooth, GELU_BY_TANH)
 DEFINE_UNARY(periodic, COS)
+#endif
 
 #if BYTES != 1
 #include "elementwise/gated.cl"

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "opencl/common/walk.h"
+#include "opencl/elementwise/dense.h"
 #include "opencl/kernels.h"
 
 namespace assay::opencl {
@@ -46,6 +47,12 @@ Run prepare_unary(const Call& call, const Function& function) {
   const Tensor y = call.output();
   require_dtype(x, float_dtypes | quantized_dtypes);
   require_dtype(y, float_dtypes | quantized_dtypes);
+  if (function.kernel != "apply_periodic") {
+    const DenseFamily family =
+        function.kernel == "apply_simple" ? DenseFamily::simple : DenseFamily::smooth;
+    const DenseOp op = {family, function.op, {function.parameters[0], function.parameters[1]}};
+    if (auto dense = prepare_dense(call, op, broadcast(y, {x}))) return *dense;
+  }
   const Split split = with_streaming(call, split_for(call, {bytes_of(x), bytes_of(y)}));
   // A CPU looks up one byte at a time, which is slower than a few vector operations.
   if (split.bytes == 1 && (split.gpu || function.kernel != "apply_simple")) {

@@ -34,17 +34,25 @@ INLINE Packed load_pixel(Source x, Images images, Index batch, int row, int colu
 // The four corners' weighted sum, or the largest of its terms.
 INLINE Floats bilinear(Source x, Images images, Index batch, Tap row, Tap column, Piece at,
                        bool largest) {
+  Packed corners[4];
+  UNROLL for (int corner = 0; corner < 4; ++corner) {
+    corners[corner] = load_pixel(x, images, batch, corner / 2 ? row.high : row.low,
+                                 corner % 2 ? column.high : column.low, at);
+  }
   Floats result = largest ? -INFINITY : 0.0f;
   UNROLL for (int corner = 0; corner < 4; ++corner) {
     const bool below = corner / 2;
     const bool right = corner % 2;
     const float weight =
         (below ? row.weight : 1.0f - row.weight) * (right ? column.weight : 1.0f - column.weight);
-    const Packed packed = load_pixel(x, images, batch, below ? row.high : row.low,
-                                     right ? column.high : column.low, at);
+    const Packed packed = corners[corner];
     // An infinity that has no weight must not make a NaN.
-    const Floats term = weight == 0.0f ? (Floats)0.0f : decode(packed, images.from) * weight;
-    result = largest ? GREATER(result, term) : result + term;
+    if (largest) {
+      const Floats term = weight == 0.0f ? (Floats)0.0f : decode(packed, images.from) * weight;
+      result = GREATER(result, term);
+    } else if (weight != 0.0f) {
+      result += decode(packed, images.from) * weight;
+    }
   }
   return result;
 }
@@ -75,6 +83,10 @@ INLINE void resize_piece(Piece at, Source x, Target y, Images images, global con
 
 KERNEL void resize(WALK, INPUT(x), OUTPUT(y), Images images, global const Tap* restrict rows,
                    global const Tap* restrict columns, int copies) {
+#ifdef FROM_STORAGE
+  images.from.storage = FROM_STORAGE;
+  images.to.storage = TO_STORAGE;
+#endif
   WITH_KNOWN_SINGLES(
       images, FOR_EACH_PIECE(at) resize_piece(at, DATA(x), DATA(y), images, rows, columns, copies))
 }

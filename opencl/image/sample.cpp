@@ -31,9 +31,20 @@ struct Regions {
   int32_t largest;
 };
 
+// A GPU has a program for the dtypes of a large resize, which then moves 16 bytes at a time.
+bool repays_a_program(const Call& call) {
+  constexpr int64_t enough_elements = 1 << 14;
+  return device_of(call).gpu && call.op() == "resize" && call.output().size() >= enough_elements;
+}
+
+Split split_for_sampling(const Call& call) {
+  if (!repays_a_program(call)) return split_for_any_dtype(call);
+  return split_for(call, {bytes_of(call.input(0)), bytes_of(call.output())});
+}
+
 struct Sampler {
   Sampler(const Call& call, const std::string& name)
-      : Sampler(call, name, split_for_any_dtype(call), call.input(0), call.output()) {}
+      : Sampler(call, name, split_for_sampling(call), call.input(0), call.output()) {}
 
   Sampler(const Call& call, const std::string& name, const Split& split, const Tensor& x,
           const Tensor& y)
@@ -46,7 +57,11 @@ struct Sampler {
     require_dtype(x, float_dtypes | quantized_dtypes);
     require_dtype(y, float_dtypes | quantized_dtypes);
     require(std::max(x.dim(1), x.dim(2)) <= INT32_MAX, "a side of the image is too long");
-    kernel = split.kernel(call, {"image/sample.cl"}, name);
+    Program program = {"image/sample.cl"};
+    if (repays_a_program(call)) {
+      program.defines = {{"FROM_STORAGE", images.from.storage}, {"TO_STORAGE", images.to.storage}};
+    }
+    kernel = split.kernel(call, program, name);
   }
 
   Images images;

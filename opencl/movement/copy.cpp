@@ -1,5 +1,6 @@
 #include "opencl/movement/copy.h"
 
+#include "opencl/elementwise/dense.h"
 #include "opencl/movement/words.h"
 
 namespace assay::opencl {
@@ -38,6 +39,9 @@ Run prepare_tiles(const Call& call, const Split& split, int input, Dimensions di
 
 Run prepare_copy(const Call& call, int input, const Dimensions& view, Offsets origins) {
   require(same_format(call.input(input), call.output()), "the output's format is not the input's");
+  if (input == 0 && origins[0] == 0) {
+    if (auto dense = prepare_dense(call, {DenseFamily::copy}, view, origins[1])) return *dense;
+  }
   const Split split = split_for_words(call);
   const int64_t words = words_per_element(call.output());
   const Dimensions dimensions = simplified(in_words(view, words, {1, 1}));

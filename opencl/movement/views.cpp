@@ -3,6 +3,7 @@
 
 #include "opencl/elementwise/cast.h"
 #include "opencl/kernels.h"
+#include "opencl/movement/concat.h"
 #include "opencl/movement/copy.h"
 
 namespace assay::opencl {
@@ -77,6 +78,7 @@ Run prepare_space_to_depth(const Call& call) {
 }
 
 Run prepare_concat(const Call& call) {
+  if (auto joined = prepare_joined_rows(call)) return *joined;
   const Tensor y = call.output();
   std::vector<Run> parts;
   int64_t origin = 0;

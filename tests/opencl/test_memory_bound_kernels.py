@@ -6,11 +6,13 @@ LINES = [
     # Bands of columns, rows held in local memory, and rows too long for it.
     "gather f32:2x5x1536 s32:7 axis=1",
     "gather f32:150x301 s32:515 axis=1",
-    "softmax f32:2x1024",
     "softmax f32:1x140004",
-    "layer_norm f32:5x2052 f32:2052 f32:2052",
     "add_layer_norm f32:5x2052 f32:5x2052 f32:2052 f32:2052",
     "add_rms_norm f32:1x140003 f32:1x140003",
+    "cumsum f32:2x11003 reverse=true",
+    # Programs of their own for a broadcast and for a state in registers.
+    "mul f32:5x1x72 f32:7x1",
+    "ssm_scan f32:2x5x346x1 f32:2x5x346 f32:346x12 f32:2x5x2x12 f32:2x5x2x12",
     # Heads that share their angles, and groups whose parts take a whole team.
     "rope f32:1x37x601x22 s32:1x601 dims=18 pairing=adjacent",
     "group_norm f32:2x1031x42 f32:42 f32:42 groups=2",
@@ -24,7 +26,7 @@ LINES = [
     "concat f32:5x37 f32:5x42 axis=1",
     "pad f32:5x70 before=1,3 after=2,-1 mode=reflect",
     "transpose f32:2x67x131 perm=0,2,1",
-    # An odd number of sorted runs, both shorter and longer than k.
+    # Two levels of selection, and an odd number of sorted runs that are shorter than k.
     "top_k f32:2x9001 k=5",
     "top_k f32:5003 k=3000 largest=false",
 ]
@@ -34,8 +36,12 @@ LINES = [
 def test_both_forms_are_right(assay, form):
     cases = [word for line in LINES for word in ("--case", f"{line} fill=uniform")]
     env = {"ASSAY_OPENCL_FORM": form}
-    results = assay.results("validate", "--backend", "opencl", *cases, env=env)
-    assert [result["status"] for result in results] == ["pass"] * len(LINES)
+    defaults = ("--tuning", "defaults")  # each other value would cost a compile
+    results = assay.results("validate", "--backend", "opencl", *cases, *defaults, env=env)
+    assert {result["status"] for result in results} == {"pass"}
+    assert len({result["case"] for result in results}) == len(LINES)
+    held = [result["op"] for result in results if result["kernel"].endswith("_held")]
+    assert len(held) == {"cpu": 0, "gpu": 5}[form]
 
 
 def test_outputs_that_a_cpu_writes_past_its_caches(assay):

@@ -38,13 +38,14 @@ class Microkernel:
     arithmetic: str  # the C++ type that the loops are instantiated with
     multiply: str  # the mnemonic
     cores: tuple[str, ...]
+    always_packs: bool = False
 
 
 MICROKERNELS = (
     Microkernel("f32", "Singles", "fmla", BOTH_CORES),
     Microkernel("f16", "Halves", "fmla", BOTH_CORES),
     Microkernel("dotprod", "DotProducts", "sdot", BOTH_CORES),
-    Microkernel("i8mm", "MatrixProducts", "smmla", ("neoverse-v2",)),
+    Microkernel("i8mm", "MatrixProducts", "smmla", ("neoverse-v2",), always_packs=True),
 )
 
 
@@ -147,7 +148,10 @@ def inner_loops(listing: str, name: str, multiply: str) -> list[tuple[tuple[str,
 
 def plain_loops(listing: str) -> Iterator[Loop]:
     for kernel in MICROKERNELS:
-        for function, form in (("multiply_tiles", "packed"), ("multiply_rows", "as stored")):
+        forms = {"multiply_tiles": "packed"}
+        if not kernel.always_packs:
+            forms["multiply_rows"] = "as stored"
+        for function, form in forms.items():
             name = rf"{function}<.*::{kernel.arithmetic}, 4>"
             for _, lines in inner_loops(listing, name, kernel.multiply):
                 yield Loop(f"{kernel.name}, {form}", lines, kernel.multiply, kernel.cores)

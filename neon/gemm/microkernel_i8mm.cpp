@@ -61,8 +61,9 @@ struct MatrixProducts {
   using Sum = int32x4_t;
   static constexpr Operand operand = Operand::s8;
   static constexpr int lane_size = 8;
-  static constexpr int tile_rows = 6;  // 24 vectors of sums, 3 of A and 4 of B
-  static constexpr int fewest_packed_panels = 2;
+  // Pairing rows as they are loaded costs more than packing them, so that is for leftover ones.
+  static constexpr int tile_rows = 4;
+  static constexpr int fewest_packed_panels = 1;
 
   template <int Rows, int Vectors>
   [[gnu::flatten]] static void add_rows(Sum (&sums)[Rows][Vectors], Source& a, const std::byte* b,

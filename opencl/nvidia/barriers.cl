@@ -40,7 +40,7 @@ INLINE void create_mbarrier(uint mbarrier, uint arrivals) {
                    : "memory");
 }
 
-// Comes after create_mbarrier, and before the barrier of the group or the cluster.
+// Comes after create_mbarrier, and before the barrier that lets others use them.
 INLINE void publish_mbarriers() {
   __asm__ volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
@@ -61,8 +61,17 @@ INLINE void arrive_after_copies(uint mbarrier) {
                    : "memory");
 }
 
+// A kernel fails, and does not hang, once it has waited for this many cycles.
+#define PATIENCE 4000000000L
+
+INLINE long clock_now() {
+  long cycles;
+  __asm__ volatile("mov.u64 %0, %%clock64;" : "=l"(cycles));
+  return cycles;
+}
+
 // Waits for the end of a phase, of which the first has parity 0. On a new mbarrier, parity 1
-// passes. The kernel fails after two to four seconds of waiting.
+// passes.
 INLINE void await_phase(uint mbarrier, uint parity) {
   __asm__ volatile(
       "{ .reg .pred ended, late; .reg .u64 start, now;\n"
@@ -71,11 +80,11 @@ INLINE void await_phase(uint mbarrier, uint parity) {
       "mov.u64 start, %%clock64;\n"
       "AGAIN: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
       "@ended bra DONE;\n"
-      "mov.u64 now, %%clock64; sub.u64 now, now, start; setp.gt.s64 late, now, 4000000000;\n"
+      "mov.u64 now, %%clock64; sub.u64 now, now, start; setp.gt.s64 late, now, %2;\n"
       "@!late bra AGAIN;\n"
       "trap;\n"
       "DONE: }" ::"r"(mbarrier),
-      "r"(parity)
+      "r"(parity), "l"(PATIENCE)
       : "memory");
 }
 
@@ -89,26 +98,4 @@ INLINE void advance(Ring* ring, uint stages) {
   if (++ring->stage < stages) return;
   ring->stage = 0;
   ring->parity ^= 1;
-}
-
-// The groups of a cluster (Program::cluster_groups) can reach each other's shared memory.
-INLINE uint rank_in_cluster() {
-  uint rank;
-  __asm__("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-  return rank;
-}
-
-INLINE uint address_in_group(uint address, uint rank) {
-  __asm__("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
-  return address;
-}
-
-INLINE void arrive_in_group(uint mbarrier, uint rank) {
-  __asm__ volatile(
-      "mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_group(mbarrier, rank))
-      : "memory");
-}
-
-INLINE void synchronize_cluster() {
-  __asm__ volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }

@@ -5,13 +5,12 @@
 
 typedef global const uchar* Map;
 
-// Each work-item that copies through a map does this first.
-INLINE void acquire_map(Map map) {
-  __asm__ volatile(HOPPER_ONLY
-                   "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;\n" ::"l"((ulong)map)
-                   : "memory");
+// Hides the wait for a map's first use. A map needs no fence, since an earlier launch wrote it.
+INLINE void prefetch_map(Map map) {
   __asm__ volatile("prefetch.tensormap [%0];" ::"l"((ulong)map) : "memory");
 }
+
+INLINE void acquire_map(Map map) { prefetch_map(map); }
 
 // Both addresses and `bytes` are multiples of 16.
 INLINE void load_bytes(uint to, Source from, uint bytes, uint mbarrier) {
@@ -30,31 +29,30 @@ INLINE void load_bytes(uint to, Source from, uint bytes, uint mbarrier) {
   "complete_tx::bytes"
 #define STORE_BOX(rank) "cp.async.bulk.tensor." rank ".global.shared::cta.tile.bulk_group"
 
-INLINE void load_box_2d(uint to, Map map, int2 at, uint mbarrier) {
-  __asm__ volatile(LOAD_BOX("2d") " [%0], [%1, {%3, %4}], [%2];" ::"r"(to), "l"((ulong)map),
-                   "r"(mbarrier), "r"(at.x), "r"(at.y)
-                   : "memory");
-}
-
-// For three or four axes, as a TensorMap of three gets a fourth of size 1.
+// For up to four axes: a TensorMap of fewer gets more, of size 1.
 INLINE void load_box(uint to, Map map, int4 at, uint mbarrier) {
   __asm__ volatile(LOAD_BOX("4d") " [%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(to), "l"((ulong)map),
                    "r"(mbarrier), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
                    : "memory");
 }
 
-// The same into each group of the cluster that has a bit in `ranks`, at the same addresses.
-INLINE void broadcast_box(uint to, Map map, int4 at, uint mbarrier, ushort ranks) {
-  __asm__ volatile(
-      LOAD_BOX("4d") ".multicast::cluster [%0], [%1, {%3, %4, %5, %6}], [%2], %7;" ::"r"(to),
-      "l"((ulong)map), "r"(mbarrier), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "h"(ranks)
-      : "memory");
+INLINE void load_box_5d(uint to, Map map, int4 at, int outermost, uint mbarrier) {
+  __asm__ volatile(LOAD_BOX("5d") " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];" ::"r"(to),
+                   "l"((ulong)map), "r"(mbarrier), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w),
+                   "r"(outermost)
+                   : "memory");
 }
 
 // The writers of `from` need publish_to_wgmma() and a barrier first.
 INLINE void store_box(Map map, int4 at, uint from) {
   __asm__ volatile(STORE_BOX("4d") " [%1, {%2, %3, %4, %5}], [%0];" ::"r"(from), "l"((ulong)map),
                    "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
+                   : "memory");
+}
+
+INLINE void store_box_5d(Map map, int4 at, int outermost, uint from) {
+  __asm__ volatile(STORE_BOX("5d") " [%1, {%2, %3, %4, %5, %6}], [%0];" ::"r"(from),
+                   "l"((ulong)map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(outermost)
                    : "memory");
 }
 

@@ -32,7 +32,24 @@ INLINE void copy_async(uint to, Source from, bool present) {
                    : "memory");
 }
 
-// The same, with four copies of `filler` in the place of zeros.
+// The same in runs of 4 or 8 bytes, for an address that is aligned to no more. `bytes` exist.
+INLINE void copy_async_in_runs(uint to, Source from, int bytes, int run) {
+#pragma unroll
+  for (int at = 0; at < 16; at += 4) {
+    const int taken = at < bytes ? run : 0;
+    if (run == 4) {
+      __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to + at),
+                       "l"((ulong)(from + at)), "r"(taken)
+                       : "memory");
+    } else if (at % 8 == 0) {
+      __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(to + at),
+                       "l"((ulong)(from + at)), "r"(taken)
+                       : "memory");
+    }
+  }
+}
+
+// As copy_async, with four copies of `filler` in the place of zeros.
 INLINE void copy_async_or_fill(uint to, Source from, bool present, uint filler) {
   __asm__ volatile(
       "{ .reg .pred present; setp.ne.u32 present, %2, 0;"
@@ -68,6 +85,18 @@ INLINE uint load_shared_word(uint address) {
   uint word;
   __asm__ volatile("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
   return word;
+}
+
+INLINE ushort load_shared_half(uint address) {
+  ushort bits;
+  __asm__ volatile("ld.shared.u16 %0, [%1];" : "=h"(bits) : "r"(address) : "memory");
+  return bits;
+}
+
+INLINE uint2 load_shared_pair(uint address) {
+  uint x, y;
+  __asm__ volatile("ld.shared.v2.u32 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "r"(address) : "memory");
+  return (uint2)(x, y);
 }
 
 INLINE void store_shared(uint address, uint word) {
@@ -107,6 +136,11 @@ INLINE uint exchange(uint word, uint lane_bits) {
   return other;
 }
 
+INLINE uint word_of_lane(uint word, uint lane) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
+  return word;
+}
+
 INLINE int add_bytes(int sum, uint bytes, int storage) {
   if (storage == S8) {
     __asm__("dp4a.s32.s32 %0, %1, 0x01010101, %0;" : "+r"(sum) : "r"(bytes));
@@ -122,6 +156,18 @@ INLINE uint pack_pair(float first, float second, int storage) {
     __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
   } else {
     __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  }
+  return pair;
+}
+
+// A NaN passes through.
+INLINE uint clamp_pair(uint pair, uint low, uint high, int storage) {
+  if (storage == F16) {
+    __asm__("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(low));
+    __asm__("min.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(high));
+  } else {
+    __asm__("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(low));
+    __asm__("min.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(high));
   }
   return pair;
 }

@@ -21,16 +21,6 @@ void switch_on_hopper_lines(std::string& ptx) {
   }
 }
 
-void allow_tensor_maps(std::string& ptx) {
-  constexpr std::string_view least = ".version 8.3";
-  const size_t place = ptx.find(".version ");
-  if (place == nowhere || ptx.find("tensormap") == nowhere) return;
-  const bool has_one_digit = ptx[place + least.size() - 2] == '.';
-  if (has_one_digit && ptx.compare(place, least.size(), least) < 0) {
-    ptx.replace(place, least.size(), least);
-  }
-}
-
 void insert_before_bodies(std::string& ptx, const std::string& directives) {
   for (size_t at = ptx.find(".entry "); at != nowhere; at = ptx.find(".entry ", at + 1)) {
     ptx.insert(ptx.find("\n{", at), directives);
@@ -40,18 +30,13 @@ void insert_before_bodies(std::string& ptx, const std::string& directives) {
 }  // namespace
 
 std::string directives_of(const Program& program) {
-  std::string directives;
-  if (program.registers > 0) directives += "\n.maxnreg " + std::to_string(program.registers);
-  if (program.cluster_groups > 1) {
-    directives += "\n.reqnctapercluster " + std::to_string(program.cluster_groups) + ", 1, 1";
-  }
-  return directives;
+  if (program.registers == 0) return "";
+  return "\n.maxnreg " + std::to_string(program.registers);
 }
 
 std::string retargeted(std::string ptx, const Program& program) {
   change_target(ptx);
   switch_on_hopper_lines(ptx);
-  allow_tensor_maps(ptx);
   insert_before_bodies(ptx, directives_of(program));
   return ptx;
 }

@@ -10,7 +10,7 @@ typedef struct {
 } MapAxis;
 
 typedef struct {
-  MapAxis axes[4];
+  MapAxis axes[5];
   int rank;
   int element_bytes;
   long swizzle_bytes;
@@ -39,11 +39,13 @@ INLINE void describe_tensor(uint map, Source tensor, MapLayout layout) {
   SET_AXIS(map, layout, 0);
   SET_AXIS(map, layout, 1);
   SET_STRIDE(map, layout, 0);
-  if (layout.rank == 4) {
-    SET_AXIS(map, layout, 2);
-    SET_AXIS(map, layout, 3);
-    SET_STRIDE(map, layout, 1);
-    SET_STRIDE(map, layout, 2);
+  SET_AXIS(map, layout, 2);
+  SET_AXIS(map, layout, 3);
+  SET_STRIDE(map, layout, 1);
+  SET_STRIDE(map, layout, 2);
+  if (layout.rank == 5) {
+    SET_AXIS(map, layout, 4);
+    SET_STRIDE(map, layout, 3);
   }
   if (layout.element_bytes == 1) SET_CHOICE(map, "elemtype", 0);
   if (layout.element_bytes == 2) SET_CHOICE(map, "elemtype", 1);

@@ -6,6 +6,7 @@ namespace assay::opencl {
 namespace {
 
 constexpr size_t map_bytes = 128;
+constexpr int32_t least_rank = 4;
 constexpr int64_t warp_items = 32;
 // Earlier assemblers take a map's strides in another unit.
 constexpr int first_driver_release = 570;
@@ -21,7 +22,7 @@ TensorMap::TensorMap(const Call& call, int64_t element_bytes, const std::vector<
     : target_(std::make_shared<Target>()) {
   require(has_tensor_maps(device_of(call)), "needs compute capability 9.0 and driver 570 or later");
   std::ranges::copy(axes, layout_.axes.begin());
-  layout_.rank = axes.size() == 2 ? 2 : 4;
+  layout_.rank = std::max(static_cast<int32_t>(axes.size()), least_rank);
   layout_.element_bytes = static_cast<int32_t>(element_bytes);
   layout_.swizzle_bytes = swizzle_bytes;
   const Program program = {.file = "nvidia/tensor_map.cl", .hopper = true, .has_ptx_memory = true};

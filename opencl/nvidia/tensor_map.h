@@ -24,7 +24,7 @@ bool has_tensor_maps(const Device& device);
 class TensorMap {
  public:
   TensorMap() = default;
-  // Two to four axes, innermost first. A box's rows have at most `swizzle_bytes` (32, 64 or 128)
+  // Two to five axes, innermost first. A box's rows have at most `swizzle_bytes` (32, 64 or 128)
   // and lie as swizzled() says. With 0 they are plain, and any multiple of 16 bytes.
   TensorMap(const Call& call, int64_t element_bytes, const std::vector<MapAxis>& axes,
             int64_t swizzle_bytes);
@@ -36,7 +36,7 @@ class TensorMap {
  private:
   // MapLayout in tensor_map.cl.
   struct Layout {
-    std::array<MapAxis, 4> axes;
+    std::array<MapAxis, 5> axes;
     int32_t rank;
     int32_t element_bytes;
     int64_t swizzle_bytes;

@@ -16,10 +16,10 @@
 #define WGMMA_DEPTH "k32"
 #define WGMMA_OPTIONS(transposition) ", adds; }\n"
 #endif
-#define WGMMA(width)                                      \
-  HOPPER_ONLY                                             \
-      "{ .reg .pred adds; setp.ne.u32 adds, %[adds], 0; " \
-      "wgmma.mma_async.sync.aligned.m64n" #width WGMMA_DEPTH MMA_TYPES " {" PLACES_##width "}, "
+#define WGMMA(width)                                  \
+  HOPPER_ONLY                                         \
+  "{ .reg .pred adds; setp.ne.u32 adds, %[adds], 0; " \
+  "wgmma.mma_async.sync.aligned.m64n" #width WGMMA_DEPTH MMA_TYPES " {" PLACES_##width "}, "
 
 // Describes a swizzled tile with rows of 32, 64 or 128 bytes. `block_bytes` lie between blocks of
 // 64 columns of a transposed one. Adding 1 to a description moves its address by 16 bytes.
@@ -38,9 +38,10 @@ INLINE void begin_wgmma() {
 INLINE void commit_wgmma() {
   __asm__ volatile(HOPPER_ONLY "wgmma.commit_group.sync.aligned;\n" ::: "memory");
 }
-#define AWAIT_WGMMA(groups_left)                                                                  \
-  __asm__ volatile(HOPPER_ONLY "wgmma.wait_group.sync.aligned %0;\n" ::"n"(groups_left) : "memor" \
-                                                                                          "y")
+#define AWAIT_WGMMA(groups_left)                                                        \
+  __asm__ volatile(HOPPER_ONLY "wgmma.wait_group.sync.aligned %0;\n" ::"n"(groups_left) \
+                   : "memor"                                                            \
+                     "y")
 INLINE void await_wgmma() { AWAIT_WGMMA(0); }
 
 // Keeps the compiler from moving a use of these accumulators into the time when wgmma has them.

@@ -21,12 +21,29 @@ INLINE uint place_in_blocks(uint step, uint chunk) {
   return B_OFFSET + chunk / 8 * BLOCK_BYTES + swizzled(step, chunk % 8, 128);
 }
 
-// What is absent counts as a real zero.
-INLINE void copy_chunk(uint to, Source from, bool present, int zero_point) {
+// For 16-bit elements that are aligned only to their size.
+INLINE uint4 gather_chunk(Source from, int count) {
+  uint words[4] = {0};
+  UNROLL for (int i = 0; i < 8; ++i) {
+    uint element = 0;
+    if (i < count) element = ((global const ushort*)from)[i];
+    words[i / 2] |= element << (i % 2 * 16);
+  }
+  return (uint4)(words[0], words[1], words[2], words[3]);
+}
+
+// Here `aligned` counts the elements in an aligned run.
+// If a chunk is `present`, `count` elements exist from `from` on. What is absent counts as a real
+// zero.
+INLINE void copy_chunk(uint to, Source from, bool present, int count, const Operand* operand) {
   if (QUANTIZED) {
-    copy_async_or_fill(to, from, present, (zero_point & 0xff) * 0x01010101u);
-  } else {
+    copy_async_or_fill(to, from, present, (operand->zero_point & 0xff) * 0x01010101u);
+  } else if (operand->aligned == 8 || operand->layout == PATCHES) {
     copy_async(to, from, present);
+  } else if (operand->aligned > 1) {
+    copy_async_in_runs(to, from, present ? 2 * count : 0, 2 * operand->aligned);
+  } else {
+    store_shared_chunk(to, gather_chunk(from, present ? count : 0));
   }
 }
 
@@ -73,7 +90,7 @@ INLINE void fill_stage(const Problem* problem, Tile tile, Cursor* cursor, uint s
     const bool present = A_LAYOUT == PATCHES ? in_image(problem, cursor->corners[i], tap)
                                              : i * ROWS_AT_ONCE < problem->rows - tile.row - row;
     copy_chunk(first + i * ITEMS * 16, cursor->a + ELEMENT_BYTES * index, within & present,
-               problem->a.zero_point);
+               tile.depth_end - step, &problem->a);
   }
   UNROLL for (int i = 0; i < B_COPIES; ++i) {
     if (B_LAYOUT == ALONG_ROWS) {
@@ -81,12 +98,13 @@ INLINE void fill_stage(const Problem* problem, Tile tile, Cursor* cursor, uint s
       const int column = tile.column + item % COLUMN_CHUNKS * 8;
       copy_chunk(stage + place_in_blocks(b_step, item % COLUMN_CHUNKS),
                  cursor->b + ELEMENT_BYTES * i * STEPS_AT_ONCE * problem->b.channel_stride,
-                 (cursor->depth + b_step < tile.depth_end) & (column < problem->columns), 0);
+                 (cursor->depth + b_step < tile.depth_end) & (column < problem->columns),
+                 problem->columns - column, &problem->b);
     } else {
       copy_chunk(first + B_OFFSET + i * ITEMS * 16,
                  cursor->b + ELEMENT_BYTES * i * ROWS_AT_ONCE * problem->b.image_stride,
                  within & (i * ROWS_AT_ONCE < problem->columns - tile.column - row),
-                 problem->b.zero_point);
+                 tile.depth_end - step, &problem->b);
     }
   }
   commit_copies();

@@ -1,4 +1,6 @@
 // The host side of tensor_cores.cl.
+#include "opencl/product/tensor_cores.h"
+
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
 #include "opencl/product/plan.h"
@@ -33,8 +35,29 @@ std::span<const Variant> variants_for(bool hopper) {
   return mma_variants;
 }
 
+int32_t aligned_run(const Operand& operand) {
+  int32_t run = 8;
+  while (!divides_into(operand, run)) run /= 2;
+  return run;
+}
+
+// Unaligned matrices of 16 bits can be read in shorter runs. That beats copying them first if
+// the product is small, or if few tiles read each element.
+bool gathers_elements(const Problem& problem) {
+  constexpr double small_product = 0x1p29;
+  constexpr int64_t few_tiles = 256;
+  const bool has_window =
+      problem.a.layout == Layout::patches || problem.b.height * problem.b.width != 1;
+  if (is_quantized(problem) || has_window || problem.a.layout == Layout::along_rows) return false;
+  const bool reads_a_seldom = divides_into(problem.a, 8) || problem.columns <= few_tiles;
+  const bool reads_b_seldom = divides_into(problem.b, 8) || problem.rows <= few_tiles;
+  return (reads_a_seldom && reads_b_seldom) ||
+         1.0 * problem.batches * problem.rows * problem.columns * problem.depth < small_product;
+}
+
 // Chunks of 16 bytes along the depth can be copied, and along b's rows if they have 16 bits.
 Repacking repacking_for(const Problem& problem) {
+  if (gathers_elements(problem)) return {};
   const int64_t chunk = 16 / element_bytes(problem.a);
   return {problem.a.layout == Layout::along_rows || !divides_into(problem.a, chunk),
           (problem.b.layout == Layout::along_rows && is_quantized(problem)) ||
@@ -45,17 +68,14 @@ class TensorCores {
  public:
   static void require_support(const Call& call, bool hopper) {
     require_tensor_cores(call, hopper);
-    const Tensor x = call.input(0);
-    // Tensor cores truncate as they accumulate, which an output of more bits would show.
-    const bool has_one_dtype =
-        call.input(1).dtype() == x.dtype() && call.output().dtype() == x.dtype();
-    require(x.quantized() || (x.dtype() != ASSAY_F32 && has_one_dtype),
-            "needs 8-bit operands, or f16 or bf16 throughout");
+    if (!call.input(0).quantized()) require_16_bits_throughout(call);
   }
 
   TensorCores(const Call& call, const Product& product, bool hopper)
       : plan_(call, product, repacking_for(product.problem)) {
     Problem& problem = plan_.problem();
+    problem.a.aligned = aligned_run(problem.a);
+    problem.b.aligned = aligned_run(problem.b);
     problem.finish.aligned = problem.columns % 4 == 0 ? 1 : 0;
     Problem in_bytes = problem;
     in_bytes.depth = narrowed(problem.depth * element_bytes(problem.a));
@@ -100,6 +120,8 @@ void add_tensor_core_products(plugin::Plugin& plugin) {
     description.tunables = tiling_tunables(variants_for(hopper).size());
     add_product_kernels<TensorCores>(plugin, description, hopper);
   }
+  add_tma_products(plugin);
+  add_few_channels(plugin);
 }
 
 }  // namespace assay::opencl

@@ -103,9 +103,9 @@ struct Program {
   // Its local memory is declared in PTX, and is for the assembler to judge: sm_90a has more than
   // the device reports.
   bool has_ptx_memory = false;
-  // These need `hopper`, and hold for all the program's kernels. At 0 the assembler decides.
-  int64_t registers = 0;       // that a work-item starts with; GROW_REGISTERS needs it
-  int64_t cluster_groups = 0;  // neighbouring groups that run together; it must divide the grid
+  // What a work-item of a `hopper` program starts with, as GROW_REGISTERS needs to know. At 0 the
+  // assembler decides.
+  int64_t registers = 0;
 };
 
 class Kernel {

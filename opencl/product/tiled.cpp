@@ -1,4 +1,6 @@
 // The host side of tiled.cl.
+#include <limits>
+
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
 #include "opencl/product/plan.h"
@@ -12,14 +14,19 @@ struct Variant {
   int64_t item_columns;
 };
 
-// From small to large. The last keeps 128 sums in a work-item, which only NVIDIA has room for.
-constexpr std::array<Variant, 5> variants = {{
+// The first five go from small to large, and the rest are for few columns.
+constexpr std::array<Variant, 7> variants = {{
     {{32, 32, 16, 64, 12, 9.4, 32, 100}, 4},
     {{16, 128, 16, 128, 5, 17.3, 37, 310}, 4},
     {{64, 64, 16, 128, 4, 27.4, 45, 620}, 4},
     {{128, 64, 16, 128, 3, 46, 66, 1520}, 8},
     {{128, 128, 8, 128, 2, 89, 112, 3200}, 8},
+    {{128, 32, 16, 128, 4, 29, 48, 640}, 4},
+    {{128, 16, 16, 128, 5, 18, 38, 330}, 4},
 }};
+
+// It keeps 128 sums in a work-item, which only NVIDIA has room for.
+constexpr size_t largest_variant = 4;
 
 // Halves the tile and its group, and leaves each work-item the sums that it had.
 void halve(Variant& variant) {
@@ -66,7 +73,9 @@ class Tiled {
     for (const Variant& variant : variants) {
       tilings.push_back(shrunk_to(limits_of(call), variant).tiling);
     }
-    if (!device_of(call).nvidia && call.tuning(0) == 0) tilings.pop_back();
+    if (!device_of(call).nvidia && call.tuning(0) == 0) {
+      tilings[largest_variant].tile_time = std::numeric_limits<double>::infinity();
+    }
     const TileChoice choice = choose_tile(call, plan_.problem(), tilings);
     variant_ = shrunk_to(limits_of(call), variants[choice.tiling]);
     plan_.split(call, choice.splits, variant_.tiling.depth);

@@ -10,8 +10,7 @@ namespace assay::opencl {
 namespace {
 
 constexpr std::array<int64_t, 12> split_counts = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128};
-// Nanoseconds. Launches overlap the work, but follow each other no faster than launch_interval.
-constexpr double launch_interval = 8500;
+// Nanoseconds.
 constexpr double start_time = 3000;
 constexpr double join_time = 5000;
 constexpr double partial_sum_time = 0.15;  // for one compute unit to write it and read it again
@@ -28,8 +27,7 @@ double modelled_time(const Problem& problem, const Tiling& tiling, int64_t split
   if (splits == 1) return time;
   const double sums =
       1.0 * problem.batches * problem.rows * problem.columns * static_cast<double>(splits);
-  return std::max(time + join_time + sums * partial_sum_time / static_cast<double>(units),
-                  2 * launch_interval);
+  return time + join_time + sums * partial_sum_time / static_cast<double>(units);
 }
 
 }  // namespace

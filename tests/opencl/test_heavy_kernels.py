@@ -19,7 +19,7 @@ def passed(assay, form, *lines, options=DEFAULTS):
 
 
 @pytest.mark.parametrize(
-    ("form", "kernel", "settings"), [("cpu", "conv2d_panels", 16), ("gpu", "conv2d_tiled", 36)]
+    ("form", "kernel", "settings"), [("cpu", "conv2d_panels", 16), ("gpu", "conv2d_tiled", 48)]
 )
 def test_every_tile_and_split_is_right(assay, form, kernel, settings):
     line = "conv2d f32:1x11x12x4 f32:53x3x3x4 f32:53 pad=1 fill=uniform"

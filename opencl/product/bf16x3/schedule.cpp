@@ -31,25 +31,27 @@ constexpr std::array<TileShape, 15> shapes = {{
 constexpr TileShape small_case_shape = shapes[7];
 constexpr std::array<int64_t, 12> split_counts = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
 constexpr int64_t band_height = 8;
+constexpr double cached_bytes = 4e7;
 
-// Nanoseconds, fitted to an H100. A column is one shared line under one warpgroup.
+// Nanoseconds, fitted to an H200. A column is one shared line under one warpgroup.
 namespace cost {
 constexpr double launch = 2500;
 // Of a stage, on a compute unit that is kept full. The tensor cores work beside the rest.
-constexpr double column_products = 3.64;
-constexpr double column_sums = 2.02;
-constexpr double held_cutting = 170;
-constexpr double line_cutting = 1.63;
+constexpr double column_products = 3.65;
+constexpr double column_sums = 2.12;
+constexpr double held_cutting = 164;
+constexpr double line_cutting = 1.6;
 // Of a stage, for a group that has only itself to wait for.
-constexpr double lone_stage = 345;
-constexpr double lone_line = 2.46;
-constexpr double lone_line_cutting = 2.01;
+constexpr double lone_stage = 263;
+constexpr double cache_miss = 220;
+constexpr double lone_line = 2.35;
+constexpr double lone_line_cutting = 1.76;
 // Of a tile.
-constexpr double column_storing = 11.3;
-constexpr double lone_line_storing = 18.5;
-constexpr double joining = 2700;
-constexpr double column_joining = 1.75;
-constexpr double partial_column = 5.71;
+constexpr double column_storing = 9.3;
+constexpr double lone_line_storing = 20.4;
+constexpr double joining = 2320;
+constexpr double column_joining = 1.57;
+constexpr double partial_column = 7.5;
 // Of a b that is cut in each run.
 constexpr double cutting_launch = 2500;
 constexpr double element_cutting = 0.004;
@@ -85,8 +87,9 @@ double busy_time(const TileShape& shape, const Load& load) {
          real(load.whole_tiles + load.parts) * columns * cost::column_storing;
 }
 
-double waiting_time(const TileShape& shape, const Load& load) {
+double waiting_time(const TileShape& shape, const Load& load, double bytes) {
   double stage = cost::lone_stage + real(shape.width) * cost::lone_line;
+  if (bytes > cached_bytes) stage += cost::cache_miss;
   if (shape.feed != Feed::b_cut_ahead) {
     stage += real(shape.width / shape.warpgroups) * cost::lone_line_cutting;
   }
@@ -115,7 +118,7 @@ double modelled_time(const Launch& launch, const Division& division, int64_t uni
   constexpr double sharpness = 4;
   double powers = 0;
   for (const double bound :
-       {busy_time(shape, load), waiting_time(shape, load), bytes * cost::byte}) {
+       {busy_time(shape, load), waiting_time(shape, load, bytes), bytes * cost::byte}) {
     powers += std::pow(bound, sharpness);
   }
   double time = cost::launch + std::pow(powers, 1 / sharpness);

@@ -8,9 +8,12 @@ namespace assay::opencl {
 void add_tiled_products(plugin::Plugin& plugin);
 void add_panel_products(plugin::Plugin& plugin);
 void add_tensor_core_products(plugin::Plugin& plugin);
+void add_direct_convolution(plugin::Plugin& plugin);
 void add_bf16x3_products(plugin::Plugin& plugin);
 void add_mixed_products(plugin::Plugin& plugin);
 void add_depthwise(plugin::Plugin& plugin);
+void add_depthwise_strips(plugin::Plugin& plugin);
+void add_sliding_depthwise(plugin::Plugin& plugin);
 void add_pooling(plugin::Plugin& plugin);
 void add_attention(plugin::Plugin& plugin);
 void add_views(plugin::Plugin& plugin);

@@ -8,9 +8,12 @@ const AssayPlugin* make_plugin() {
   add_tiled_products(plugin);
   add_panel_products(plugin);
   add_tensor_core_products(plugin);
+  add_direct_convolution(plugin);
   add_bf16x3_products(plugin);
   add_mixed_products(plugin);
   add_depthwise(plugin);
+  add_depthwise_strips(plugin);
+  add_sliding_depthwise(plugin);
   add_pooling(plugin);
   add_attention(plugin);
   add_views(plugin);

@@ -98,6 +98,14 @@ void add_tails(Suite& suite) {
 void add_fast_paths(Suite& suite) {
   // Winograd kernels want many channels, in whole vectors.
   suite.add("conv2d f32:2x9x6x16 f32:20x3x3x16 f32:20 pad={pad}", axis("pad", {"0", "1"}));
+  // Large enough for a GPU to build a program for each.
+  suite.add("{layer} fill=special",
+            axis("layer", {"conv2d f32:1x12x12x32 f32:36x3x3x32 f32:36 pad=1",
+                           "conv2d f32:2x32x32x3 f32:48x4x4x3 stride=4",
+                           "conv2d f32:1x17x19x32 f32:32x3x3x4 f32:32 pad=1 groups=8",
+                           "conv2d_transpose f32:1x8x8x32 f32:32x4x4x32 f32:32 stride=2 pad=1"}));
+  suite.add(uniform_line, axis("layer", {depthwise}) * layer_dtypes() * shape("1x29x14", "64", "") *
+                              (window("7x7", "pad=3") + window("7x7", "stride=2 pad=3")));
   suite.add(uniform_line, all_three() * main_kinds() * common_windows() * shape("1x7x8", "8", "8"));
   suite.add(uniform_line, axis("layer", {forward}) * main_kinds() *
                               (shape("2x9x6", "16", "17") * window("3x3", "pad=1") +

@@ -67,6 +67,8 @@ void add_blocks(Suite& suite) {
             transposes() * layer_dtypes() * sizes({"5x515x9", "131x5x18", "5x7x259"}));
   const Dataset f32 = filter(layer_dtypes(), [](const Row& row) { return row["dtype"] == "f32"; });
   suite.add("{product} fill=exact", both() * f32 * sizes({"131x259x133", "128x16x256"}));
+  // Deep enough for a kernel that cuts f32 into narrower parts, which must mind infinities.
+  suite.add("{product} fill=special", both() * f32 * sizes({"70x160x136", "9x512x202"}));
   suite.add("{product} fill=exact",
             both() * layer_dtypes() * sizes({"1x70001x2", "66001x1x1", "1x1x66001"}));
 }

@@ -77,10 +77,8 @@ INLINE void store_clamped(Results results, Channels channels, Finish finish, Tar
     store_s32(clamped_integers(results, channels, finish), y, index, count, finish.aligned);
     return;
   }
-  Floats values = results.values;
-  // Written so that a NaN passes through.
-  values = values < finish.low ? (Floats)finish.low : values;
-  values = values > finish.high ? (Floats)finish.high : values;
+  const Floats values =
+      lowered_to(raised_to(results.values, (Floats)finish.low), (Floats)finish.high);
   const Format format = {finish.storage, finish.zero_point, 1.0f, 1.0f};
   store_reals(values, y, index, count, format, finish.aligned);
 }

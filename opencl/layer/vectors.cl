@@ -14,8 +14,22 @@ typedef JOIN(long, LANES) Longs;
 
 #define LANED(function) JOIN(function, LANES)
 
+#define HAS_NVIDIA_VECTORS (GPU && NVIDIA >= 80)
+
+// Each gives a NaN where `a` has one, and larger_of also where `b` has.
+#if HAS_NVIDIA_VECTORS
+#include "layer/nvidia_vectors.cl"
+#else
+INLINE Floats raised_to(Floats a, Floats b) { return a < b ? b : a; }
+INLINE Floats lowered_to(Floats a, Floats b) { return a > b ? b : a; }
+INLINE Floats larger_of(Floats a, Floats b) { return ((b > a) | (b != b)) ? b : a; }
+#endif
+
 // Lanes from `count` on are 0. `aligned` promises a whole vector, aligned to its size.
 INLINE Floats load_floats(Source from, long index, int count, int storage, bool aligned) {
+#if HAS_NVIDIA_VECTORS
+  if (aligned && storage == BF16) return load_aligned_bf16(from, index);
+#endif
   if (aligned || count >= LANES) return LANED(load_float)(from, index, storage, aligned);
 #if !GPU && LANES == 16
   if (storage == F32) return as_float16(load_first_words(from + 4 * index, count));
@@ -38,6 +52,12 @@ INLINE Ints load_ints(Source from, long index, int count, int storage, bool alig
 
 INLINE void store_reals(Floats reals, Target to, long index, int count, Format format,
                         bool aligned) {
+#if HAS_NVIDIA_VECTORS
+  if (aligned && format.storage == BF16) {
+    store_aligned_bf16(reals, to, index);
+    return;
+  }
+#endif
   if (aligned || count >= LANES) {
     LANED(store_real)(reals, to, index, format, aligned);
     return;

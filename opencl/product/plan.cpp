@@ -123,24 +123,6 @@ bool Plan::worth_specializing(const Call& call) const {
       call, 1.0 * problem_.batches * problem_.rows * problem_.columns * problem_.depth);
 }
 
-std::vector<Define> Plan::specialization(bool fully) const {
-  const Operand& a = problem_.a;
-  const Operand& b = problem_.b;
-  const Finish& finish = problem_.finish;
-  std::vector<Define> defines = {{"A_STORAGE", a.storage},
-                                 {"B_STORAGE", b.storage},
-                                 {"Y_STORAGE", finish.storage},
-                                 {"A_LAYOUT", static_cast<int64_t>(a.layout)},
-                                 {"B_LAYOUT", static_cast<int64_t>(b.layout)}};
-  if (fully) {
-    defines.insert(defines.end(), {{"A_ALIGNED", a.aligned},
-                                   {"B_ALIGNED", b.aligned},
-                                   {"Y_ALIGNED", finish.aligned},
-                                   {"BIAS_STORAGE", finish.bias_storage}});
-  }
-  return defines;
-}
-
 void Plan::join_splits(const Call& call) const {
   const int64_t quads = divide_up(problem_.columns, 4);
   join_(call, join_.grid_for(quads * problem_.rows * problem_.batches), bias_of(call),

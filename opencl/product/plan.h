@@ -52,8 +52,9 @@ class Plan {
   void split(const Call& call, int64_t splits, int64_t step);
   int64_t tiles(int64_t rows, int64_t columns) const;
   bool worth_specializing(const Call& call) const;
-  // The macros that specialized() in problem.cl reads: dtypes and layouts, or `fully` all.
-  std::vector<Define> specialization(bool fully) const;
+  std::vector<Define> specialization(bool fully) const {
+    return specialization_of(problem_, fully);
+  }
 
   template <typename... More>
   void launch(const Call& call, const Kernel& kernel, const Grid& grid, Address b,

@@ -167,6 +167,24 @@ std::vector<Product> products_of(const Call& call) {
   return products;
 }
 
+std::vector<Define> specialization_of(const Problem& problem, bool fully) {
+  const Operand& a = problem.a;
+  const Operand& b = problem.b;
+  const Finish& finish = problem.finish;
+  std::vector<Define> defines = {{"A_STORAGE", a.storage},
+                                 {"B_STORAGE", b.storage},
+                                 {"Y_STORAGE", finish.storage},
+                                 {"A_LAYOUT", static_cast<int64_t>(a.layout)},
+                                 {"B_LAYOUT", static_cast<int64_t>(b.layout)}};
+  if (fully) {
+    defines.insert(defines.end(), {{"A_ALIGNED", a.aligned},
+                                   {"B_ALIGNED", b.aligned},
+                                   {"Y_ALIGNED", finish.aligned},
+                                   {"BIAS_STORAGE", finish.bias_storage}});
+  }
+  return defines;
+}
+
 bool divides_into(const Operand& operand, int64_t elements) {
   // Every offset into an operand is a multiple of its innermost size.
   const int64_t run = operand.layout == Layout::along_rows ? operand.images : operand.channels;

@@ -92,6 +92,9 @@ constexpr int64_t element_bytes(const Operand& operand) {
   return static_cast<int64_t>(plugin::element_bytes(static_cast<AssayDType>(operand.storage)));
 }
 
+// The macros that specialized() in problem.cl reads: dtypes and layouts, or `fully` all.
+std::vector<Define> specialization_of(const Problem& problem, bool fully);
+
 // Whether runs of this many adjacent elements tile the operand, each aligned to its size.
 bool divides_into(const Operand& operand, int64_t elements);
 

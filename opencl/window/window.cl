@@ -28,6 +28,8 @@ INLINE Window specialized(Window window) {
 #endif
 #ifdef STRIDE_Y
   window.stride_y = STRIDE_Y;
+  window.stride_x = STRIDE_X;
+  window.dilation_x = DILATION_X;
 #endif
   return window;
 }

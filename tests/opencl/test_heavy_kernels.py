@@ -130,6 +130,8 @@ def test_programs_specialized_for_large_gpu_cases_are_right(assay):
         "matmul f32:72x68 f32:72x76 transpose_a=true fill=uniform",
         "conv2d qasymm8@0.02,117:1x12x13x8 qsymm8@0.004:36x3x3x8 s32:36 pad=1 fill=uniform",
         "depthwise_conv2d f16:2x31x30x64 f16:1x3x3x64 f16:64 stride=2 pad=1 fill=uniform",
+        "depthwise_conv2d f32:1x19x14x32 f32:1x7x7x32 f32:32 pad=3 fill=uniform",
+        "conv2d f32:2x17x19x32 f32:32x3x3x4 f32:32 pad=1 groups=8 fill=uniform",
         "max_pool2d f32:2x31x30x64 window=3 stride=2 pad=1 fill=special",
         "attention bf16:1x2x70x32 bf16:1x2x70x32 bf16:1x2x70x32 causal=true fill=uniform",
     ]

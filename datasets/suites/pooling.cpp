@@ -74,6 +74,9 @@ void precommit(Suite& suite) {
       pools() * dtypes() * fills({"uniform", "{signed}"}) *
           axis("large", {"2x7x9x35 window=7,9", "1x13x9x9 window=6,5 stride=3,2",
                          "1x45x47x5 window=45,47", "1x2x3x1031 window=2", "1x3x261x2 window=2"}));
+  // From 2^20 narrow elements on, a GPU takes wider vectors.
+  suite.add("{op} f16:1x128x128x64 {params} fill=uniform",
+            pools() * axis("params", {"window=2 stride=2", "window=128"}));
   suite.add("avg_pool2d {dtype}:{large} fill=maximum",
             axis("dtype", {"f16", "qasymm8@0.5,0", "qasymm8_signed@0.5,-128"}) *
                 axis("large", {"1x17x19x17 window=17,19", "1x259x257x2 window=259,257"}));

@@ -1,5 +1,6 @@
 // Max and average pooling.
 
+#include "common/mailbox.cl"
 #include "window/window.cl"
 
 #define MAXIMUM 0
@@ -24,9 +25,7 @@ INLINE Pooled nothing(int mode) {
 }
 
 INLINE Pooled combine(Pooled a, Pooled b, int mode) {
-  // A NaN in `a` stays, because no comparison with it holds.
-  const Floats larger = ((b.floats > a.floats) | (b.floats != b.floats)) ? b.floats : a.floats;
-  a.floats = mode == MAXIMUM ? larger : a.floats + b.floats;
+  a.floats = mode == MAXIMUM ? larger_of(a.floats, b.floats) : a.floats + b.floats;
   if (mode == LONG_MEAN) a.integers += b.integers;
   return a;
 }
@@ -101,34 +100,126 @@ kernel void pool_by_item(POOLING_PARAMETERS) {
   }
 }
 
-// SHARERS work-items divide a window's taps between them, for each of NEIGHBOURS outputs.
-#define NEIGHBOURS 4
+#if ITEMS > 1
 
-#if SHARERS > 1
-kernel __attribute__((reqd_work_group_size(NEIGHBOURS * SHARERS, 1, 1))) void pool_by_group(
-    POOLING_PARAMETERS, Divisor taps_x) {
-  local Floats floats[SHARERS * NEIGHBOURS];
-  local Longs integers[SHARERS * NEIGHBOURS];
+// A group takes `neighbours` outputs, and its work-items divide the taps of each between them.
+// Where that leaves too few groups, each takes one of `parts` of the taps.
+typedef struct {
+  Divisor taps_x;
+  Divisor parts;
+  int neighbours;  // a power of two
+  int is_global;   // the window is the image
+} Sharing;
+
+// Only the first work-item of each output gets its result.
+INLINE Pooled combine_in_group(Pooled pooled, int neighbours, local Floats* floats,
+                               local Longs* integers, int mode) {
+  const int item = get_local_id(0);
+  for (int distance = ITEMS / 2; distance >= neighbours; distance /= 2) {
+    if (distance <= item && item < 2 * distance) {
+      floats[item] = pooled.floats;
+      if (mode == LONG_MEAN) integers[item] = pooled.integers;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item >= distance) continue;
+    Pooled other = {floats[item + distance], 0};
+    if (mode == LONG_MEAN) other.integers = integers[item + distance];
+    pooled = combine(pooled, other, mode);
+  }
+  return pooled;
+}
+
+#define TAPS_AT_ONCE 8
+
+INLINE Pooled pool_taps(Window window, Output output, Sharing sharing, int first, int step,
+                        Source x, Format format, int mode, bool is_global) {
+  const uint taps = window.taps_y * window.taps_x;
+  const long image = input_pixel(window, output, 0, 0);
+  Pooled pooled = nothing(mode);
+  for (uint tap = first; tap < taps; tap += TAPS_AT_ONCE * step) {
+    UNROLL for (int k = 0; k < TAPS_AT_ONCE; ++k) {
+      int i = min(tap + k * step, taps - 1);
+      Pooled loaded;
+      if (is_global) {
+        const long pixel = image + (long)i * window.channels;
+        loaded = load_pixel(window, pixel, output.channel, x, format, mode);
+      } else {
+        const int j = take_digit(&i, sharing.taps_x);
+        loaded = load_tap(window, output, i, j, x, format, mode);
+      }
+      if (tap + k * step >= taps) loaded = nothing(mode);
+      pooled = combine(pooled, loaded, mode);
+    }
+  }
+  return pooled;
+}
+
+// A letter carries two of a part's lanes.
+#define LETTERS (LANES / 2)
+
+INLINE long slot_of(Sharing sharing, int item, int part) {
+  return LETTERS * (item * sharing.parts.value + part);
+}
+
+INLINE void post_part(Mailbox mailbox, long slot, Pooled pooled) {
+  float lanes[LANES];
+  LANED(vstore)(pooled.floats, 0, lanes);
+  UNROLL for (int i = 0; i < LETTERS; ++i) {
+    post(mailbox, slot + i, (uint2)(as_uint(lanes[2 * i]), as_uint(lanes[2 * i + 1])));
+  }
+}
+
+INLINE Pooled collect_part(Mailbox mailbox, long slot) {
+  uint4 letters[LETTERS];
+  UNROLL for (int i = 0; i < LETTERS; ++i) letters[i] = peek(mailbox, slot + i);
+  float lanes[LANES];
+  UNROLL for (int i = 0; i < LETTERS; ++i) {
+    const uint2 words = await(mailbox, slot + i, letters[i]);
+    lanes[2 * i] = as_float(words.x);
+    lanes[2 * i + 1] = as_float(words.y);
+  }
+  const Pooled pooled = {LANED(vload)(0, lanes), 0};
+  return pooled;
+}
+
+kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void pool_by_group(MAILBOX,
+                                                                             POOLING_PARAMETERS,
+                                                                             Sharing sharing) {
+  local Floats floats[ITEMS];
+  local Longs integers[ITEMS];
   SPECIALIZE(mode, from, to);
   const Window window = specialized(geometry);
-  const int item = get_local_id(0);
-  const Output output = output_of(window, get_group_id(0) * NEIGHBOURS + item % NEIGHBOURS);
-  const int taps = output.image < window.images ? window.taps_y * window.taps_x : 0;
+  const int parts = sharing.parts.value;
+  const int sharers = ITEMS / sharing.neighbours;
+  const int sharer = (uint)get_local_id(0) / sharing.neighbours;
+  int block = get_group_id(0);
+  const int part = take_digit(&block, sharing.parts);
+  const int item = block * sharing.neighbours + (get_local_id(0) & (sharing.neighbours - 1));
+  const Output output = output_of(window, item);
+  const bool exists = output.image < window.images;
 
   Pooled pooled = nothing(mode);
-  for (int tap = item / NEIGHBOURS; tap < taps; tap += SHARERS) {
-    int i = tap;
-    const int j = take_digit(&i, taps_x);
-    pooled = combine(pooled, load_tap(window, output, i, j, DATA(x), from, mode), mode);
+  if (stage.posts) {
+#define POOL_TAPS(is_global)                                                                       \
+  pool_taps(window, output, sharing, part* sharers + sharer, parts * sharers, DATA(x), from, mode, \
+            is_global)
+    if (exists) pooled = sharing.is_global ? POOL_TAPS(true) : POOL_TAPS(false);
+    pooled = combine_in_group(pooled, sharing.neighbours, floats, integers, mode);
+    if (parts > 1 && exists && sharer == 0)
+      post_part(THE_MAILBOX, slot_of(sharing, item, part), pooled);
   }
-  floats[item] = pooled.floats;
-  integers[item] = pooled.integers;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (item >= NEIGHBOURS || taps == 0) return;
-  for (int other = item + NEIGHBOURS; other < SHARERS * NEIGHBOURS; other += NEIGHBOURS) {
-    const Pooled part = {floats[other], integers[other]};
-    pooled = combine(pooled, part, mode);
+  if (!stage.collects || part < parts - 1) return;
+  if (parts > 1) {
+    pooled = nothing(mode);
+    for (int other = sharer; exists && other < parts; other += sharers) {
+      pooled = combine(pooled, collect_part(THE_MAILBOX, slot_of(sharing, item, other)), mode);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    pooled = combine_in_group(pooled, sharing.neighbours, floats, integers, mode);
   }
-  store_pooled(pooled, window, output, from, DATA(y), to, mode, count_padding);
+  if (exists && sharer == 0) {
+    store_pooled(pooled, window, output, from, DATA(y), to, mode, count_padding);
+  }
 }
+
 #endif

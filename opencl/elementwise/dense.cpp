@@ -8,7 +8,7 @@
 namespace assay::opencl {
 namespace {
 
-constexpr int64_t enough_elements = 2048;
+constexpr int64_t enough_elements = 512;
 constexpr size_t most_axes = 4;
 
 // One input's view beside the output's, with all that is contiguous in both merged.

@@ -117,12 +117,9 @@ INLINE void store_shared_chunk(uint address, uint4 words) {
   STORE_FOUR_WORDS("st.shared.v4.u32", address, words);
 }
 
-// The inverses of load_matrices, from compute capability 9.0 on.
+// The inverse of load_matrices, from compute capability 9.0 on.
 INLINE void store_matrices(uint address, uint4 words) {
   STORE_FOUR_WORDS("stmatrix.sync.aligned.m8n8.x4.shared.b16", address, words);
-}
-INLINE void store_matrices_transposed(uint address, uint4 words) {
-  STORE_FOUR_WORDS("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16", address, words);
 }
 
 INLINE void synchronize_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }

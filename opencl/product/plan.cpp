@@ -14,11 +14,6 @@ int64_t pixels_of(const Operand& operand) {
   return int64_t{operand.images} * operand.height * operand.width;
 }
 
-bool has_gaps(const Operand& filters) {
-  return (filters.width > 1 && filters.x_stride != filters.channels) ||
-         (filters.height > 1 && filters.y_stride != int64_t{filters.width} * filters.channels);
-}
-
 bool copy_fits(const Call& call, const Operand& operand, int32_t channels) {
   const int64_t bytes = operand.matrices * pixels_of(operand) * channels * element_bytes(operand);
   return bytes <= limits_of(call).buffer_bytes;

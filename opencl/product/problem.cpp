@@ -185,6 +185,11 @@ std::vector<Define> specialization_of(const Problem& problem, bool fully) {
   return defines;
 }
 
+bool has_gaps(const Operand& filters) {
+  return (filters.width > 1 && filters.x_stride != filters.channels) ||
+         (filters.height > 1 && filters.y_stride != int64_t{filters.width} * filters.channels);
+}
+
 bool divides_into(const Operand& operand, int64_t elements) {
   // Every offset into an operand is a multiple of its innermost size.
   const int64_t run = operand.layout == Layout::along_rows ? operand.images : operand.channels;

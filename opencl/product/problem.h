@@ -95,6 +95,9 @@ constexpr int64_t element_bytes(const Operand& operand) {
 // The macros that specialized() in problem.cl reads: dtypes and layouts, or `fully` all.
 std::vector<Define> specialization_of(const Problem& problem, bool fully);
 
+// Whether the filters' taps lie apart, as in a phase of a transposed convolution.
+bool has_gaps(const Operand& filters);
+
 // Whether runs of this many adjacent elements tile the operand, each aligned to its size.
 bool divides_into(const Operand& operand, int64_t elements);
 

@@ -46,11 +46,6 @@ void require_short_offsets(const Operand& operand) {
   narrowed(operand.images * operand.image_stride + operand.channels * operand.channel_stride);
 }
 
-bool has_gaps(const Operand& filters) {
-  return (filters.width > 1 && filters.x_stride != filters.channels) ||
-         (filters.height > 1 && filters.y_stride != int64_t{filters.width} * filters.channels);
-}
-
 // Where no window meets padding sideways, each of its rows is like one pixel of many channels. So
 // the patches of a picture with three channels can be read in vectors.
 void join_taps_across(Problem& problem) {
@@ -93,13 +88,15 @@ void add_batches(Launch& launch, const Product& product) {
   if (has_gaps(problem.b)) launch.b.layout = spaced_taps;
 }
 
-Launch empty_launch(const Problem& problem) {
-  const bool are_whole_vectors = problem.b.layout == Layout::along_depth && problem.depth % 4 == 0;
+Launch empty_launch(const Problem& problem, bool has_phases) {
+  // Whole filters are plain rows, however few their channels.
+  const bool has_plain_rows = problem.b.layout == Layout::along_depth && !has_phases;
+  const bool in_vectors =
+      has_plain_rows ? problem.depth % 4 == 0 : reads_in_vectors(problem, problem.b);
   return {.problem = problem,
           .batches = {},
           .a = {},
-          .b = {static_cast<int64_t>(problem.b.layout),
-                reads_in_vectors(problem, problem.b) || are_whole_vectors}};
+          .b = {static_cast<int64_t>(problem.b.layout), in_vectors}};
 }
 
 }  // namespace
@@ -120,8 +117,8 @@ std::vector<Launch> launches_of(const Call& call) {
              patches.out_width.value == problem.patches.out_width.value;
     };
     auto launch = std::ranges::find_if(launches, has_its_rows);
-    if (launch == launches.end()) launch = launches.insert(launch, empty_launch(problem));
-    if (has_phases) launch->b.in_vectors = reads_in_vectors(problem, problem.b);
+    if (launch == launches.end())
+      launch = launches.insert(launch, empty_launch(problem, has_phases));
     add_batches(*launch, product);
   }
   return launches;

@@ -66,7 +66,7 @@ INLINE ulong address_of(Side side, Place line, Place step) {
   return address;
 }
 
-// Each gives zeros, and reads nothing, unless `present`.
+// Each gives zeros, and reads nothing, unless `present`. The cache fetches the next stage too.
 #define IF_PRESENT "{ .reg .pred present; setp.ne.u32 present, %[present], 0; @present "
 #define LOAD "ld.global.L2::256B"
 

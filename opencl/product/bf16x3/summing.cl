@@ -60,6 +60,8 @@ INLINE void end_turn(uint warpgroup, bool is_last_stage) {
 
 #if CUT_AHEAD
 
+// The copy engine fills a ring of stages. The last warpgroup is the one that knows a slot to be
+// free.
 #define STAGES (WARPGROUPS == 1 && WIDTH > 64 ? 3 : 4)
 
 INLINE void fetch_stage(Source cut, int depth, uint stages, uint slot) {

@@ -141,6 +141,24 @@ void add_caches(Suite& suite) {
       caches());
 }
 
+// Large enough for the paths that a GPU's kernels keep for models.
+void add_model_sizes(Suite& suite) {
+  // More blocks of queries than a GPU has cores.
+  suite.add("attention f16:35x4x130x40 f16:35x2x70x40 f16:35x2x70x40 causal=true fill=uniform");
+  // Rows that are not whole vectors, and a head wider than the registers.
+  suite.add("attention bf16:1x6x67x100 bf16:1x2x300x100 bf16:1x2x300x36 fill=uniform");
+  suite.add("attention f16:1x8x1x576 f16:1x1x300x576 f16:1x1x300x512 fill=uniform");
+  // Masks whose rows are whole vectors.
+  suite.add(
+      "masked_attention f16:2x4x70x64 f16:2x2x328x64 f16:2x2x328x64 bool:2x1x70x328 f32:4 "
+      "causal=true window=200 fill=masked");
+  suite.add(
+      "masked_attention bf16:1x2x70x72 bf16:1x2x136x72 bf16:1x2x136x72 f32:70x136 softcap=5 "
+      "fill=masked");
+  suite.add(
+      "masked_attention f32:1x7x1x96 q8_0:1x1x1500x96 q8_0:1x1x1500x96 f32:1500 f32:7 fill=masked");
+}
+
 }  // namespace
 
 void add_masked_smoke(Suite& suite) {
@@ -156,6 +174,7 @@ void add_masked_precommit(Suite& suite) {
   add_caps_and_sinks(suite);
   add_sizes(suite);
   add_caches(suite);
+  add_model_sizes(suite);
 }
 
 void add_masked_nightly(Suite& suite) {

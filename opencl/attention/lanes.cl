@@ -2,7 +2,8 @@
 // products broadcast keys and values over them, and the softmax needs no step across lanes.
 
 #define LANES 16
-#include "attention/masking.cl"
+#include "attention/lane_sights.cl"
+#include "attention/parts.cl"
 
 #define MAX_SIZE 256
 #define VECTORS 4  // of queries, which share each conversion of keys and values
@@ -55,26 +56,11 @@ typedef struct {
   float16 sums[MAX_SIZE + AT_ONCE];
   float16 maximum;
   float16 total;
+  Sights sights;
 } Progress;
 
-// What turns a vector's products with a tile's keys into logits.
-#if MASKED
-typedef struct {
-  const Sight* sight;
-  const Masking* masking;
-  Source mask;
-  int first_key;  // of the tile
-} Scoring;
-#define LOGITS(products, key)                                                                  \
-  logits_of(products, scoring.first_key + (key), shape->keys, scoring.sight, *scoring.masking, \
-            scoring.mask)
-#else
-typedef int16 Scoring;  // the last key in the tile that each query sees
-#define LOGITS(products, key) ((key) <= scoring ? (products) * shape->scale : (float16)(-INFINITY))
-#endif
-
-static void attend(const Shape* shape, Progress* progress, Scoring scoring, int count,
-                   const float* keys, const float* values) {
+static void attend(const Shape* shape, const Masking* masking, Source mask, Progress* progress,
+                   int first_key, int count, const float* keys, const float* values) {
   float16 weights[KEYS];
   float16 sums[AT_ONCE];
   float16 highest = progress->maximum;
@@ -84,7 +70,8 @@ static void attend(const Shape* shape, Progress* progress, Scoring scoring, int 
 #pragma unroll
 #endif
     for (int i = 0; i < AT_ONCE; ++i) {
-      const float16 score = LOGITS(sums[i], key + i);
+      const float16 score =
+          logits_of(sums[i], first_key + key + i, &progress->sights, shape, masking, mask);
       highest = score > highest ? score : highest;
       weights[key + i] = score;
     }
@@ -107,65 +94,58 @@ static void attend(const Shape* shape, Progress* progress, Scoring scoring, int 
   }
 }
 
-kernel void attention_lanes(ATTENTION_PARAMETERS MASKING_PARAMETERS) {
+// For the task's 16 rows from `first_row` on. `row` is room for one of them.
+static void start(Progress* progress, Task task, int first_row, Source q, Source sinks,
+                  const Shape* shape, const Masking* masking, float* row) {
+  for (int lane = 0; lane < 16; ++lane) {
+    const Query query = query_of(task, first_row + lane, *shape);
+    for (int j = 0; j < shape->key_size; j += 16) {
+      *(float16*)(row + j) = load_floats(q, query.row * shape->key_size + j, shape->key_size - j,
+                                         shape->storage, false);
+    }
+    for (int j = 0; j < shape->key_size; ++j) ((float*)&progress->queries[j])[lane] = row[j];
+    ((float*)&progress->maximum)[lane] = sink_of(query, task, *masking, sinks);
+    set_lane(&progress->sights, lane, sight_of(query, *shape, *masking));
+  }
+  for (int j = 0; j < shape->value_size + AT_ONCE; ++j) progress->sums[j] = 0.0f;
+  progress->total = 1.0f;
+}
+
+static void finish(const Progress* progress, int lane, long row, int split, const Shape* shape,
+                   const Results* results) {
+  const float maximum = ((const float*)&progress->maximum)[lane];
+  const float total = ((const float*)&progress->total)[lane];
+  for (int j = 0; j < shape->value_size; j += 4) {
+    const float* sums = (const float*)&progress->sums[j] + lane;
+    const Quad quad = {(float4)(sums[0], sums[16], sums[32], sums[48]), maximum, total};
+    store_quad(*results, quad, row, j, split, *shape);
+  }
+}
+
+kernel void attention_lanes(ATTENTION_PARAMETERS) {
   Progress progress[VECTORS];
   float keys[KEYS][ROW] __attribute__((aligned(64)));
   float values[KEYS][ROW] __attribute__((aligned(64)));
-  Block block = block_of(shape, 16 * VECTORS);
-#if MASKED
-  Sight sights[VECTORS];
-  const int first_key = narrow_keys(&block, masking);
-#else
-  const int first_key = 0;
-#endif
-  const int vectors = (block.queries + 15) / 16;
-
+  const Task task = task_of(get_group_id(0), shape, schedule, 16 * VECTORS, KEYS);
+  const int vectors = (task.rows + 15) / 16;
   for (int i = 0; i < vectors; ++i) {
-    const int count = min(block.queries - 16 * i, 16);
-    pack(DATA(q), block.query_row + 16 * i, count, shape.key_size, shape.storage, keys);
-    for (int j = 0; j < shape.key_size; ++j) {
-      float* lanes = (float*)&progress[i].queries[j];
-      for (int lane = 0; lane < 16; ++lane) lanes[lane] = lane < count ? keys[lane][j] : 0.0f;
-    }
-    for (int j = 0; j < shape.value_size + AT_ONCE; ++j) progress[i].sums[j] = 0.0f;
-#if MASKED
-    // The sink is the first logit. The weight of one at -inf decays to 0.
-    find_sight(sights + i, block, 16 * i, masking, DATA(sinks));
-    progress[i].maximum = sights[i].sink;
-    progress[i].total = 1.0f;
-#else
-    progress[i].maximum = -INFINITY;
-    progress[i].total = 0.0f;
-#endif
+    start(progress + i, task, 16 * i, DATA(q), DATA(sinks), &shape, &masking, keys[0]);
   }
 
-  const int16 lanes = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  for (int key = first_key; key < block.keys; key += KEYS) {
-    const int count = min(block.keys - key, KEYS);
-    pack(DATA(k), block.key_row + key, count, shape.key_size, KEY_STORAGE, keys);
-    pack(DATA(v), block.key_row + key, count, shape.value_size, VALUE_STORAGE, values);
+  for (int key = task.first_key; key < task.end_key; key += KEYS) {
+    const int count = min(task.end_key - key, KEYS);
+    const long key_row = key_row_of(task, key, shape);
+    pack(DATA(k), key_row, count, shape.key_size, shape.key_storage, keys);
+    pack(DATA(v), key_row, count, shape.value_size, shape.value_storage, values);
     for (int i = 0; i < vectors; ++i) {
-#if MASKED
-      if (!any((sights[i].first_key < key + count) & (sights[i].end_key > key))) continue;
-      const Scoring scoring = {sights + i, &masking, DATA(mask), key};
-      attend(&shape, progress + i, scoring, count, keys[0], values[0]);
-#else
-      const int16 last_key =
-          shape.causal ? min(block.query + 16 * i - key + lanes, count - 1) : (int16)(count - 1);
-      if (last_key.sf >= 0) attend(&shape, progress + i, last_key, count, keys[0], values[0]);
-#endif
+      if (!sees_any(&progress[i].sights, key, count)) continue;
+      attend(&shape, &masking, DATA(mask), progress + i, key, count, keys[0], values[0]);
     }
   }
 
-  for (int i = 0; i < vectors; ++i) {
-    for (int j = 0; j < shape.value_size; ++j) {
-      float results[16];
-      vstore16(QUOTIENT(progress[i].sums[j], progress[i].total), 0, results);
-      for (int lane = 0; lane < min(block.queries - 16 * i, 16); ++lane) {
-        store_float(results[lane], DATA(y),
-                    (block.query_row + 16 * i + lane) * shape.value_size + j, shape.y_storage,
-                    false);
-      }
-    }
+  const Results results = {DATA(y), parts, schedule, masking.of_no_keys};
+  for (int row = 0; row < task.rows; ++row) {
+    finish(progress + row / 16, row % 16, query_of(task, row, shape).row, task.split, &shape,
+           &results);
   }
 }

@@ -69,8 +69,3 @@ INLINE void pin(uint sums[][4], int count) {
                    : SUMS_##width(sums)                                                         \
                    : [a0] "r"((a).x), [a1] "r"((a).y), [a2] "r"((a).z), [a3] "r"((a).w),        \
                      [b] "l"(b_tile), [adds] "r"((uint)(adding)), [turn_b] "n"(b_transposed))
-
-#define MULTIPLY_FRAGMENT_64(a, b, transposed, sums) \
-  MULTIPLY_FRAGMENT(64, a, b, transposed, 1, sums)
-#define MULTIPLY_FRAGMENT_128(a, b, transposed, sums) \
-  MULTIPLY_FRAGMENT(128, a, b, transposed, 1, sums)

@@ -122,7 +122,29 @@ def test_attention_keeps_no_scores_in_memory(assay):
     options = ("--backend", "opencl", "--repetitions", 1, "--ceilings", "none", "--case", line)
     timed = [result for result in assay.results("bench", *options) if result["status"] == "pass"]
     assert timed
-    assert all(result.get("workspace_bytes", 0) == 0 for result in timed)
+    bytes_of_scores = 300 * 300 * 4
+    assert all(result.get("workspace_bytes", 0) < bytes_of_scores / 2 for result in timed)
+
+
+@both_forms
+def test_attention_is_right_when_its_keys_are_split(assay, form):
+    # The window leaves the last splits without keys, and only the first may count the sink.
+    lines = [
+        "masked_attention f32:1x4x2x32 q8_0:1x2x700x32 f16:1x2x700x5 f32:0 f32:4 causal=true "
+        "window=90 fill=uniform",
+        "masked_attention f32:1x2x3x8 f32:1x1x700x8 f32:1x1x700x131 f32:3x700 fill=masked",
+    ]
+    results = passed(assay, form, *lines, options=("--tuning", "splits=32"))
+    assert len({result["case"] for result in results}) == len(lines)
+
+
+def test_one_token_on_a_long_cache_is_streamed_in_splits(assay):
+    line = "attention f32:1x3x1x96 q8_0:1x1x9000x96 f16:1x1x9000x96 fill=dominant"
+    options = ("--backend", "opencl", "--kernel", "attention_streamed", "--case", line, *DEFAULTS)
+    timing = ("--repetitions", 1, "--ceilings", "none")
+    (result,) = assay.results("bench", *options, *timing, env=FORMS[1])
+    assert result["status"] == "pass"
+    assert result["workspace_bytes"] > 0
 
 
 def test_programs_specialized_for_large_gpu_cases_are_right(assay):

@@ -2,24 +2,27 @@
 // products broadcast keys and values over them, and the softmax needs no step across lanes.
 
 #define LANES 16
-#include "attention/lane_sights.cl"
-#include "attention/parts.cl"
-
-#define MAX_SIZE 256
-#define VECTORS 4  // of queries, which share each conversion of keys and values
 #define KEYS 48
+#include "attention/cpu_steps.cl"
+#include "attention/lane_sights.cl"
+
+#define VECTORS 4  // of queries, which share each conversion of keys and values
 #define AT_ONCE 6  // vectors of sums in registers
 #define ROW (MAX_SIZE + 16)
 
 // Converts rows to floats, and clears what the last group of AT_ONCE reads beyond them.
 static void pack(Source data, long first_row, int rows, int size, int storage, float to[][ROW]) {
   for (int i = 0; i < (rows + AT_ONCE - 1) / AT_ONCE * AT_ONCE; ++i) {
-    for (int j = 0; j < size + AT_ONCE; j += 16) {
-      const bool present = i < rows && j < size;
-      *(float16*)(to[i] + j) =
-          present ? load_cached(data, (first_row + i) * size + j, size - j, storage, false)
-                  : (float16)0.0f;
+    const long row = (first_row + i) * size;
+    const int present = i < rows ? size : 0;
+    int j = 0;
+    for (; storage == F32 && j + 16 <= present; j += 16) {
+      *(float16*)(to[i] + j) = load_floats(data, row + j, 16, F32, false);
     }
+    for (; j < present; j += 16) {
+      *(float16*)(to[i] + j) = load_cached(data, row + j, size - j, storage, false);
+    }
+    for (; j < size + AT_ONCE; j += 16) *(float16*)(to[i] + j) = 0.0f;
   }
 }
 
@@ -35,25 +38,9 @@ INLINE void multiply(const float* scalars, int apart, int step_apart, const floa
   }
 }
 
-// For x <= 0 or NaN, within 2 ulp, and 0 where the result would be subnormal. PoCL's own exp2
-// takes longer than both products.
-INLINE float16 weight_of(float16 x) {
-  const float16 rounded = x + 0x1.8p23f;
-  const float16 f = x - (rounded - 0x1.8p23f);
-  // The Taylor series of 2^f, whose next term is below 2^-27 for |f| <= 1/2.
-  float16 series = 1.5252734e-5f * f + 1.5403530e-4f;
-  series = series * f + 1.3333558e-3f;
-  series = series * f + 9.6181291e-3f;
-  series = series * f + 5.5504109e-2f;
-  series = series * f + 2.4022651e-1f;
-  series = series * f + 6.9314718e-1f;
-  series = series * f + 1.0f;
-  return x < -126.0f ? (float16)0.0f : series * as_float16((as_uint16(rounded) + 127u) << 23);
-}
-
 typedef struct {
   float16 queries[MAX_SIZE];
-  float16 sums[MAX_SIZE + AT_ONCE];
+  float16 sums[MAX_SIZE + 16];
   float16 maximum;
   float16 total;
   Sights sights;
@@ -64,14 +51,18 @@ static void attend(const Shape* shape, const Masking* masking, Source mask, Prog
   float16 weights[KEYS];
   float16 sums[AT_ONCE];
   float16 highest = progress->maximum;
+  float16 mask_elements[KEYS];
+  if (MASKED && masking->mask_storage != ABSENT) {
+    load_mask_tile(mask, &progress->sights, first_key, count, masking, mask_elements);
+  }
   for (int key = 0; key < count; key += AT_ONCE) {
     multiply(keys + key * ROW, ROW, 1, progress->queries, shape->key_size, sums);
 #if !MASKED
 #pragma unroll
 #endif
     for (int i = 0; i < AT_ONCE; ++i) {
-      const float16 score =
-          logits_of(sums[i], first_key + key + i, &progress->sights, shape, masking, mask);
+      const float16 score = logits_of(sums[i], first_key + key + i, &progress->sights, masking,
+                                      mask_elements + key + i);
       highest = score > highest ? score : highest;
       weights[key + i] = score;
     }
@@ -94,31 +85,38 @@ static void attend(const Shape* shape, const Masking* masking, Source mask, Prog
   }
 }
 
-// For the task's 16 rows from `first_row` on. `row` is room for one of them.
+// For the task's 16 rows from `first_row` on. `rows` is room for them.
 static void start(Progress* progress, Task task, int first_row, Source q, Source sinks,
-                  const Shape* shape, const Masking* masking, float* row) {
+                  const Shape* shape, const Masking* masking, float rows[][ROW]) {
   for (int lane = 0; lane < 16; ++lane) {
     const Query query = query_of(task, first_row + lane, *shape);
     for (int j = 0; j < shape->key_size; j += 16) {
-      *(float16*)(row + j) = load_floats(q, query.row * shape->key_size + j, shape->key_size - j,
-                                         shape->storage, false);
+      *(float16*)(rows[lane] + j) = load_floats(q, query.row * shape->key_size + j,
+                                                shape->key_size - j, shape->storage, false);
     }
-    for (int j = 0; j < shape->key_size; ++j) ((float*)&progress->queries[j])[lane] = row[j];
     ((float*)&progress->maximum)[lane] = sink_of(query, task, *masking, sinks);
     set_lane(&progress->sights, lane, sight_of(query, *shape, *masking));
   }
-  for (int j = 0; j < shape->value_size + AT_ONCE; ++j) progress->sums[j] = 0.0f;
+  for (int j = 0; j < shape->key_size; j += COLUMNS_AT_ONCE) {
+    load_columns(rows[0] + j, ROW, progress->queries + j);
+  }
+  for (int j = 0; j < shape->value_size + 16; ++j) progress->sums[j] = 0.0f;
   progress->total = 1.0f;
 }
 
-static void finish(const Progress* progress, int lane, long row, int split, const Shape* shape,
-                   const Results* results) {
-  const float maximum = ((const float*)&progress->maximum)[lane];
-  const float total = ((const float*)&progress->total)[lane];
-  for (int j = 0; j < shape->value_size; j += 4) {
-    const float* sums = (const float*)&progress->sums[j] + lane;
-    const Quad quad = {(float4)(sums[0], sums[16], sums[32], sums[48]), maximum, total};
-    store_quad(*results, quad, row, j, split, *shape);
+static void finish(const Progress* progress, Task task, int first_row, const Shape* shape,
+                   const Results* results, float rows[][ROW]) {
+  for (int j = 0; j < shape->value_size; j += 16) {
+    for (int lane = 0; lane < 16; lane += COLUMNS_AT_ONCE) {
+      float16 turned[COLUMNS_AT_ONCE];
+      load_columns((const float*)(progress->sums + j) + lane, 16, turned);
+      for (int i = 0; i < COLUMNS_AT_ONCE; ++i) *(float16*)(rows[lane + i] + j) = turned[i];
+    }
+  }
+  for (int lane = 0; lane < min(task.rows - first_row, 16); ++lane) {
+    store_row(*results, (const float16*)rows[lane], ((const float*)&progress->maximum)[lane],
+              ((const float*)&progress->total)[lane], query_of(task, first_row + lane, *shape).row,
+              task.split, *shape);
   }
 }
 
@@ -129,7 +127,7 @@ kernel void attention_lanes(ATTENTION_PARAMETERS) {
   const Task task = task_of(get_group_id(0), shape, schedule, 16 * VECTORS, KEYS);
   const int vectors = (task.rows + 15) / 16;
   for (int i = 0; i < vectors; ++i) {
-    start(progress + i, task, 16 * i, DATA(q), DATA(sinks), &shape, &masking, keys[0]);
+    start(progress + i, task, 16 * i, DATA(q), DATA(sinks), &shape, &masking, keys);
   }
 
   for (int key = task.first_key; key < task.end_key; key += KEYS) {
@@ -144,8 +142,5 @@ kernel void attention_lanes(ATTENTION_PARAMETERS) {
   }
 
   const Results results = {DATA(y), parts, schedule, masking.of_no_keys};
-  for (int row = 0; row < task.rows; ++row) {
-    finish(progress + row / 16, row % 16, query_of(task, row, shape).row, task.split, &shape,
-           &results);
-  }
+  for (int i = 0; i < vectors; ++i) finish(progress + i, task, 16 * i, &shape, &results, keys);
 }

@@ -1,4 +1,4 @@
-// Transposes words in a CPU's registers.
+// Takes a few columns at once in a CPU's registers, to transpose them or for their dot products.
 
 #define COLUMNS_AT_ONCE 4
 
@@ -30,4 +30,22 @@ INLINE void load_columns(const float* from, int stride, float16* columns) {
   load_short_columns(from + 8 * stride, stride, lower);
 #pragma unroll
   for (int i = 0; i < COLUMNS_AT_ONCE; ++i) columns[i] = (float16)(upper[i], lower[i]);
+}
+
+// The sums of a dot product have half a vector, so that those of several fit AVX2's registers.
+INLINE void add_by_halves(float8* sums, float16 a, float16 b) {
+  *sums += a.lo * b.lo;
+  *sums += a.hi * b.hi;
+}
+
+// Of each of COLUMNS_AT_ONCE dot products.
+INLINE float4 totals_of(const float8* sums) {
+  float4 halves[COLUMNS_AT_ONCE];
+#pragma unroll
+  for (int column = 0; column < COLUMNS_AT_ONCE; ++column)
+    halves[column] = sums[column].lo + sums[column].hi;
+  const float8 left = (float8)(halves[0], halves[1]);
+  const float8 right = (float8)(halves[2], halves[3]);
+  const float8 pairs = (float8)(left.even + left.odd, right.even + right.odd);
+  return pairs.even + pairs.odd;
 }

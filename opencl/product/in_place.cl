@@ -2,6 +2,7 @@
 // take longer than the product, so it is read once, where it lies.
 
 #define LANES 16
+#include "common/columns.cl"
 #include "product/problem.cl"
 
 #define MAX_ROWS 8
@@ -80,10 +81,8 @@ INLINE void sum_scaled_steps(Share share, Totals* totals) {
   for (int step = whole_steps; step < share.depth; ++step) add_step(share, step, 0, totals);
 }
 
-#define COLUMNS_AT_ONCE 4
 #define MOST_DOTTED_ROWS 2
 
-// Sums have half a vector, so that all of them fit AVX2's registers.
 INLINE void add_products(Share share, global const float* a, int height,
                          global const float* const* columns, int step, int count,
                          float8 sums[][COLUMNS_AT_ONCE]) {
@@ -92,19 +91,9 @@ INLINE void add_products(Share share, global const float* a, int height,
     FOR_EACH(row, MOST_DOTTED_ROWS) {
       if (row >= height) continue;
       const Floats factors = load_singles(a + row * share.a_row + step, count);
-      sums[row][column] += factors.lo * values.lo;
-      sums[row][column] += factors.hi * values.hi;
+      add_by_halves(&sums[row][column], factors, values);
     }
   }
-}
-
-INLINE float4 totals_of(const float8* sums) {
-  float4 halves[COLUMNS_AT_ONCE];
-  FOR_EACH(column, COLUMNS_AT_ONCE) halves[column] = sums[column].lo + sums[column].hi;
-  const float8 left = (float8)(halves[0], halves[1]);
-  const float8 right = (float8)(halves[2], halves[3]);
-  const float8 pairs = (float8)(left.even + left.odd, right.even + right.odd);
-  return pairs.even + pairs.odd;
 }
 
 // Columns past the last repeat it.

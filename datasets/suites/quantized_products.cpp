@@ -181,6 +181,24 @@ void add_experts(Suite& suite) {
             axis("w", {"q4_0", "q4_k", "mxfp4", "f16"}) * fills({"uniform", "exact"}));
 }
 
+// Just large enough that a GPU's kernels are built for their layouts and rows, and split the depth.
+void add_large_layers(Suite& suite) {
+  suite.add(
+      "{line} fill=uniform",
+      axis("line",
+           {"fully_connected f32:1x4096 q4_k:259x4096 f32:259",
+            "fully_connected f16:2x16384 q6_k:35x16384", "fully_connected bf16:17x64 q4_0:6347x64",
+            "fully_connected f16:131x512 q4_k:197x512 f16:197",
+            "fully_connected f32:35x1024 q8_0:35x1024",
+            "fully_connected f16:7x1000 qsymm8@0.002..0.009:163x1000",
+            "matmul_nbits f16:9x1024 u4:131x1024 f16:131x8 u4:131x8 block=128",
+            "matmul_nbits f32:5x1100 u8:200x1100 bf16:200x18 f32:200x18 block=64",
+            "expert_matmul f32:1x1024 mxfp4:8x515x1024 s32:1x2",
+            "expert_matmul f16:67x256 f16:4x35x256 s32:67x2",
+            "fully_connected f32:16x1028 f32:67x1028", "fully_connected bf16:13x2048 bf16:43x2048",
+            "matmul f16:7x1024 f16:1024x168", "matmul f32:1x4096 f32:4096x260"}));
+}
+
 void add_conversions(Suite& suite) {
   suite.add("dequantize {w}:9x512", formats());
   suite.add("dequantize {w}:256x{k} fill=every_value", in_blocks(formats() * axis("blocks", {1})));
@@ -219,6 +237,7 @@ void precommit(Suite& suite) {
   add_mixed_floats(suite);
   add_nbits(suite);
   add_experts(suite);
+  add_large_layers(suite);
   add_conversions(suite);
 }
 

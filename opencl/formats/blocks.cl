@@ -2,12 +2,15 @@
 // word, and get a lane each only at the end.
 #include "formats/runs.cl"
 
-// An element is (code - zero) * scale + offset.
+// An element is (code - zero) * scale * scale_factor + offset * offset_factor. The factors are 1
+// unless a block has groups, which then share its scale and offset.
 typedef struct {
   uint4 codes;  // a byte each
   float zero;
   float scale;
   float offset;
+  int scale_factor;
+  int offset_factor;
 } CodedRun;
 
 // The run numbered `part` within a block of `bytes`.
@@ -25,12 +28,18 @@ INLINE BlockPart part_of(Source data, ulong run, uint block_elements, int block_
 
 // Adding -0 changes nothing, not even the sign of a zero.
 INLINE CodedRun centred(uint4 codes, float zero, float scale) {
-  const CodedRun run = {codes, zero, scale, -0.0f};
+  const CodedRun run = {codes, zero, scale, -0.0f, 1, 1};
   return run;
 }
 
 INLINE CodedRun shifted(uint4 codes, float scale, float offset) {
-  const CodedRun run = {codes, 0.0f, scale, offset};
+  const CodedRun run = {codes, 0.0f, scale, offset, 1, 1};
+  return run;
+}
+
+INLINE CodedRun with_factors(CodedRun run, int of_scale, int of_offset) {
+  run.scale_factor = of_scale;
+  run.offset_factor = of_offset;
   return run;
 }
 
@@ -93,15 +102,15 @@ INLINE CodedRun q8_0_run(BlockPart at) {
 
 INLINE CodedRun q2_k_run(BlockPart at) {
   const int factors = at.block[at.part];
-  return shifted(planes_at(at, 16, 2), f16_at(at, 80) * (factors & 15),
-                 -f16_at(at, 82) * (factors >> 4));
+  const CodedRun run = shifted(planes_at(at, 16, 2), f16_at(at, 80), -f16_at(at, 82));
+  return with_factors(run, factors & 15, factors >> 4);
 }
 
 INLINE CodedRun q3_k_run(BlockPart at) {
   const int low = at.block[96 + at.part % 8] >> 4 * (at.part / 8) & 15;
   const int high = at.block[104 + at.part % 4] >> 2 * (at.part / 4) & 3;
   const uint4 codes = planes_at(at, 32, 2) | planes_at(at, 0, 1) << 2;
-  return centred(codes, 4, f16_at(at, 108) * ((low | high << 4) - 32));
+  return with_factors(centred(codes, 4, f16_at(at, 108)), (low | high << 4) - 32, 1);
 }
 
 // Of q4_k and q5_k. Groups 0 to 3 have their six-bit scales and minimums in a byte each. Groups 4
@@ -113,7 +122,7 @@ INLINE CodedRun with_six_bit_factors(BlockPart at, uint4 codes) {
   const int nibbles = at.block[12 + group % 4];
   const int scale = group < 4 ? scales & 63 : (nibbles & 15) | (scales >> 6) << 4;
   const int minimum = group < 4 ? minimums & 63 : nibbles >> 4 | (minimums >> 6) << 4;
-  return shifted(codes, f16_at(at, 0) * scale, -f16_at(at, 2) * minimum);
+  return with_factors(shifted(codes, f16_at(at, 0), -f16_at(at, 2)), scale, minimum);
 }
 
 INLINE CodedRun q4_k_run(BlockPart at) { return with_six_bit_factors(at, planes_at(at, 16, 4)); }
@@ -126,7 +135,7 @@ INLINE CodedRun q5_k_run(BlockPart at) {
 INLINE CodedRun q6_k_run(BlockPart at) {
   const uint4 bytes = bytes_at(at, 64 * (at.part / 8) + 16 * (at.part % 4));
   const uint4 codes = field(bytes, 4 * (at.part / 4 % 2), 4) | planes_at(at, 128, 2) << 4;
-  return centred(codes, 32, f16_at(at, 208) * as_char(at.block[192 + at.part]));
+  return with_factors(centred(codes, 32, f16_at(at, 208)), as_char(at.block[192 + at.part]), 1);
 }
 
 // The codes of the last three formats are places in a table, whose bytes are levels plus 128.
@@ -201,5 +210,7 @@ INLINE Floats decode_run(Source data, ulong run, int storage) {
   const CodedRun coded = coded_run(data, run, storage);
   Words codes = spread_bytes(coded.codes);
   if (storage >= IQ4_NL) codes = looked_up(codes, storage == IQ4_NL ? IQ4_NL_LEVELS : FP4_LEVELS);
-  return less_zero(codes, coded.zero) * coded.scale + coded.offset;
+  const float scale = coded.scale * coded.scale_factor;
+  const float offset = coded.offset * coded.offset_factor;
+  return less_zero(codes, coded.zero) * scale + offset;
 }

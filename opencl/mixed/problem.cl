@@ -112,6 +112,15 @@ INLINE Floats load_weights(const Mixed* problem, const Tensors* tensors, long st
   return values;
 }
 
+// A short launch would otherwise end by waiting for this load.
+INLINE void prefetch_bias(const Mixed* problem, Source bias, int column) {
+#if NVIDIA
+  if (problem->bias_storage == ABSENT || column >= problem->columns) return;
+  const Source from = bias + (long)column * bits_in(problem->bias_storage) / 8;
+  __asm__ volatile("prefetch.global.L1 [%0];" ::"l"((ulong)from));
+#endif
+}
+
 // `row` counts the rows of all batches.
 INLINE void finish(const Mixed* problem, Source bias, Target y, long row, int column, float sum) {
   if (problem->bias_storage != ABSENT) sum += load_value(bias, column, problem->bias_storage);

@@ -18,6 +18,7 @@ Matrices matrices_of(const Tensor& tensor, bool transposed = false) {
                        .row_stride = tensor.dim(-1),
                        .storage = storage_of(tensor.dtype())};
   // One row runs along its depth either way.
+  if (transposed && tensor.dim(-1) == 1) matrices.row_stride = tensor.dim(-2);
   if (transposed && tensor.dim(-1) > 1) {
     matrices.row_stride = 1;
     matrices.step_stride = tensor.dim(-1);

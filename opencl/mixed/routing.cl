@@ -1,14 +1,10 @@
 // Sorts the slots of an expert_matmul by their experts, so that those of one can share tiles.
-#include "mixed/problem.cl"
-
-// The rows of a tile: `count` entries of the sorted slots, from `first` on.
-typedef struct {
-  int expert, first, count;
-} Band;
+#include "mixed/bands.cl"
 
 // A group serves one expert, and each of its work-items a stretch of the slots. An expert's bands
-// begin at first / SIDE + expert, which leaves it room for its last, short one. Others are empty.
-KERNEL void sort_slots(INPUT(routes), global int* sorted, global Band* bands, Mixed problem) {
+// begin at first / side + expert, which leaves it room for its last, short one. Others are empty.
+KERNEL void sort_slots(INPUT(routes), global int* sorted, global Band* bands, Mixed problem,
+                       int side) {
   local int2 counts[GROUP];
   const int expert = get_group_id(0);
   const int item = get_local_id(0);
@@ -35,9 +31,9 @@ KERNEL void sort_slots(INPUT(routes), global int* sorted, global Band* bands, Mi
   for (int slot = begin, place = first + before; slot < end; ++slot) {
     if (expert_of(&problem, DATA(routes), slot) == expert) sorted[place++] = slot;
   }
-  const int own_bands = (first + total) / SIDE - first / SIDE + 1;
+  const int own_bands = (first + total) / side - first / side + 1;
   for (int i = item; i < own_bands; i += GROUP) {
-    const Band band = {expert, first + i * SIDE, clamp(total - i * SIDE, 0, SIDE)};
-    bands[first / SIDE + expert + i] = band;
+    const Band band = {expert, first + i * side, clamp(total - i * side, 0, side)};
+    bands[first / side + expert + i] = band;
   }
 }

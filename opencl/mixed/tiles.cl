@@ -1,7 +1,8 @@
 // The form for many rows. A work-group computes SIDE x SIDE outputs. It decodes a slice of the
 // depth of both operands to f32, once for the whole tile, and multiplies the slices in registers.
 #include "common/places.cl"
-#include "mixed/routing.cl"
+#include "mixed/bands.cl"
+#include "mixed/join.cl"
 
 // Whole blocks of the formats whose bytes hold elements that lie 16 apart.
 #define SLICE_DEPTH 32
@@ -166,11 +167,6 @@ INLINE void multiply(const Tile* tile, const Vector* x, const Vector* w,
 }
 #endif
 
-// The sums of a split depth lie as [split, batch, row, column].
-INLINE long outputs_of(const Mixed* problem) {
-  return (long)problem->batches * problem->rows * problem->columns;
-}
-
 INLINE void deliver(const Mixed* problem, const Tensors* tensors, global const int* sorted,
                     global float* partials, const Tile* tile, int2 place, const float* sums) {
 #pragma unroll 1
@@ -185,11 +181,7 @@ INLINE void deliver(const Mixed* problem, const Tensors* tensors, global const i
           tile->column + BREADTH * (place.y + j / BREADTH * ITEMS_ACROSS) + j % BREADTH;
       if (column >= problem->columns) break;
       const float sum = sums[i * ITEM_VECTORS * BREADTH + j];
-      if (problem->splits > 1) {
-        partials[tile->split * outputs_of(problem) + row * problem->columns + column] = sum;
-      } else {
-        finish(problem, tensors->bias, tensors->y, row, column, sum);
-      }
+      deliver_sum(problem, tensors, partials, tile->split, row, column, sum);
     }
   }
 }
@@ -222,15 +214,4 @@ KERNEL void mixed_tiles(MIXED_PARAMETERS, global const int* sorted, global const
     UNROLL for (int j = 0; j < ITEM_VECTORS; ++j) results[i][j] = sums[i][j];
   }
   deliver(&problem, &tensors, sorted, partials, &tile, place, (const float*)results);
-}
-
-// Adds the sums of a split depth, always in the same order, and finishes them.
-KERNEL void join_splits(INPUT(bias), OUTPUT(y), global const float* partials, Mixed problem) {
-  const long outputs = outputs_of(&problem);
-  FOR_EACH_ITEM(output, outputs) {
-    float sum = 0.0f;
-    for (int split = 0; split < problem.splits; ++split) sum += partials[split * outputs + output];
-    const int row = (int)output / problem.columns;
-    finish(&problem, DATA(bias), DATA(y), row, (int)output - row * problem.columns, sum);
-  }
 }

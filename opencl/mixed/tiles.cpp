@@ -1,9 +1,11 @@
-// The host side of tiles.cl and routing.cl.
+// The host side of tiles.cl.
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "opencl/mixed/forms.h"
+#include "opencl/mixed/routing.h"
+#include "opencl/mixed/splits.h"
 
 namespace assay::opencl {
 namespace {
@@ -45,17 +47,12 @@ TileShape tile_for(const Call& call, const Mixed& problem) {
 }
 
 // Splits the depth where the tiles are too few to fill the device.
-void split_depth(const Call& call, int64_t items, Mixed& problem) {
+void split_to_fill(const Call& call, int64_t items, Mixed& problem) {
   const Device& device = device_of(call);
   const int64_t wanted_items = device.compute_units * (device.gpu ? 512 : 1);
   const int64_t least_depth = device.gpu ? 256 : 1024;
-  const int64_t room = std::min<int64_t>(limits_of(call).buffer_bytes, INT32_MAX);
-  const int64_t sums_that_fit = room / int64_t{sizeof(float)} / call.output().size();
-  const int64_t splits = std::max<int64_t>(
-      std::min({wanted_items / items, problem.depth / least_depth, sums_that_fit}), 1);
-  const int64_t depth = std::max(problem.depth, 1);
-  problem.split_depth = narrowed(round_up(divide_up(depth, splits), slice_depth));
-  problem.splits = narrowed(divide_up(depth, problem.split_depth));
+  split_depth(call, std::min(wanted_items / items, problem.depth / least_depth), slice_depth,
+              problem);
 }
 
 class Tiles {
@@ -69,15 +66,9 @@ class Tiles {
     const Split split = split_for_runs(call, tile.items);
     multiply_ = split.kernel(call, program, "mixed_tiles");
 
-    int64_t bands = problem.batches * divide_up(problem.rows, tile.side);
-    if (problem.experts > 0) {
-      bands = problem.batches / tile.side + problem.experts;
-      sort_ = split.kernel(call, program, "sort_slots");
-      sorted_ = Buffer(call, problem.batches * sizeof(int32_t));
-      bands_ = Buffer(call, bands * 3 * sizeof(int32_t));
-    }
-    const int64_t tiles = bands * divide_up(problem.columns, tile.side);
-    split_depth(call, tiles * tile.items, problem);
+    routing_ = Routing(call, problem, tile.side);
+    const int64_t tiles = routing_.band_count() * divide_up(problem.columns, tile.side);
+    split_to_fill(call, tiles * tile.items, problem);
     grid_ = {narrowed(tiles * problem.splits)};
     if (problem.splits > 1) {
       join_ = split.kernel(call, program, "join_splits");
@@ -88,19 +79,17 @@ class Tiles {
   void operator()(const Call& call) const {
     const Mixed& problem = product_.problem;
     const Tensor y = call.output();
-    if (sort_) sort_(call, {problem.experts}, product_.routes.in(call), sorted_, bands_, problem);
-    product_.launch(call, multiply_, grid_, sorted_, bands_, partials_);
+    routing_.sort(call, product_);
+    product_.launch(call, multiply_, grid_, routing_.sorted(), routing_.bands(), partials_);
     if (join_) join_(call, grid_of_items(y.size()), product_.bias.in(call), y, partials_, problem);
   }
 
  private:
   MixedProduct product_;
   Grid grid_;
-  Kernel sort_;
+  Routing routing_;
   Kernel multiply_;
   Kernel join_;
-  Buffer sorted_;
-  Buffer bands_;
   Buffer partials_;
 };
 

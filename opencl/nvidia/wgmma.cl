@@ -1,6 +1,8 @@
 // Hopper's warpgroup instruction: four warps multiply straight from shared memory, asynchronously.
 
+#ifndef UNROLL
 #include "layer/vectors.cl"
+#endif
 #include "nvidia/ptx.cl"
 #include "nvidia/widths.cl"
 

@@ -42,6 +42,22 @@ def test_the_programs_of_large_gpu_cases_are_right(assay):
     assert_all_pass(assay, lines, "--tuning", "defaults", env=GPU)
 
 
+def test_thin_products_take_either_layout_and_either_operand(assay):
+    lines = [
+        "fully_connected f32:3x9001 f32:5x9001 f32:5",  # a split depth, in several slabs
+        "matmul f32:300x67 f32:67x3",  # few columns
+        "expert_matmul f32:7x97 f32:5x9x97 s32:7x3",
+        "matmul bf16:2x5x72 f16:2x72x40 out=f32",
+        "matmul bf16:72x8 f16:72x40 out=f32 transpose_a=true",
+    ]
+    assert_all_pass(assay, lines, "--kernel", "*_thin_fma", env=GPU)
+
+
+def test_blocks_under_a_clamp_get_the_turns_of_a_contract(assay):
+    lines = ["fully_connected f32:3x64 q4_0:5x64 clamp=0,1.5"]
+    assert_all_pass(assay, lines, "--kernel", "*_mixed", "--contract", "*: rounds=weights", env=CPU)
+
+
 @both_forms
 def test_a_long_span_is_quantized_in_parts(assay, form):
     lines = ["dynamic_quantize f32:140001", "dynamic_quantize f16:2x9001 span=5000 symmetric=true"]
@@ -55,6 +71,7 @@ def test_nothing_races_or_reads_past_a_tensor(assay):
         "fully_connected f32:3x96 q4_0:5x96 f32:5",
         "matmul_nbits f32:9x37 u4:5x37 f32:5x2 u4:5x2",
         "expert_matmul f32:9x32 q8_0:2x3x32 s32:9x1",
+        "fully_connected f32:3x300 f32:5x300",
         "cast f32:37 out=s2",
         "dynamic_quantize f32:3x70 span=48",
     ]

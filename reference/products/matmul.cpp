@@ -244,6 +244,8 @@ void add_matmul_ops(Catalogue& catalogue) {
       .contract_words = coded_product_words(),
       .sums =
           [](const Signature& signature) {
+            // No single weight of a block can be set, so their signs stay random.
+            if (is_block(signature.inputs[1].dtype)) return coded_sums(signature);
             return within_clamp(coded_sums(signature), signature.params);
           },
   });

@@ -19,8 +19,22 @@ namespace {
 // Under these the keys decide how the scores run, so the queries are plain and of one sign.
 bool shapes_scores(Fill fill) { return fill == Fill::trend || fill == Fill::dominant; }
 
-void level_queries(Tensor& q, const Signature&, Fill fill, Random& random) {
+// Even weights on so many keys give a mean that is within its bound of 0. In f16 they may be
+// flushed.
+bool has_too_many_keys_for_a_mean(const Signature& signature) {
+  const AttentionSizes sizes(signature);
+  const int64_t last_token = std::max<int64_t>(sizes.queries - 1, 0);
+  const int64_t most_keys = signature.inputs[0].dtype == DType::f32 ? 32768 : 8192;
+  return sizes.keys_seen_by(last_token, last_token).count > most_keys;
+}
+
+void level_queries(Tensor& q, const Signature& signature, Fill fill, Random& random) {
   if (shapes_scores(fill)) refill(q, 0.5, 1.5, random);
+  // Then a few keys get most of the weight, as in a model.
+  constexpr double reach = 16;
+  if (fill == Fill::uniform && has_too_many_keys_for_a_mean(signature)) {
+    refill(q, -reach, reach, random);
+  }
 }
 
 // What to add to each element of a key, for its score with a query of ones to rise by so much.

@@ -126,3 +126,11 @@ def test_emulated_cases_are_sized_and_marked(assay):
 def test_opencl_has_no_instruction_count(assay):
     selection = ["--plugin", assay.plugin("unruly_opencl"), "--instrument", "instructions"]
     assert "cannot be counted" in assay("bench", "--op", "add", *selection, status=2).stderr
+
+
+@pytest.mark.parametrize(("dtype", "keys"), [("f16", 8192), ("f16", 32768), ("bf16", 131072)])
+def test_one_query_on_a_long_context_has_a_check_that_can_fail(assay, dtype, keys):
+    cache = f"{dtype}:1x1x{keys}x32"
+    case = ["--case", f"attention {dtype}:1x4x1x32 {cache} {cache}", "--ceilings", "none"]
+    results = assay.results("bench", *case, "--backend", "opencl", "--repetitions", 1)
+    assert all(result["median_ns"] > 0 for result in results)

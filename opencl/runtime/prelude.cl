@@ -15,7 +15,7 @@
 #define S64 9
 
 // Oclgrind cannot run what its compiler makes of an inlined function that returns a struct.
-#if defined(OCLGRIND) && !GPU
+#ifdef OCLGRIND
 #define INLINE static __attribute__((noinline))
 #elif defined(__SPIR__) && !defined(__OPTIMIZE__)
 #define INLINE static

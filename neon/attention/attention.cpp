@@ -1,7 +1,9 @@
 // attention and masked_attention: how their queries, and if need be their keys, go to threads.
 #include "neon/attention/block_attention.h"
 #include "neon/families.h"
+#include "neon/normalization/half_rows.h"
 #include "neon/operands.h"
+#include "neon/runtime/cpu.h"
 
 namespace assay::neon {
 namespace {
@@ -26,11 +28,11 @@ int64_t block_rows_for(int64_t head_rows) {
 
 class Attention {
  public:
-  explicit Attention(const Call& call)
+  Attention(const Call& call, Operand operand)
       : head_rows_(head_rows_of(call)),
         block_rows_(block_rows_for(head_rows_)),
         width_(call.input(2).dim(3)),
-        attention_(call, block_rows_) {
+        attention_(call, block_rows_, operand) {
     if (call.output().size() == 0) return;
     head_blocks_ = divide_up(head_rows_, block_rows_);
     blocks_ = call.input(1).size(0, 2) * head_blocks_;
@@ -127,12 +129,18 @@ bool has_blocks(const Call& call) {
 
 Run prepare_on_floats(const Call& call) {
   require(!has_blocks(call), "needs keys and values of floats");
-  return prepare_class<Attention>()(call);
+  return prepare_class<Attention>(Operand::f32)(call);
 }
 
 Run prepare_on_blocks(const Call& call) {
   require(has_blocks(call), "needs keys or values in q8_0");
-  return prepare_class<Attention>()(call);
+  return prepare_class<Attention>(Operand::f32)(call);
+}
+
+Run prepare_in_f16(const Call& call) {
+  require(!has_blocks(call), "needs keys and values of f16");
+  require(is_half_factor(call.real("scale")), "the scale does not suit f16 arithmetic");
+  return prepare_class<Attention>(Operand::f16)(call);
 }
 
 }  // namespace
@@ -140,7 +148,15 @@ Run prepare_on_blocks(const Call& call) {
 void add_attention_kernels(Plugin& plugin) {
   add_variant(plugin, "attention", "fused_float", float_dtypes, 0, prepare_on_floats);
   add_variant(plugin, "attention", "online_q8_0", dtypes(ASSAY_F32), 0, prepare_on_blocks);
-  add_variant(plugin, "masked_attention", "online", float_dtypes, 0, prepare_class<Attention>());
+  add_variant(plugin, "masked_attention", "online", float_dtypes, 0,
+              prepare_class<Attention>(Operand::f32));
+  if (!cpu_features().fp16) return;
+  add_kernel(plugin,
+             {.name = "attention_f16_fp16",
+              .op = "attention",
+              .dtypes = dtypes(ASSAY_F16),
+              .contract = "accumulator=f16"},
+             prepare_in_f16);
 }
 
 }  // namespace assay::neon

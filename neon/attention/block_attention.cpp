@@ -44,11 +44,12 @@ Keys part_of(Keys keys, KeyShare share) {
 
 }  // namespace
 
-BlockAttention::BlockAttention(const Call& call, int64_t block_rows)
-    : q_(call.input(0), Operand::f32),
+BlockAttention::BlockAttention(const Call& call, int64_t block_rows, Operand operand)
+    : operand_(operand),
+      q_(call.input(0), operand),
       y_(Operand::f32, call.output()),
-      k_(call, 1),
-      v_(call, 2),
+      k_(call, 1, operand),
+      v_(call, 2, operand),
       sight_(call),
       is_masked_(call.op() == "masked_attention"),
       scale_(static_cast<float>(call.real("scale"))),
@@ -68,7 +69,7 @@ BlockAttention::BlockAttention(const Call& call, int64_t block_rows)
   queries_ = Buffer(threads, block_rows * padded_row_bytes(k_.row_length()));
   scores_ = Buffer(threads, block_rows * score_stride);
   decoded_ = Buffer(threads, tile * std::max(k_.decoded_row_bytes(), v_.decoded_row_bytes()));
-  if (block_rows <= most_direct_rows) return;
+  if (&products_for(block_rows) == &direct_products) return;
   panels_ = Buffer(threads, std::max(k_.row_length(), tile) * panel_sum_bytes);
 }
 
@@ -97,9 +98,15 @@ RunningSoftmax BlockAttention::sink_of(const Call& call, int64_t head) const {
   return {.largest = sink, .total = sink == -infinity ? 0.0F : 1.0F};
 }
 
+const TileProducts& BlockAttention::products_for(int64_t rows) const {
+  if (operand_ == Operand::f16) return half_panel_products;
+  return rows <= most_direct_rows ? direct_products : panel_products;
+}
+
 void BlockAttention::attend(const Call& call, const QueryRows& rows, KeyShare share,
                             const PartialResult& result, int thread) {
-  const bool is_direct = rows.count <= most_direct_rows;
+  const TileProducts& products = products_for(rows.count);
+  const bool is_direct = &products == &direct_products;
   const int64_t depth = k_.row_length();
   Keys sights[most_block_rows];
   const QueryBlock block{.key_head = rows.key_head,
@@ -121,7 +128,6 @@ void BlockAttention::attend(const Call& call, const QueryRows& rows, KeyShare sh
     if (sinks_ && share.index == 0) result.softmaxes[row] = sink_of(call, head_of(rows, row));
   }
 
-  const TileProducts& products = is_direct ? direct_products : panel_products;
   const int64_t band_height = is_direct ? rows.count : band_rows;
   const Keys keys = part_of(seen_by(rows), share);
   for (int64_t key = keys.first; key < keys.end; key += tile_keys) {
@@ -129,33 +135,42 @@ void BlockAttention::attend(const Call& call, const QueryRows& rows, KeyShare sh
     Bands storage;
     const std::span<const Band> bands = find_bands(block, tile, band_height, storage);
     products.score(call, k_, block, tile);
-    for (const Band& band : bands) weigh(call, rows, block, tile, band, result.softmaxes);
+    for (const Band& band : bands) {
+      if (operand_ == Operand::f16) {
+        weigh<Half>(call, rows, block, tile, band, result.softmaxes);
+      } else {
+        weigh<float>(call, rows, block, tile, band, result.softmaxes);
+      }
+    }
     products.add_values(call, v_, block, tile, bands);
   }
 }
 
 // From a band's scores to their weights. Those of the keys that a row does not see are 0.
+template <typename Real>
 void BlockAttention::weigh(const Call& call, const QueryRows& rows, const QueryBlock& block,
                            Keys tile, const Band& band, RunningSoftmax* softmaxes) const {
   const bool is_scaled_first = mask_ || softcap_ != 0;
   const float later_scale = is_scaled_first ? 1 : scale_;
   for (int64_t row = band.first_row; row < band.first_row + band.rows; ++row) {
     const auto place_of = [&](int64_t key) {
-      return floats(block.scores.at(row)) + (key - tile.first);
+      return reinterpret_cast<Real*>(block.scores.at(row).data) + (key - tile.first);
     };
     const Keys seen = block.sights[row].within(band.keys);
-    float* const scores = place_of(seen.first);
+    Real* const scores = place_of(seen.first);
     if (seen.count() > 0) {
-      if (is_scaled_first) scale_scores(scores, seen.count(), scale_, softcap_);
-      if (mask_) {
-        const int64_t index = query_of(rows, row) * keys_ + seen.first;
-        mask_->add(call.input(mask_input), index, seen.count(), scores);
+      if constexpr (std::is_same_v<Real, float>) {
+        if (is_scaled_first) scale_scores(scores, seen.count(), scale_, softcap_);
+        if (mask_) {
+          const int64_t index = query_of(rows, row) * keys_ + seen.first;
+          mask_->add(call.input(mask_input), index, seen.count(), scores);
+        }
       }
       softmaxes[row].take(scores, seen.count(), later_scale, floats(block.sums.at(row)),
                           v_.row_length());
     }
-    std::fill(place_of(band.keys.first), scores, 0.0F);
-    std::fill(place_of(seen.end), place_of(band.keys.end), 0.0F);
+    std::fill(place_of(band.keys.first), scores, Real{});
+    std::fill(place_of(seen.end), place_of(band.keys.end), Real{});
   }
 }
 

@@ -1,4 +1,4 @@
-// Attention for one block of queries, with an online softmax in f32. It goes through the keys that
+// Attention for one block of queries, with an online softmax. It goes through the keys that
 // they see a tile at a time, so its memory is independent of the tokens.
 #pragma once
 
@@ -10,9 +10,6 @@
 #include "neon/vector/rows.h"
 
 namespace assay::neon {
-
-// Enough to pay for packing the keys and values, while the scores stay in the L2 cache.
-inline constexpr int64_t most_block_rows = 120;
 
 // Some of the queries that use one head of keys and values. Those of one token come together, so
 // that a block sees few keys and reads each once for all the heads that share it.
@@ -36,8 +33,9 @@ struct KeyShare {
 
 class BlockAttention {
  public:
-  // Declines the dtypes that it does not take. Blocks have up to `block_rows` rows.
-  BlockAttention(const Call& call, int64_t block_rows);
+  // Declines the dtypes that it does not take. Blocks have up to `block_rows` rows. The operand
+  // is f32, or f16 if there is neither a mask nor a cap.
+  BlockAttention(const Call& call, int64_t block_rows, Operand operand);
 
   void attend(const Call& call, const QueryRows& rows, KeyShare share, const PartialResult& result,
               int thread);
@@ -63,9 +61,12 @@ class BlockAttention {
   template <typename Visit>
   void for_each_head(const QueryRows& rows, Target of_block, Visit visit) const;
   RunningSoftmax sink_of(const Call& call, int64_t head) const;
+  const TileProducts& products_for(int64_t rows) const;
+  template <typename Real>
   void weigh(const Call& call, const QueryRows& rows, const QueryBlock& block, Keys tile,
              const Band& band, RunningSoftmax* softmaxes) const;
 
+  Operand operand_;
   Conversion q_, y_;
   Cache k_, v_;
   Sight sight_;

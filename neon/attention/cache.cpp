@@ -30,13 +30,13 @@ constexpr plugin::BlockSize q8_0 = plugin::block_size(ASSAY_Q8_0);
 
 }  // namespace
 
-Cache::Cache(const Call& call, int input)
+Cache::Cache(const Call& call, int input, Operand operand)
     : input_(input),
       is_q8_0_(call.input(input).dtype() == ASSAY_Q8_0),
       head_rows_(call.input(input).dim(2)),
       length_(call.input(input).dim(3)),
       dtype_(is_q8_0_ ? ASSAY_F32 : call.input(input).dtype()),
-      conversion_(call.input(is_q8_0_ ? 0 : input), Operand::f32) {
+      conversion_(call.input(is_q8_0_ ? 0 : input), operand) {
   require(!is_q8_0_ || call.input(0).dtype() == ASSAY_F32, "q8_0 needs queries of f32");
 }
 

@@ -9,7 +9,7 @@ namespace assay::neon {
 class Cache {
  public:
   // Declines another dtype. Blocks need queries of f32.
-  Cache(const Call& call, int input);
+  Cache(const Call& call, int input, Operand operand);
 
   int64_t row_length() const { return length_; }
   // The memory that rows() needs for each row.

@@ -1,6 +1,7 @@
 #include "neon/attention/running_softmax.h"
 
 #include "neon/gemm/vectors.h"
+#include "neon/normalization/half_rows.h"
 #include "neon/vector/functions.h"
 
 namespace assay::neon {
@@ -28,6 +29,7 @@ void multiply_row(float* row, int64_t count, float factor) {
 }
 
 float32x4_t larger(float32x4_t a, float32x4_t b) { return vmaxq_f32(a, b); }
+float larger(float a, float b) { return vgetq_lane_f32(larger(splat(a), splat(b)), 0); }
 
 void pad_row(float* end, float value) {
   unroll<4>([&](int i) { store4(end + 4 * i, splat(value)); });
@@ -38,6 +40,16 @@ float shift_for(float largest) { return largest == -infinity ? 0 : largest; }
 
 float weight_of(float logit, float shift) {
   return vgetq_lane_f32(exp_nonpositive(splat(logit - shift)), 0);
+}
+
+// Makes the total and the sums relative to a new largest logit.
+void raise_to(float top, RunningSoftmax& softmax, float* sums, int64_t width) {
+  if (top != softmax.largest && softmax.total != 0) {
+    const float decay = weight_of(softmax.largest, shift_for(top));
+    multiply_row(sums, width, decay);
+    softmax.total *= decay;
+  }
+  softmax.largest = top;
 }
 
 }  // namespace
@@ -70,18 +82,20 @@ float weight_of(float logit, float shift) {
     of_tile += (a + b) + (c + d);
     return weights;
   });
-  if (top != largest && total != 0) {
-    const float decay = weight_of(largest, shift);
-    multiply_row(sums, width, decay);
-    total *= decay;
-  }
-  largest = top;
+  raise_to(top, *this, sums, width);
   total += vaddvq_f32(of_tile);
+}
+
+[[gnu::flatten]] void RunningSoftmax::take(Half* scores, int64_t count, float scale, float* sums,
+                                           int64_t width) {
+  const float top = larger(largest, largest_half_logit(scores, count, scale));
+  raise_to(top, *this, sums, width);
+  total += half_exponentials(scores, scores, count, scale, shift_for(top));
 }
 
 [[gnu::flatten]] void RunningSoftmax::absorb(const RunningSoftmax& other, const float* other_sums,
                                              float* sums, int64_t width) {
-  const float top = vgetq_lane_f32(vmaxq_f32(splat(largest), splat(other.largest)), 0);
+  const float top = larger(largest, other.largest);
   const float own_share = weight_of(largest, shift_for(top));
   const float other_share = weight_of(other.largest, shift_for(top));
   for (int64_t i = 0; i < width; i += 4) {

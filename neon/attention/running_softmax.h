@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "neon/vector/lanes.h"
+
 namespace assay::neon {
 
 // Replaces each score by scale * score, or with a cap by cap * tanh(scale * score / cap).
@@ -17,6 +19,8 @@ struct RunningSoftmax {
 
   // Replaces each score by the weight of the logit scale * score. There is at least one.
   void take(float* scores, int64_t count, float scale, float* sums, int64_t width);
+  // The same in f16 arithmetic, which needs the fp16 extension.
+  void take(Half* scores, int64_t count, float scale, float* sums, int64_t width);
   // Joins the same query's softmax over other keys.
   void absorb(const RunningSoftmax& other, const float* other_sums, float* sums, int64_t width);
   void normalize(float* sums, int64_t width) const;

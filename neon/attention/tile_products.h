@@ -7,11 +7,14 @@
 
 namespace assay::neon {
 
+// Enough to pay for packing the keys and values, while the scores stay in the L2 cache.
+inline constexpr int64_t most_block_rows = 120;
 inline constexpr int64_t tile_keys = 256;
 // Rows of queries and of sums are padded to a multiple of this many floats.
 inline constexpr int64_t row_step = 16;
 
-// Queries that use one head of keys and values, and the memory for them. All rows are of floats.
+// Queries that use one head of keys and values, and the memory for them. Sums are floats, and
+// the other rows are too unless the products are in f16.
 struct QueryBlock {
   int64_t key_head;  // over all batches
   int64_t rows;
@@ -40,6 +43,8 @@ struct TileProducts {
 
 // These pack the tile into panels, for the microkernel of all matrix products.
 extern const TileProducts panel_products;
+// The same in f16, for queries and scores of f16. Only the sums of one tile are in f16.
+extern const TileProducts half_panel_products;
 // These read it as stored, which is faster for a few queries.
 extern const TileProducts direct_products;
 

@@ -107,7 +107,7 @@ Run prepare_halves(const Call& call, const UnaryFunction& function) {
 }  // namespace
 
 void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&),
-               HalfUnaryRow halves) {
+               HalfUnaryRow halves, const char* contract) {
   const auto add = [&](const char* variant, uint64_t accepted) {
     add_variant(plugin, op, variant, accepted, ASSAY_STRIDED | ASSAY_IN_PLACE,
                 [=](const Call& call) { return prepare_unary(call, choose(call), accepted); });
@@ -115,10 +115,15 @@ void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Cal
   add("float", float_dtypes);
   add("table_q8", q8_dtypes);
   if (halves == nullptr || !cpu_features().fp16) return;
-  add_variant(plugin, op, "f16_fp16", dtypes(ASSAY_F16), ASSAY_STRIDED | ASSAY_IN_PLACE,
-              [=](const Call& call) {
-                return prepare_halves(call, {half_unary_rows().*halves, choose(call).coefficients});
-              });
+  add_kernel(plugin,
+             {.name = std::string(op) + "_f16_fp16",
+              .op = op,
+              .dtypes = dtypes(ASSAY_F16),
+              .traits = ASSAY_STRIDED | ASSAY_IN_PLACE,
+              .contract = contract},
+             [=](const Call& call) {
+               return prepare_halves(call, {half_unary_rows().*halves, choose(call).coefficients});
+             });
 }
 
 }  // namespace assay::neon

@@ -20,8 +20,8 @@ UnaryFunction unary(Lanes lanes, Coefficients coefficients = {}) {
 using HalfUnaryRow = UnaryRow HalfUnaryRows::*;
 
 // Adds the op's kernels for the float and the 8-bit quantized dtypes, and with `halves` one that
-// computes in f16.
+// computes in f16, under that contract.
 void add_unary(Plugin& plugin, const char* op, UnaryFunction (*choose)(const Call&),
-               HalfUnaryRow halves = nullptr);
+               HalfUnaryRow halves = nullptr, const char* contract = "");
 
 }  // namespace assay::neon

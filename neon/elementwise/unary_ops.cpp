@@ -8,11 +8,15 @@ namespace {
 
 using Lanes = float32x4_t;
 
+// These hold at every f16 input. The absolute error also covers a flushed exponential.
+constexpr const char* half_sigmoid_contract = "ulp=1.2 abs=8e-5";
+constexpr const char* half_tanh_contract = "ulp=2.5";
+
 // For an op without parameters.
 template <typename Function>
-void add_plain(Plugin& plugin, const char* op, Function /*function*/,
-               HalfUnaryRow halves = nullptr) {
-  add_unary(plugin, op, [](const Call&) { return unary(Function{}); }, halves);
+void add_plain(Plugin& plugin, const char* op, Function /*function*/, HalfUnaryRow halves = nullptr,
+               const char* contract = "") {
+  add_unary(plugin, op, [](const Call&) { return unary(Function{}); }, halves, contract);
 }
 
 float real(const Call& call, const char* name) { return static_cast<float>(call.real(name)); }
@@ -55,10 +59,13 @@ void add_unary_kernels(Plugin& plugin) {
   add_plain(plugin, "sqrt", [](Lanes x) { return vsqrtq_f32(x); }, &HalfUnaryRows::sqrt);
   add_plain(plugin, "rsqrt", [](Lanes x) { return 1.0F / vsqrtq_f32(x); });
   add_plain(plugin, "exp", [](Lanes x) { return exp(x); });
-  add_plain(plugin, "sigmoid", [](auto x) { return sigmoid(x); });
+  add_plain(
+      plugin, "sigmoid", [](auto x) { return sigmoid(x); }, &HalfUnaryRows::sigmoid,
+      half_sigmoid_contract);
   add_plain(plugin, "silu", [](auto x) { return x * sigmoid(x); });
   add_plain(plugin, "log", [](Lanes x) { return log(x); });
-  add_plain(plugin, "tanh", [](auto x) { return tanh(x); });
+  add_plain(
+      plugin, "tanh", [](auto x) { return tanh(x); }, &HalfUnaryRows::tanh, half_tanh_contract);
   add_plain(plugin, "erf", [](Lanes x) { return erf(x); });
   add_plain(plugin, "sin", [](Lanes x) { return sin(x); });
   add_plain(plugin, "cos", [](Lanes x) { return cos(x); });

@@ -37,10 +37,10 @@ constexpr UnaryRow unary_row(Function /*function*/) {
   };
 }
 
-// Rows in f16 arithmetic, for the ops whose result that leaves the same. They need the fp16
-// extension.
+// Rows in f16 arithmetic, which needs the fp16 extension.
 struct HalfUnaryRows {
-  UnaryRow abs, neg, relu, clamp, floor, ceil, round, sqrt;
+  UnaryRow abs, neg, relu, clamp, floor, ceil, round, sqrt;  // the same results as through f32
+  UnaryRow sigmoid, tanh;
 };
 HalfUnaryRows half_unary_rows();
 

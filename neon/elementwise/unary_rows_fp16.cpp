@@ -1,4 +1,5 @@
 #include "neon/elementwise/unary_rows.h"
+#include "neon/vector/half_functions.h"
 
 namespace assay::neon {
 
@@ -17,6 +18,8 @@ HalfUnaryRows half_unary_rows() {
       .ceil = unary_row<Lanes>([](Lanes x) { return vrndpq_f16(x); }),
       .round = unary_row<Lanes>([](Lanes x) { return vrndnq_f16(x); }),
       .sqrt = unary_row<Lanes>([](Lanes x) { return vsqrtq_f16(x); }),
+      .sigmoid = unary_row<Lanes>([](Lanes x) { return sigmoid(x); }),
+      .tanh = unary_row<Lanes>([](Lanes x) { return tanh(x); }),
   };
 }
 

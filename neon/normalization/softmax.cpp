@@ -1,7 +1,9 @@
 // softmax, masked_softmax, log_softmax and l2_normalize.
 #include "neon/families.h"
+#include "neon/normalization/half_rows.h"
 #include "neon/normalization/lines.h"
 #include "neon/normalization/mask.h"
+#include "neon/runtime/cpu.h"
 
 namespace assay::neon {
 namespace {
@@ -23,6 +25,24 @@ LineFunction softmax() {
         1.0F / line.map_and_sum([=](auto x) { return exp_nonpositive(shifted(x)); });
     line.map([=](auto x) { return x * share; });
   });
+}
+
+Run prepare_half_softmax(const Call& call) {
+  encoding_of(call.input(0), dtypes(ASSAY_F16));
+  encoding_of(call.output(), dtypes(ASSAY_F16));
+  const AroundAxis x = around_axis(call.input(0), call.integer("axis"));
+  require(x.inner == 1, "needs rows whose elements are neighbours");
+  // The probabilities of a longer row may all be subnormal.
+  constexpr int64_t longest_row = 1 << 14;
+  require(x.length <= longest_row, "the rows are too long for f16 arithmetic");
+  require(is_half_factor(call.real("beta")), "beta does not suit f16 arithmetic");
+  return [x, beta = static_cast<float>(call.real("beta"))](const Call& each) {
+    if (x.length == 0) return;
+    parallel_for(each.threads(), x.outer, grain_for(2 * x.length), [&](int64_t begin, int64_t end) {
+      half_softmax(each.input(0).data<const Half>() + begin * x.length,
+                   each.output().data<Half>() + begin * x.length, end - begin, x.length, beta);
+    });
+  };
 }
 
 // Of logits that hold the mask already. A line that is all hidden gives zeros.
@@ -78,6 +98,14 @@ void add_softmax_kernels(Plugin& plugin) {
   add("log_softmax", "beta", [](float) { return log_softmax(); });
   add("l2_normalize", "epsilon", [](float) { return l2_normalize(); });
   add_variant(plugin, "masked_softmax", "lines", float_dtypes, 0, prepare_masked_softmax);
+  if (!cpu_features().fp16) return;
+  add_kernel(plugin,
+             {.name = "softmax_f16_fp16",
+              .op = "softmax",
+              .dtypes = dtypes(ASSAY_F16),
+              .traits = ASSAY_IN_PLACE,
+              .contract = "accumulator=f16"},
+             prepare_half_softmax);
 }
 
 }  // namespace assay::neon

@@ -58,16 +58,16 @@ class PoolingAxis {
 
 class Pooling {
  public:
-  Pooling(const Call& call, bool compares_halves) : rows_(call, 0), columns_(call, 1) {
+  Pooling(const Call& call, bool computes_in_f16) : rows_(call, 0), columns_(call, 1) {
     const Tensor x = call.input(0), y = call.output();
     require(is_one_of(x, q8_dtypes)
                 ? is_one_of(y, q8_dtypes) && !x.per_channel() && !y.per_channel()
                 : is_one_of(x, float_dtypes) && y.dtype() == x.dtype(),
             "takes a float to the same dtype, or Q8 to Q8");
     const int64_t taps = rows_.most_taps() * columns_.most_taps();
-    if (compares_halves) {
+    if (computes_in_f16) {
       require(x.dtype() == ASSAY_F16, "takes only f16");
-      loop_ = half_max_loop();
+      loop_ = half_loop(call);
     } else if (call.op() == "max_pool2d") {
       loop_ = max_loop(x.dtype(), Encoding(x.raw()) != Encoding(y.raw()));
     } else {
@@ -94,6 +94,15 @@ class Pooling {
   }
 
  private:
+  PoolingLoop half_loop(const Call& call) const {
+    if (call.op() == "max_pool2d") return half_max_loop();
+    // Beyond 2,048 equal terms, an f16 sum no longer grows.
+    constexpr int64_t most_taps = 1024;
+    require(rows_.window.taps <= most_taps / columns_.window.taps,
+            "the window is too large for a sum in f16");
+    return half_average_loop();
+  }
+
   void run_line(const Call& call, int64_t line) const {
     const WindowAxis &down = rows_.window, &across = columns_.window;
     const Source x{call.input(0).data<const std::byte>(), common_.pixel_bytes};
@@ -126,12 +135,18 @@ class Pooling {
 void add_pooling_kernels(Plugin& plugin) {
   for (const std::string op : {"max_pool2d", "avg_pool2d"}) {
     add_kernel(plugin, {.name = op, .op = op, .dtypes = float_dtypes | q8_dtypes},
-               prepare_class<Pooling>(/*compares_halves=*/false));
+               prepare_class<Pooling>(/*computes_in_f16=*/false));
   }
   if (cpu_features().fp16) {
     add_kernel(plugin,
                {.name = "max_pool2d_f16_fp16", .op = "max_pool2d", .dtypes = dtypes(ASSAY_F16)},
-               prepare_class<Pooling>(/*compares_halves=*/true));
+               prepare_class<Pooling>(/*computes_in_f16=*/true));
+    add_kernel(plugin,
+               {.name = "avg_pool2d_f16_fp16",
+                .op = "avg_pool2d",
+                .dtypes = dtypes(ASSAY_F16),
+                .contract = "accumulator=f16"},
+               prepare_class<Pooling>(/*computes_in_f16=*/true));
   }
 }
 

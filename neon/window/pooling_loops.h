@@ -31,6 +31,7 @@ using PoolingLoop = void (*)(const PoolingRun&);
 PoolingLoop max_loop(AssayDType dtype, bool requantizes);
 // In f16 arithmetic, which needs the fp16 extension.
 PoolingLoop half_max_loop();
+PoolingLoop half_average_loop();
 // A Q8 window may have up to 2^23 taps.
 PoolingLoop average_loop(AssayDType dtype, int64_t taps);
 

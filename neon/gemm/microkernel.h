@@ -34,7 +34,7 @@ struct Strip {
   const int32_t* row_sums = nullptr;  // null where B needs no such correction
 
   int vectors = panel_vectors;  // of sums: fewer take only the first columns
-  bool packed = false;          // A is whole packed tiles, each where its first row would be
+  bool packed = false;          // A is packed tiles, each where its first row would be
   // Further whole panels, each with the next columns of everything. `initial` moves on as `b` does.
   int64_t panels = 1;
   int64_t panel_stride = 0;
@@ -54,6 +54,9 @@ struct Microkernel {
 
   void multiply(const Strip& strip) const { loops[strip.packed ? 1 : 0][strip.vectors - 1](strip); }
 
+  // One that reads stored rows singly takes a last packed tile of any height. The others take only
+  // whole ones.
+  bool packs_every_row() const { return tile_rows == 1; }
   int64_t lane_bytes() const { return lane_size * operand_bytes(operand); }
   // From one lane of a panel to the next.
   int64_t panel_pitch() const { return columns * lane_bytes(); }

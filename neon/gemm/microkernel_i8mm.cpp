@@ -38,7 +38,7 @@ class Blocks {
 
   [[gnu::flatten]] void add_packed_lane(const std::byte*& a, const std::byte*& b) {
     int8x16_t from_a[pairs];
-    take_into<0>(a, sizeof(from_a), from_a);
+    take_into<0>(a, packed_tile_rows * chunk_bytes, from_a);
     add_lane(from_a, b);
   }
 
@@ -61,31 +61,24 @@ struct MatrixProducts {
   using Sum = int32x4_t;
   static constexpr Operand operand = Operand::s8;
   static constexpr int lane_size = 8;
-  // Pairing rows as they are loaded costs more than packing them, so that is for leftover ones.
-  static constexpr int tile_rows = 4;
+  // Pairing rows as they are loaded would take a ninth of the vector pipes' cycles. So only a
+  // single row is read as stored.
+  static constexpr int tile_rows = 1;
   static constexpr int fewest_packed_panels = 1;
 
-  template <int Rows, int Vectors>
-  [[gnu::flatten]] static void add_rows(Sum (&sums)[Rows][Vectors], Source& a, const std::byte* b,
+  template <int Vectors>
+  [[gnu::flatten]] static void add_rows(Sum (&sums)[1][Vectors], Source& a, const std::byte* b,
                                         int64_t lanes) {
     Blocks blocks(sums);
-    const std::byte* rows[Rows];
-    unroll<Rows>([&](int row) { rows[row] = take_row(a); });
-    for (; lanes != 0; --lanes) {
-      int8x16_t from_a[(Rows + 1) / 2];
-      unroll<(Rows + 1) / 2>([&](int pair) {
-        const auto upper = take_part<int8x8_t>(rows[2 * pair], lane_size);
-        const bool is_whole = 2 * pair + 1 < Rows;
-        from_a[pair] = vcombine_s8(
-            upper, is_whole ? take_part<int8x8_t>(rows[2 * pair + 1], lane_size) : upper);
-      });
-      blocks.add_lane(from_a, b);
+    for (const std::byte* row = take_row(a); lanes != 0; --lanes) {
+      const auto lane = take_part<int8x8_t>(row, lane_size);
+      blocks.add_lane({vcombine_s8(lane, lane)}, b);
     }
     blocks.copy_to(sums);
   }
 
-  template <int Vectors>
-  [[gnu::flatten]] static void add_tile(Sum (&sums)[packed_tile_rows][Vectors], const std::byte* a,
+  template <int Rows, int Vectors>
+  [[gnu::flatten]] static void add_tile(Sum (&sums)[Rows][Vectors], const std::byte* a,
                                         const std::byte* b, int64_t lanes) {
     constexpr int step_lanes = 4;
     Blocks blocks(sums);

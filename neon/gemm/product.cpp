@@ -34,7 +34,8 @@ Product::Product(const Microkernel& microkernel, const ProductShape& shape, int 
       threads_(threads),
       lanes_(divide_up(shape.depth, microkernel.lane_size)),
       row_stride_(lanes_ * microkernel.lane_bytes()) {
-  const bool has_tile = shape.rows >= packed_tile_rows && shape.depth > 0;
+  const int64_t fewest_packed_rows = microkernel.packs_every_row() ? 2 : packed_tile_rows;
+  const bool has_tile = shape.rows >= fewest_packed_rows && shape.depth > 0;
   packs_rows_ = has_tile && panel_count() >= microkernel.fewest_packed_panels;
   if (packs_rows_) row_stride_ = round_up(row_stride_, 16);
   if (collides(row_stride_)) row_stride_ += 64;
@@ -47,7 +48,7 @@ Product::Product(const Microkernel& microkernel, const ProductShape& shape, int 
   const int64_t splits = threads == 1 ? 1 : divide_up(tasks_per_thread * threads, blocks);
   task_panels_ = std::max<int64_t>(1, divide_up(panel_count(), splits));
 
-  const int64_t rows = round_up(std::min(block_rows_, shape.rows), 4);
+  const int64_t rows = round_up(round_up(std::min(block_rows_, shape.rows), tile), 4);
   int64_t end = 0;
   const auto place = [&](int64_t row_bytes) {
     return std::exchange(end, end + round_up(rows * row_bytes, 64));
@@ -85,7 +86,8 @@ class Product::Worker {
     }
     if (product_.packs_rows_) {
       const Target tiles{scratch_ + product_.layout_.packed_rows, product_.row_stride_};
-      tiled_rows_ = block_.rows - block_.rows % packed_tile_rows;
+      tiled_rows_ = block_.rows;
+      if (!microkernel_.packs_every_row()) tiled_rows_ -= block_.rows % packed_tile_rows;
       pack_tiles(block_.a, tiles, tiled_rows_, product_.lanes_ * microkernel_.lane_bytes());
       tiles_ = tiles;
     }

@@ -113,9 +113,14 @@ void transpose(int64_t element_bytes, Source from, Target to, int64_t rows, int6
                                                 int64_t bytes) {
   order_memory();
   to.stride *= packed_tile_rows;
-  for (; rows != 0; rows -= packed_tile_rows) {
+  for (; rows > 0; rows -= packed_tile_rows) {
     const std::byte* next[packed_tile_rows];
-    unroll<packed_tile_rows>([&](int row) { next[row] = take_row(from); });
+    if (rows >= packed_tile_rows) {
+      unroll<packed_tile_rows>([&](int row) { next[row] = take_row(from); });
+    } else {
+      unroll<packed_tile_rows>(
+          [&](int row) { next[row] = from.at(row < rows ? row : rows - 1).data; });
+    }
     std::byte* tile = take_row(to);
     for (int64_t steps = bytes >> 6; steps != 0; --steps) pack_vectors<4>(next, tile);
     for (int64_t steps = bytes >> 4 & 3; steps != 0; --steps) pack_vectors<1>(next, tile);

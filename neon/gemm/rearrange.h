@@ -12,8 +12,8 @@ void transpose(int64_t element_bytes, Source from, Target to, int64_t rows, int6
 // or 8.
 void interleave_bytes(int lane_size, const std::byte* from, std::byte* to, int64_t lanes);
 
-// Makes packed tiles, as microkernel.h has them, of `rows` rows, which are whole tiles. A row of
-// `to` has room for `bytes` in whole vectors.
+// Makes packed tiles, as microkernel.h has them, of `rows` rows. The last of them fills up its
+// tile. A row of `to` has room for `bytes` in whole vectors.
 void pack_tiles(Source from, Target to, int64_t rows, int64_t bytes);
 
 // The sum of `count` signed bytes of each row. Rows are read in whole vectors, four at a time.

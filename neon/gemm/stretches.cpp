@@ -27,8 +27,8 @@ void multiply_in_stretches(const Microkernel& microkernel, const Strip& strip, T
   const int64_t lanes = stretch_bytes / microkernel.panel_pitch();
   // A short last stretch is not worth a pass, and one tile uses each lane only once.
   const int64_t most_lanes = lanes + lanes / 4;
-  if (strip.lanes <= most_lanes || strip.rows <= microkernel.tile_rows)
-    return microkernel.multiply(strip);
+  const int tile_rows = strip.packed ? packed_tile_rows : microkernel.tile_rows;
+  if (strip.lanes <= most_lanes || strip.rows <= tile_rows) return microkernel.multiply(strip);
   Strip rest = strip;
   while (rest.lanes > most_lanes) {
     microkernel.multiply(stretch_of(rest, lanes, partial));

@@ -53,11 +53,11 @@ template <typename Arithmetic, bool Packed, int Rows, int Vectors>
 }
 
 // For a strip that has no rows, or from Rows to one less than a whole tile.
-template <typename Arithmetic, int Rows, int Vectors>
+template <typename Arithmetic, bool Packed, int Rows, int Vectors>
 [[gnu::flatten]] void multiply_lower_tile(Strip& strip) {
-  if (strip.rows == Rows) return multiply_tile<Arithmetic, false, Rows, Vectors>(strip);
-  if constexpr (Rows + 1 < Arithmetic::tile_rows) {
-    multiply_lower_tile<Arithmetic, Rows + 1, Vectors>(strip);
+  if constexpr (Rows < (Packed ? packed_tile_rows : Arithmetic::tile_rows)) {
+    if (strip.rows == Rows) return multiply_tile<Arithmetic, Packed, Rows, Vectors>(strip);
+    multiply_lower_tile<Arithmetic, Packed, Rows + 1, Vectors>(strip);
   }
 }
 
@@ -90,7 +90,7 @@ template <typename Arithmetic, int Vectors>
     for (; strip.rows >= rows; strip.rows -= rows) {
       multiply_tile<Arithmetic, false, rows, Vectors>(strip);
     }
-    multiply_lower_tile<Arithmetic, 1, Vectors>(strip);
+    multiply_lower_tile<Arithmetic, false, 1, Vectors>(strip);
   }
 }
 
@@ -100,9 +100,11 @@ template <typename Arithmetic, int Vectors>
   for (int64_t index = 0; index != whole.panels; ++index) {
     Strip strip = panel_of<Arithmetic::operand>(whole, index);
     strip.a.stride *= packed_tile_rows;
-    for (; strip.rows != 0; strip.rows -= packed_tile_rows) {
+    for (; strip.rows >= packed_tile_rows; strip.rows -= packed_tile_rows) {
       multiply_tile<Arithmetic, true, packed_tile_rows, Vectors>(strip);
     }
+    if constexpr (Arithmetic::tile_rows == 1)
+      multiply_lower_tile<Arithmetic, true, 1, Vectors>(strip);
   }
 }
 

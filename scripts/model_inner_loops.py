@@ -25,6 +25,7 @@ from typing import NoReturn
 PLAIN_SHARE = 0.9
 BLOCK_SHARE = 0.85
 ITERATIONS = 200
+SMMLA_IN_FOUR_ROWS = 64  # in each turn of the loop for a last, lower tile
 BOTH_CORES = ("neoverse-n1", "neoverse-v2")
 LOAD_PIPES = {"neoverse-n1": 2, "neoverse-n2": 3, "neoverse-v2": 3}
 # In the order of Packing, in neon/lowbit/codes.h.
@@ -132,12 +133,18 @@ def count_of(mnemonic: str, lines: list[str]) -> int:
     return sum(line.split()[0] == mnemonic for line in lines)
 
 
-def inner_loops(listing: str, name: str, multiply: str) -> list[tuple[tuple[str, ...], list[str]]]:
-    """For each function that matches `name`, its groups and the loop that multiplies the most."""
+def inner_loops(
+    listing: str, name: str, multiply: str, limit: int = sys.maxsize
+) -> list[tuple[tuple[str, ...], list[str]]]:
+    """For each function that matches `name`, its groups and the loop that multiplies the most.
+
+    Loops of more than `limit` multiplications are passed over.
+    """
     found = []
     for function in re.finditer(r"^[0-9a-f]+ <([^\n]*)>:\n((?:[^\n]+\n)+)", listing, re.M):
         if match := re.search(name, function[1]):
-            loop = max(loops_of(function[2]), key=lambda each: count_of(multiply, each), default=[])
+            loops = (each for each in loops_of(function[2]) if count_of(multiply, each) <= limit)
+            loop = max(loops, key=lambda each: count_of(multiply, each), default=[])
             if count_of(multiply, loop) == 0:
                 refuse(f"found no loop of {multiply} without branches in {function[1]}")
             found.append((match.groups(), loop))
@@ -148,12 +155,14 @@ def inner_loops(listing: str, name: str, multiply: str) -> list[tuple[tuple[str,
 
 def plain_loops(listing: str) -> Iterator[Loop]:
     for kernel in MICROKERNELS:
-        forms = {"multiply_tiles": "packed"}
-        if not kernel.always_packs:
-            forms["multiply_rows"] = "as stored"
-        for function, form in forms.items():
+        forms = [("packed", "multiply_tiles", sys.maxsize)]
+        if kernel.always_packs:
+            forms.append(("4 packed rows", "multiply_tiles", SMMLA_IN_FOUR_ROWS))
+        else:
+            forms.append(("as stored", "multiply_rows", sys.maxsize))
+        for form, function, limit in forms:
             name = rf"{function}<.*::{kernel.arithmetic}, 4>"
-            for _, lines in inner_loops(listing, name, kernel.multiply):
+            for _, lines in inner_loops(listing, name, kernel.multiply, limit):
                 yield Loop(f"{kernel.name}, {form}", lines, kernel.multiply, kernel.cores)
 
 
@@ -170,6 +179,9 @@ def block_loops(listing: str) -> Iterator[Loop]:
     of_rows = r"multiply_row<.*::RowDots, \(.*Packing\)(\d+), (\d+), (\w+), (\w+)>"
     for (packing, *form), lines in sorted(inner_loops(listing, of_rows, "sdot")):
         name = f"1 row, {PACKINGS[int(packing)]}, {form_of(*form)}"
+        yield Loop(name, lines, "sdot", BOTH_CORES, is_block_product=True)
+    for (rows,), lines in sorted(inner_loops(listing, r"multiply_few_rows<(\d+)>", "sdot")):
+        name = f"{rows} rows, s4, 32 deep, long groups"
         yield Loop(name, lines, "sdot", BOTH_CORES, is_block_product=True)
     for extension, arithmetic, multiply, cores in (
         ("dotprod", "TileDots", "sdot", BOTH_CORES),

@@ -107,6 +107,12 @@ void add_fast_paths(Suite& suite) {
   suite.add(uniform_line, axis("layer", {depthwise}) * layer_dtypes() * shape("1x29x14", "64", "") *
                               (window("7x7", "pad=3") + window("7x7", "stride=2 pad=3")));
   suite.add(uniform_line, all_three() * main_kinds() * common_windows() * shape("1x7x8", "8", "8"));
+  // A squeeze of one pixel or a few, and groups whose channels fill one register.
+  suite.add(uniform_line, axis("layer", {forward}) * main_kinds() * window("1x1", "") *
+                              (shape("1x1x1", "24", "40") + shape("3x1x1", "16", "8")));
+  suite.add(
+      "conv2d {dtype}:1x6x7x{in} {weights}:6x3x3x{depth} groups=2 stride=1,2 pad=1 fill=uniform",
+      main_kinds() * zip(axis("in", {8, 16, 32}), axis("depth", {4, 8, 16})));
   suite.add(uniform_line, axis("layer", {forward}) * main_kinds() *
                               (shape("2x9x6", "16", "17") * window("3x3", "pad=1") +
                                shape("2x9x15", "33", "35") * window("1x1", "") +

@@ -138,6 +138,8 @@ void add_nbits(Suite& suite) {
           axis("block", {16, 32, 16, 64, 128, 256, 32}));
   suite.add(std::string(nbits) + " fill=uniform",
             with_groups(f32() * widths * shapes * axis("rest", {"", "{w}:{n}x{groups}"})));
+  // A few rows on long groups, over several panels of columns.
+  suite.add("matmul_nbits f32:{m}x200 u4:53x200 f32:53x4 block=64 fill=uniform", range("m", 2, 4));
   suite.add(
       std::string(nbits) + " fill={fill}",
       with_groups(

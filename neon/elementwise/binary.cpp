@@ -136,28 +136,6 @@ Run prepare_reals(const Call& call, const BinaryOp& op, uint64_t accepted) {
 
 }  // namespace
 
-int RepeatedRow::find(const Walk& walk) {
-  constexpr int64_t fewest_copies = 4;
-  const Axis &rows = walk.rows(), &columns = walk.columns();
-  const auto row_bytes = [&](int tensor) { return columns.size * columns.strides[tensor]; };
-  const auto is_dense = [&](int tensor) {
-    return row_bytes(tensor) > 0 && rows.strides[tensor] == row_bytes(tensor);
-  };
-  for (const int input : {1, 2}) {
-    const bool is_short = row_bytes(input) > 0 && fewest_copies * row_bytes(input) <= capacity;
-    if (rows.strides[input] == 0 && is_short && is_dense(0) && is_dense(3 - input)) return input;
-  }
-  return 0;
-}
-
-// A power of two of copies, and few enough to be used twice.
-RepeatedRow::RepeatedRow(const std::byte* row, int64_t bytes, int64_t tile_rows) {
-  std::memcpy(copies_, row, bytes);
-  for (; 2 * rows_ * bytes <= capacity && 4 * rows_ <= tile_rows; rows_ *= 2) {
-    std::memcpy(copies_ + rows_ * bytes, copies_, rows_ * bytes);
-  }
-}
-
 void add_binary_kernels(Plugin& plugin) {
   for (const BinaryOp& op : binary_ops) {
     const auto add_reals = [&](const char* variant, uint64_t accepted) {

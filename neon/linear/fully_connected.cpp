@@ -1,5 +1,5 @@
 #include "neon/families.h"
-#include "neon/gemm/product.h"
+#include "neon/gemm/small_product.h"
 #include "neon/gemm/variants.h"
 
 namespace assay::neon {
@@ -15,6 +15,14 @@ Run prepare_fully_connected(const Call& call, const Microkernel& microkernel) {
   Buffer panels(product.panel_count(), panel_bytes(microkernel, shape.depth));
   const Source weights{w.data<const std::byte>(), shape.depth * layer.weights.from_bytes()};
   pack_panels(microkernel, layer, {weights, true, shape.depth, shape.columns}, 0, panels, 0);
+  if (is_small_product(microkernel, layer, shape)) {
+    call.report_workspace(panels.bytes());
+    return [&microkernel, shape, layer = std::move(layer),
+            panels = std::move(panels)](const Call& each) {
+      run_small_product(microkernel, layer, shape, each.input(0).data<const std::byte>(), panels,
+                        each.output().data<std::byte>());
+    };
+  }
   Buffer scratch(call.threads(), product.scratch_bytes());
   call.report_workspace(panels.bytes() + scratch.bytes());
 

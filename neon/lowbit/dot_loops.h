@@ -42,8 +42,10 @@ struct QuantizedRows {
   const float* sums;       // of the codes, likewise; only for weights with zero points
 };
 
-// Both add to 16 sums for each row and panel.
+// These add to 16 sums for each row and panel.
 using RowLoop = void (*)(const PackedStretch& weights, const QuantizedRows& row, float* sums);
+// The same for a few rows, which are interleaved as a tile's are.
+using FewRowsLoop = void (*)(const PackedStretch& weights, const QuantizedRows& rows, Target sums);
 // It multiplies unpacked levels, which many tiles share.
 using TileLoop = void (*)(const WeightStretch& weights, const QuantizedRows& rows, Target sums);
 
@@ -57,10 +59,13 @@ struct DotLoops {
   RowLoop (*row_loop)(const WeightForm& form);
   // Null if tiles would be no faster.
   TileLoops (*tile_loops)(const WeightForm& form) = nullptr;
+  // For a block of just so many rows. It, or its result, is null where the others are no slower.
+  FewRowsLoop (*few_rows_loop)(const WeightForm& form, int64_t rows) = nullptr;
 };
 
 DotLoops baseline_dot_loops();
 DotLoops dotprod_dot_loops();
+FewRowsLoop dotprod_few_rows_loop(const WeightForm& form, int64_t rows);
 DotLoops i8mm_dot_loops();  // these need dotprod too
 
 }  // namespace assay::neon

@@ -64,7 +64,9 @@ struct TileDots {
 }  // namespace
 
 DotLoops dotprod_dot_loops() {
-  return {.row_loop = row_loop_of<RowDots>, .tile_loops = tile_loops_of<TileDots>};
+  return {.row_loop = row_loop_of<RowDots>,
+          .tile_loops = tile_loops_of<TileDots>,
+          .few_rows_loop = dotprod_few_rows_loop};
 }
 
 }  // namespace assay::neon

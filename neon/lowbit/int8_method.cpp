@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "neon/gemm/microkernel.h"
@@ -37,6 +38,9 @@ class Int8Method final : public Method {
         depth_(depth),
         rows_(rows, depth, weights_.step_depth(), weights_.zero_points() || weights_.offsets()),
         row_loop_(loops.row_loop(form_of(weights_))) {
+    for (int count = 0; count <= rows_in_tile && loops.few_rows_loop != nullptr; ++count) {
+      few_rows_loops_[count] = loops.few_rows_loop(form_of(weights_), count);
+    }
     if (loops.tile_loops == nullptr) return;
     tiles_ = loops.tile_loops(form_of(weights_));
     unpack_ = unpacker_for(weights_.packing(), tiles_->levels);
@@ -57,7 +61,7 @@ class Int8Method final : public Method {
       const Panels batch{panels.first + done, std::min(most_panels, panels.count - done)};
       const Target of_batch = sums.at(0, done * panel_sum_bytes);
       if (has_tiles) add_tiles(block, batch, of_batch);
-      if (tiled_rows(block) != block.count) add_single_rows(block, batch, of_batch);
+      if (tiled_rows(block) != block.count) add_packed(block, batch, of_batch);
       if (weights_.offsets()) add_offsets(block, batch, of_batch);
     }
   }
@@ -65,9 +69,16 @@ class Int8Method final : public Method {
   size_t bytes() const override { return weights_.bytes() + rows_.bytes(); }
 
  private:
+  FewRowsLoop few_rows_loop(const RowBlock& block) const {
+    return block.count <= rows_in_tile ? few_rows_loops_[block.count] : nullptr;
+  }
   // Whole tiles come first, and then perhaps a pair. The other rows go one by one.
-  int64_t tiled_rows(const RowBlock& block) const { return tiles_ ? block.count & -2 : 0; }
+  int64_t tiled_rows(const RowBlock& block) const {
+    if (!tiles_ || few_rows_loop(block) != nullptr) return 0;
+    return block.count & -2;
+  }
   RowBundle bundle_of(const RowBlock& block, int64_t index) const {
+    if (few_rows_loop(block) != nullptr) return {block.first, block.count};
     if (index >= tiled_rows(block)) return {block.first + index, 1};
     const int64_t first = index & -rows_in_tile;
     return {block.first + first, std::min<int64_t>(rows_in_tile, tiled_rows(block) - first)};
@@ -97,7 +108,8 @@ class Int8Method final : public Method {
     }
   }
 
-  void add_single_rows(const RowBlock& block, Panels panels, Target sums) const {
+  // The rows that are in no tile, on codes as they are packed.
+  void add_packed(const RowBlock& block, Panels panels, Target sums) const {
     FactorRows<row_stretch> scales, zero_points;
     const int64_t group_steps = weights_.group_steps();
     for (int64_t first = 0; first < depth_; first += row_stretch) {
@@ -117,6 +129,10 @@ class Int8Method final : public Method {
           .table = weights_.table(),
           .group_steps = group_steps,
           .first_group_steps = std::min(group_steps - steps.first % group_steps, steps.count)};
+      if (const FewRowsLoop loop = few_rows_loop(block)) {
+        loop(run, rows_.from_step({block.first, block.count}, steps.first), sums);
+        continue;
+      }
       for (int64_t row = tiled_rows(block); row < block.count; ++row) {
         row_loop_(run, rows_.from_step({block.first + row, 1}, steps.first),
                   reinterpret_cast<float*>(sums.at(row).data));
@@ -148,6 +164,7 @@ class Int8Method final : public Method {
   int64_t depth_;
   Int8Rows rows_;
   RowLoop row_loop_;
+  std::array<FewRowsLoop, rows_in_tile + 1> few_rows_loops_ = {};  // by their rows
   std::optional<TileLoops> tiles_;
   Unpack unpack_ = nullptr;
 };

@@ -89,7 +89,7 @@ Int8Rows::Int8Rows(int64_t rows, int64_t depth, int64_t step_depth, bool has_sum
       steps_(round_up(depth, activation_span) / step_depth),
       has_sums_(has_sums),
       codes_(rows * steps_ * step_depth),
-      scales_(rows * steps_ * 2),
+      scales_(rows * steps_ * 2 + 2),  // those of three rows are read as two vectors
       sums_(rows * steps_ * 2),
       totals_(rows * steps_) {}
 

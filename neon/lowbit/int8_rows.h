@@ -9,7 +9,7 @@
 
 namespace assay::neon {
 
-// Consecutive rows that are interleaved: a whole tile, a pair, or one row alone.
+// Consecutive rows that are interleaved: from one row alone to a whole tile.
 struct RowBundle {
   int64_t first;
   int64_t count;

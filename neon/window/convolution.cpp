@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "neon/families.h"
-#include "neon/gemm/product.h"
+#include "neon/gemm/small_product.h"
 #include "neon/window/filter.h"
 #include "neon/window/patches.h"
 
@@ -66,7 +66,9 @@ class Part {
                   .columns = call.output().dim(3) / filter_.groups},
                  call.threads()),
         panels_(filter_.groups * product_.panel_count(),
-                panel_bytes(microkernel, patches_.depth())) {
+                panel_bytes(microkernel, patches_.depth())),
+        is_small_(patches_.are_pixels() && rows.place_step * columns.place_step == 1 &&
+                  is_small_product(microkernel, layer, product_.shape())) {
     pack_weights(layer);
   }
 
@@ -75,6 +77,10 @@ class Part {
 
   void run(const Call& call, const Layer& layer, Buffer& scratch) const {
     const Tensor x = call.input(0), y = call.output();
+    if (is_small_) {
+      return run_small_product(product_.microkernel(), layer, product_.shape(),
+                               x.data<const std::byte>(), panels_, y.data<std::byte>());
+    }
     const auto group_of_x = [&](int64_t group) {
       return x.data<const std::byte>() + group * filter_.group_inputs * layer.input.from_bytes();
     };
@@ -138,6 +144,7 @@ class Part {
   Patches patches_;
   Product product_;
   Buffer panels_;
+  bool is_small_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "neon/window/patches.h"
 
+#include "neon/gemm/vectors.h"
+
 namespace assay::neon {
 
 Patches::Patches(const WindowAxis& rows, const WindowAxis& columns, int64_t channels,
@@ -11,7 +13,9 @@ Patches::Patches(const WindowAxis& rows, const WindowAxis& columns, int64_t chan
       tap_bytes_(channels * conversion.to_bytes()),
       taps_adjoin_(channels == pixel_channels && columns.dilation == 1),
       inner_{columns.places_inside(0).begin, columns.places_inside(columns.taps - 1).end},
-      conversion_(conversion) {
+      conversion_(conversion),
+      zero_byte_(conversion.converted_zero()),
+      flipped_bits_(conversion.is_copy() ? 0 : 0x80) {
   for (int64_t tap = 0; tap < columns.taps; ++tap)
     places_inside_.push_back(columns.places_inside(tap));
 }
@@ -69,7 +73,56 @@ void Patches::gather_runs(const std::byte* line, Interval pixels, Target to) con
   for (int64_t pixel = inner.end; pixel < pixels.end; ++pixel) convert_edge(pixel);
 }
 
+// For taps that fill one register, beside which a call of the conversion would cost the most. One
+// that keeps the size either copies or flips the sign of each byte.
+template <typename Tap>
+[[gnu::flatten]] void Patches::move_taps(const std::byte* line, Interval pixels, Target to) const {
+  const auto repeated = [](int32_t byte) {
+    const uint8x16_t bytes = vdupq_n_u8(static_cast<uint8_t>(byte));
+    return load_vector<Tap>(&bytes);
+  };
+  const Tap zeros = repeated(zero_byte_), flips = repeated(flipped_bits_);
+  const int64_t taps = columns_.taps, tap_step = columns_.dilation * pixel_bytes_;
+  const auto move_edge = [&](int64_t pixel) {
+    std::byte* target = take_row(to);
+    for (int64_t tap = 0; tap < taps; ++tap, target += sizeof(Tap)) {
+      const int64_t x = columns_.position(pixel, tap);
+      Tap bytes = zeros;
+      if (x >= 0 && x < columns_.input) bytes = load_vector<Tap>(line + x * pixel_bytes_) ^ flips;
+      store_vector(target, bytes);
+    }
+  };
+  const Interval inner = inner_.within(pixels);
+  const auto move_inner = [&](auto for_each_tap) {
+    Source windows{line + columns_.position(inner.begin, 0) * pixel_bytes_,
+                   columns_.stride * pixel_bytes_};
+    for (int64_t left = inner.size(); left != 0; --left) {
+      const std::byte* window = take_row(windows);
+      std::byte* target = take_row(to);
+      for_each_tap([&](int64_t tap) {
+        store_vector<Tap>(target + tap * sizeof(Tap),
+                          load_vector<Tap>(window + tap * tap_step) ^ flips);
+      });
+    }
+  };
+  constexpr int usual_taps = 3;
+  for (int64_t pixel = pixels.begin; pixel < inner.begin; ++pixel) move_edge(pixel);
+  if (taps == usual_taps) {
+    move_inner([](auto move) { unroll<usual_taps>(move); });
+  } else {
+    move_inner([taps](auto move) {
+      for (int64_t tap = 0; tap < taps; ++tap) move(tap);
+    });
+  }
+  for (int64_t pixel = inner.end; pixel < pixels.end; ++pixel) move_edge(pixel);
+}
+
 void Patches::gather_taps(const std::byte* line, Interval pixels, Target to) const {
+  if (conversion_.from_bytes() == conversion_.to_bytes()) {
+    if (tap_bytes_ == 4) return move_taps<uint32_t>(line, pixels, to);
+    if (tap_bytes_ == 8) return move_taps<uint64_t>(line, pixels, to);
+    if (tap_bytes_ == 16) return move_taps<uint8x16_t>(line, pixels, to);
+  }
   for (int64_t tap = 0; tap < columns_.taps; ++tap) {
     const Interval inside = places_inside_[tap].within(pixels);
     const auto target = [&](int64_t pixel) {

@@ -24,6 +24,8 @@ class Patches {
  private:
   // For one row of taps and some pixels of one output line.
   void gather_runs(const std::byte* line, Interval pixels, Target to) const;
+  template <typename Tap>
+  void move_taps(const std::byte* line, Interval pixels, Target to) const;
   void gather_taps(const std::byte* line, Interval pixels, Target to) const;
 
   WindowAxis rows_, columns_;
@@ -33,6 +35,7 @@ class Patches {
   bool taps_adjoin_;     // so that a row of the window is one run of the input
   Interval inner_;       // the pixels whose window needs no padding at the sides
   Conversion conversion_;
+  int32_t zero_byte_, flipped_bits_;     // if that keeps the size
   std::vector<Interval> places_inside_;  // for each column of taps
 };
 

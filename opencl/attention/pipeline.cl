@@ -155,8 +155,8 @@ INLINE int draw_task(const Pipes* pipes, global uint* counter, Schedule schedule
 INLINE void produce(Pipes* pipes, Source q, Operand k, Operand v, global uint* counter, Shape shape,
                     Schedule schedule) {
   if (MAPPED && get_local_id(0) == 0) {
-    acquire_map(k.map);
-    acquire_map(v.map);
+    prefetch_map(k.map);
+    prefetch_map(v.map);
   }
   int number = get_group_id(0);
 #pragma unroll 1

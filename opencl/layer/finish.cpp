@@ -10,20 +10,41 @@ constexpr int32_t no_bias = -1;
 
 bool has_bias(const Call& call) { return call.input_count() > 2; }
 
+void require_8_bit_weights(const Tensor& w) {
+  require(has_dtype(w, q8_dtypes | plugin::dtypes(ASSAY_QSYMM8)), "needs 8-bit quantized weights");
+  for (int channel = 1; channel < w.raw().scale_count; ++channel) {
+    require(w.zero_point(channel) == w.zero_point(), "needs one zero point for all the weights");
+  }
+}
+
 void require_quantized_operands(const Call& call) {
   const Tensor x = call.input(0);
   const Tensor w = call.input(1);
   const Tensor y = call.output();
-  require(has_dtype(x, q8_dtypes) && has_dtype(w, q8_dtypes | plugin::dtypes(ASSAY_QSYMM8)),
-          "needs float operands, or 8-bit quantized ones");
+  require(has_dtype(x, q8_dtypes), "needs float operands, or 8-bit quantized ones");
+  require_8_bit_weights(w);
   require(has_dtype(y, quantized_dtypes | float_dtypes | s32_dtype),
           "quantized operands need a quantized, float or s32 output");
   require(!has_bias(call) || call.input(2).dtype() == ASSAY_S32, "needs an s32 bias");
   require(!x.per_channel() && !y.per_channel() && !(w.per_channel() && call.op() == "matmul"),
           "only weights may be quantized per channel");
-  for (int channel = 1; channel < w.raw().scale_count; ++channel) {
-    require(w.zero_point(channel) == w.zero_point(), "needs one zero point for all the weights");
+}
+
+void require_float_ends(const Call& call) {
+  require(!has_bias(call) || has_dtype(call.input(2), float_dtypes), "needs a float bias");
+  require(has_dtype(call.output(), float_dtypes), "float operands need a float output");
+}
+
+Finish unchecked_finish(const Call& call) {
+  const Tensor y = call.output();
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  Finish finish = {storage_of(y.dtype()), y.zero_point(), no_bias, -infinity, infinity, 0};
+  if (has_bias(call)) finish.bias_storage = storage_of(call.input(2).dtype());
+  if (call.op() != "matmul") {
+    finish.low = static_cast<float>(call.reals("clamp")[0] / y.scale());
+    finish.high = static_cast<float>(call.reals("clamp")[1] / y.scale());
   }
+  return finish;
 }
 
 }  // namespace
@@ -34,20 +55,18 @@ Finish finish_of(const Call& call) {
     require(has_dtype(call.input(1), float_dtypes), "needs operands of f32, f16 or bf16");
     require(may_differ || call.input(1).dtype() == call.input(0).dtype(),
             "needs operands of one dtype");
-    require(!has_bias(call) || has_dtype(call.input(2), float_dtypes), "needs a float bias");
-    require(has_dtype(call.output(), float_dtypes), "float operands need a float output");
+    require_float_ends(call);
   } else {
     require_quantized_operands(call);
   }
-  const Tensor y = call.output();
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  Finish finish = {storage_of(y.dtype()), y.zero_point(), no_bias, -infinity, infinity, 0};
-  if (has_bias(call)) finish.bias_storage = storage_of(call.input(2).dtype());
-  if (call.op() != "matmul") {
-    finish.low = static_cast<float>(call.reals("clamp")[0] / y.scale());
-    finish.high = static_cast<float>(call.reals("clamp")[1] / y.scale());
-  }
-  return finish;
+  return unchecked_finish(call);
+}
+
+Finish finish_of_8_bit_weights(const Call& call) {
+  require(has_dtype(call.input(0), float_dtypes), "needs float activations");
+  require_8_bit_weights(call.input(1));
+  require_float_ends(call);
+  return unchecked_finish(call);
 }
 
 Buffer multipliers_of(const Call& call) {

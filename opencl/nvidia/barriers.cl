@@ -62,7 +62,7 @@ INLINE void arrive_after_copies(uint mbarrier) {
 }
 
 // A kernel fails, and does not hang, once it has waited for this many cycles.
-#define PATIENCE 4000000000L
+#define TIMEOUT_CYCLES 4000000000L
 
 INLINE long clock_now() {
   long cycles;
@@ -84,7 +84,7 @@ INLINE void await_phase(uint mbarrier, uint parity) {
       "@!late bra AGAIN;\n"
       "trap;\n"
       "DONE: }" ::"r"(mbarrier),
-      "r"(parity), "l"(PATIENCE)
+      "r"(parity), "l"(TIMEOUT_CYCLES)
       : "memory");
 }
 

@@ -10,8 +10,6 @@ INLINE void prefetch_map(Map map) {
   __asm__ volatile("prefetch.tensormap [%0];" ::"l"((ulong)map) : "memory");
 }
 
-INLINE void acquire_map(Map map) { prefetch_map(map); }
-
 // Both addresses and `bytes` are multiples of 16.
 INLINE void load_bytes(uint to, Source from, uint bytes, uint mbarrier) {
   __asm__ volatile(

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "opencl/common/family.h"
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
 #include "opencl/product/plan.h"
@@ -98,6 +99,14 @@ int64_t columns_in_place(const Call& call, const Problem& problem) {
   return round_up(divide_up(problem.columns, parts), panel_width);
 }
 
+Buffer column_scales(const Call& call, const Problem& problem) {
+  std::vector<float> scales(panels_of(problem) * panel_width);
+  for (int64_t column = 0; column < problem.columns; ++column) {
+    scales[column] = call.input(1).scale(column);
+  }
+  return {call, scales};
+}
+
 class Panels {
  public:
   static void require_support(const Call& call) { require_cpu(call); }
@@ -137,6 +146,7 @@ class Panels {
     problem.b.start = 0;
     problem.b.matrix_stride = panels_of(problem) * problem.depth;
     panels_ = Buffer(call, packed_bytes(problem));
+    if (!is_quantized(problem) && call.input(1).quantized()) scales_ = column_scales(call, problem);
     if (unpacked_.constant_values != 0) pack(call);
   }
 
@@ -144,17 +154,31 @@ class Panels {
     const Problem& problem = plan_.problem();
     const int64_t parts =
         divide_up(panels_of(problem), panels_per_packer) * divide_up(problem.depth, slice);
-    pack_(call, {unpacked_.matrices * parts}, plan_.b(call), panels_, unpacked_, problem.depth);
+    pack_(call, {unpacked_.matrices * parts}, plan_.b(call), panels_, scales_, unpacked_,
+          problem.depth);
   }
 
   Plan plan_;
   Operand unpacked_;
   Buffer panels_;
-  Kernel pack_;  // only where the panels are packed beforehand
+  Buffer scales_;  // only of 8-bit weights under floats
+  Kernel pack_;    // only where the panels are packed beforehand
   Kernel multiply_;
   Block block_ = {};
   Grid grid_;
 };
+
+// Decoding in each run would cost as much as many rows do. A few are better served by the weights
+// as they are stored, which are a quarter of the size.
+Run prepare_decoded_panels(const Call& call) {
+  require_cpu(call);
+  const std::vector<Product> products = products_of(call, finish_of_8_bit_weights(call));
+  if (products.empty()) return [](const Call&) {};
+  const Problem& problem = products.front().problem;
+  require(problem.rows > rows_in_place, "another kernel takes so few rows");
+  require(is_worth_prepacking(call, problem), "the device has no room for the decoded weights");
+  return [panels = Panels(call, products.front())](const Call& each_run) { panels.run(each_run); };
+}
 
 }  // namespace
 
@@ -163,6 +187,11 @@ void add_panel_products(plugin::Plugin& plugin) {
   description.tunables = {
       {"register_rows", {0, 6, 4, 12}}, {"block_rows", {96, 48}}, {"block_panels", {16, 8}}};
   add_product_kernels<Panels>(plugin, description);
+
+  plugin::Description decoded =
+      describe("fully_connected_decoded_panels", "fully_connected", float_dtypes);
+  decoded.tunables = description.tunables;
+  plugin.add(decoded, fitted(prepare_decoded_panels));
 }
 
 }  // namespace assay::opencl

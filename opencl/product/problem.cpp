@@ -147,8 +147,7 @@ int32_t broadcast_matrix(const Tensor& tensor, const Tensor& y, int64_t batch) {
   return static_cast<int32_t>(matrix);
 }
 
-std::vector<Product> products_of(const Call& call) {
-  const Finish finish = finish_of(call);
+std::vector<Product> products_of(const Call& call, const Finish& finish) {
   std::vector<Product> products;
   if (call.output().size() == 0) return products;
   if (call.op() == "matmul") {

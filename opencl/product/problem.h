@@ -84,7 +84,10 @@ struct Product {
 int32_t broadcast_matrix(const Tensor& tensor, const Tensor& y, int64_t batch);
 
 // None for an empty output. A transposed convolution is one product for each phase of its stride.
-std::vector<Product> products_of(const Call& call);
+std::vector<Product> products_of(const Call& call, const Finish& finish);
+inline std::vector<Product> products_of(const Call& call) {
+  return products_of(call, finish_of(call));
+}
 
 constexpr bool is_quantized(const Problem& problem) { return problem.a.storage > ASSAY_BF16; }
 

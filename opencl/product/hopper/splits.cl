@@ -39,7 +39,7 @@ INLINE void meet_peers(global uint* counter, uint earlier_count, uint splits) {
     count_and_release(counter, 2 * splits - 1);
     const long start = clock_now();
     while ((load_and_acquire(counter) >= splits) == (earlier_count >= splits)) {
-      if (clock_now() - start > PATIENCE) __asm__ volatile("trap;");
+      if (clock_now() - start > TIMEOUT_CYCLES) __asm__ volatile("trap;");
     }
   }
   synchronize_warp();

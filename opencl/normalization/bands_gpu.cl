@@ -154,10 +154,11 @@ KERNEL void normalize_groups(MAILBOX, Bands bands, INPUT(x), OUTPUT(y), WEIGHTS)
   if (leads) statistics[group] = (float2)(moments.mean, moments.squares / moments.count);
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  if (column.row >= column.end) return;
+  // Idle work-items stay too: after a barrier in a branch, PoCL sends all the way that the first
+  // goes.
   Lanes mean, variance;
   FOR_LANES(lane) {
-    const int in_band = column.channel + min(lane, column.count - 1);
+    const int in_band = column.count > 0 ? column.channel + min(lane, column.count - 1) : 0;
     const float2 of_group = statistics[quotient(in_band, bands.reach)];
     mean.real[lane] = of_group.x;
     variance.real[lane] = of_group.y;

@@ -6,7 +6,7 @@
 namespace assay::opencl::bf16x3 {
 namespace {
 
-// One stage's error, in units of u times the sum of its terms' sizes. See docs/opencl.md.
+// One stage's error, in units of u times the sum of its terms' sizes. See docs/opencl-products.md.
 constexpr int64_t stage_error = 30;
 constexpr int64_t most_depth = 1 << 28;
 

@@ -1,6 +1,6 @@
 // The product of f32 operands on Hopper's tensor cores, at f32's accuracy. Each value is cut into
-// three bf16 as it is read, and six of their nine products are summed. docs/opencl.md has the
-// error analysis, on which the order of the products and STAGE_DEPTH depend.
+// three bf16 as it is read, and six of their nine products are summed. docs/opencl-products.md has
+// the error analysis, on which the order of the products and STAGE_DEPTH depend.
 
 #define LANES 4
 // What the tensor cores multiply.

@@ -13,7 +13,7 @@ namespace assay {
 namespace {
 
 // A limit has no term for a launch or a call, which would make these the worst of any run.
-constexpr double shortest_on_a_device_ns = 10'000;
+constexpr double shortest_on_a_device_ns = 20'000;
 constexpr double shortest_on_the_host_ns = 1'000;
 
 using Candidates = std::vector<const Result*>;

@@ -104,7 +104,7 @@ def test_the_roofline_ranks_cases_that_are_long_beside_a_launch(assay, peers):
     ]
     output = ranking(assay, results + peers, *(["--versus", "roofline"] if peers else []))
     assert speeds(output) == [(2, 0.2), (1, 0.8)]
-    assert "it takes under 10 µs: relu f32:3" in output.stdout
+    assert "it takes under 20 µs: relu f32:3" in output.stdout
 
 
 @pytest.mark.parametrize(

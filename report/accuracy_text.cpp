@@ -125,7 +125,7 @@ std::string accuracy_summary(const Accuracy& accuracy) {
 std::string cost_text(const Result& result) {
   const auto elements = static_cast<double>(result.accuracy->timed_elements);
   if (elements == 0) return "";
-  if (result.median_ns > 0 && !result.emulated) return duration_text(result.median_ns / elements);
+  if (has_true_time(result)) return duration_text(result.median_ns / elements);
   if (result.instructions == 0) return "";
   return fmt::format("{:.3g} instructions", static_cast<double>(result.instructions) / elements);
 }

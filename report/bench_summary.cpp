@@ -19,7 +19,7 @@ namespace {
 bool is_measured(const Result& result) { return result.median_ns > 0 || result.instructions > 0; }
 
 std::string rate_text(double amount, const Result& result) {
-  if (result.median_ns <= 0 || result.emulated || amount <= 0) return "";
+  if (!has_true_time(result) || amount <= 0) return "";
   const double rate = amount / result.median_ns;
   if (rate >= 100) return fmt::format("{:.0f}", rate);
   if (rate >= 10) return fmt::format("{:.1f}", rate);

@@ -201,7 +201,7 @@ std::string comparison_json(const Comparison& comparison) {
 std::string history_json(const Merged& merged) {
   return array_of(merged.history, [&](const Snapshot& snapshot) {
     const std::string values = array_of(merged.run.results, [&](const Result& result) {
-      const bool timed = result.median_ns > 0 && !result.emulated;
+      const bool timed = has_true_time(result);
       if (!timed && result.instructions == 0) return number(0);
       const auto& measures = timed ? snapshot.times : snapshot.instructions;
       const auto found = measures.find(identity(result));

@@ -71,9 +71,8 @@ class Names {
 };
 
 std::string test_case(const Result& result, const std::string& name) {
-  const std::string time = result.median_ns > 0 && !result.emulated
-                               ? fmt::format(R"( time="{:.9f}")", result.median_ns * 1e-9)
-                               : "";
+  const std::string time =
+      has_true_time(result) ? fmt::format(R"( time="{:.9f}")", result.median_ns * 1e-9) : "";
   return fmt::format("    <testcase classname=\"{}\" name=\"{}\"{}>{}</testcase>\n",
                      xml_text(class_name(result)), xml_text(name), time, outcome_element(result));
 }

@@ -155,7 +155,7 @@ std::string timing_section(const Results& run) {
   std::vector<const Result*> measured;
   for (const Result& result : run.results) {
     if (result.accuracy) continue;
-    if (result.instructions > 0 || (result.median_ns > 0 && !result.emulated)) {
+    if (result.instructions > 0 || has_true_time(result)) {
       measured.push_back(&result);
     }
   }

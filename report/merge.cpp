@@ -66,7 +66,7 @@ Snapshot snapshot_of(std::span<const Part* const> generation) {
   for (const Part* part : generation) {
     for (const Result& result : part->file->run.results) {
       snapshot.failures += is_failure(result.status);
-      if (result.median_ns > 0 && !result.emulated) {
+      if (has_true_time(result)) {
         snapshot.times[identity(result)] = result.median_ns;
       } else if (result.instructions > 0) {
         snapshot.instructions[identity(result)] = static_cast<double>(result.instructions);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "framework/support/text.h"
+#include "report/summary.h"
 
 namespace assay {
 namespace {
@@ -19,12 +20,10 @@ constexpr double shortest_on_the_host_ns = 1'000;
 using Candidates = std::vector<const Result*>;
 using ByCase = std::map<std::string, Candidates>;
 
-bool is_timed(const Result& result) { return result.median_ns > 0 && !result.emulated; }
-
 // Nanoseconds, or else instructions; 0 if there is neither.
 double cost_of(const Result& result) {
   if (result.status != Status::pass) return 0;
-  return is_timed(result) ? result.median_ns : static_cast<double>(result.instructions);
+  return has_true_time(result) ? result.median_ns : static_cast<double>(result.instructions);
 }
 
 // Figures are comparable only where this is the same.
@@ -46,7 +45,8 @@ const Result* best_peer(const Result& ours, const ByCase& peers) {
   const auto found = peers.find(conditions_of(ours));
   if (found == peers.end()) return nullptr;
   Candidates alike = found->second;
-  std::erase_if(alike, [&](const Result* peer) { return is_timed(*peer) != is_timed(ours); });
+  std::erase_if(alike,
+                [&](const Result* peer) { return has_true_time(*peer) != has_true_time(ours); });
   return best_of(alike);
 }
 
@@ -88,7 +88,8 @@ std::set<std::string> comparable_backends(const ByCase& ours, const ByCase& peer
     const Result* best = best_of(results);
     if (best == nullptr || !peers.contains(conditions)) continue;
     for (const Result* peer : peers.at(conditions)) {
-      if (cost_of(*peer) > 0 && is_timed(*peer) == is_timed(*best)) names.insert(peer->backend);
+      if (cost_of(*peer) > 0 && has_true_time(*peer) == has_true_time(*best))
+        names.insert(peer->backend);
     }
   }
   return names;

@@ -18,7 +18,7 @@ std::string speed_text(double speed) {
 }
 
 std::string figure_text(const Result& result) {
-  if (result.median_ns > 0 && !result.emulated) return duration_text(result.median_ns);
+  if (has_true_time(result)) return duration_text(result.median_ns);
   return count_text(result.instructions);
 }
 

@@ -37,6 +37,9 @@ Standing standing_of(const Results& run);
 // "Declined every case: mine/relu_fast"
 std::string idle_kernels_text(const RunContext& context);
 
+// An emulated time says nothing of speed, and so does not count.
+inline bool has_true_time(const Result& result) { return result.median_ns > 0 && !result.emulated; }
+
 // "1.25 ms"
 std::string duration_text(double nanoseconds);
 // "1,234,567"

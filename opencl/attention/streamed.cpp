@@ -1,8 +1,8 @@
 // The host side of streamed.cl.
 #include <algorithm>
-#include <bit>
 
 #include "opencl/attention/kernels.h"
+#include "opencl/common/lines.h"
 #include "opencl/layer/variants.h"
 
 namespace assay::opencl::attention {
@@ -11,10 +11,6 @@ namespace {
 constexpr int64_t piece_elements = 8;
 constexpr int64_t most_block_rows = 8;
 constexpr int64_t most_rows = 32;  // with more, tiled.cl is quicker
-
-int64_t power_of_two_from(int64_t least) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(least)));
-}
 
 // The macros of streamed.cl.
 struct Teams {

@@ -6,7 +6,9 @@ LINES = [
     # Bands of columns, rows held in local memory, and rows too long for it.
     "gather f32:2x5x1536 s32:7 axis=1",
     "gather f32:150x301 s32:515 axis=1",
+    "softmax f32:2x1024",
     "softmax f32:1x140004",
+    "layer_norm f32:5x2052 f32:2052 f32:2052",
     "add_layer_norm f32:5x2052 f32:5x2052 f32:2052 f32:2052",
     "add_rms_norm f32:1x140003 f32:1x140003",
     "cumsum f32:2x11003 reverse=true",
@@ -41,7 +43,7 @@ def test_both_forms_are_right(assay, form):
     assert {result["status"] for result in results} == {"pass"}
     assert len({result["case"] for result in results}) == len(LINES)
     held = [result["op"] for result in results if result["kernel"].endswith("_held")]
-    assert len(held) == {"cpu": 0, "gpu": 5}[form]
+    assert len(held) == {"cpu": 0, "gpu": 7}[form]
 
 
 def test_outputs_that_a_cpu_writes_past_its_caches(assay):

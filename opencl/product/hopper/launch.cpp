@@ -20,18 +20,22 @@ Schedule schedule_of(const Workload& workload, const Tile& tile) {
   const int64_t band_height = divide_up(down, bands);
   const int64_t last_band = (down - 1) / band_height;
   const int64_t slices = divide_up(workload.channels, tile.slice);
-  return {
-      .splits = Divisor(tile.splits),
-      .layer_tiles = Divisor(down * across),
-      .band_tiles = Divisor(band_height * across),
-      .band_height = Divisor(band_height),
-      .last_band_height = Divisor(down - last_band * band_height),
-      .last_band = narrowed(last_band),
-      .across = narrowed(across),
-      .turns = narrowed(tiles_of(workload, tile) * tile.splits),
-      .slices = narrowed(slices),
-      .first_parts = narrowed(divide_up(workload.channels - (slices - 1) * tile.slice, part_depth)),
-      .last_column = narrowed(last_start(workload.columns, tile.width))};
+  const int64_t end = round_up(workload.channels, part_depth);
+  const int64_t tail_channel = std::max<int64_t>(end - tile.slice, 0);
+  const int64_t after_whole_slices = (slices - 1) * tile.slice;
+  return {.splits = Divisor(tile.splits),
+          .layer_tiles = Divisor(down * across),
+          .band_tiles = Divisor(band_height * across),
+          .band_height = Divisor(band_height),
+          .last_band_height = Divisor(down - last_band * band_height),
+          .last_band = narrowed(last_band),
+          .across = narrowed(across),
+          .turns = narrowed(tiles_of(workload, tile) * tile.splits),
+          .slices = narrowed(slices),
+          .tail_channel = narrowed(tail_channel),
+          .skipped_parts = narrowed((after_whole_slices - tail_channel) / part_depth),
+          .tail_parts = narrowed((end - after_whole_slices) / part_depth),
+          .last_column = narrowed(last_start(workload.columns, tile.width))};
 }
 
 // Whether layer n is batch n, with each operand's n-th or only matrix.
@@ -64,6 +68,7 @@ Program program_of(const Call& call, const Convolution& convolution, const Workl
                       {"CONSUMERS", tile.consumers()},
                       {"SLABS_EACH", tile.slabs / tile.consumers()},
                       {"WIDTH", tile.width},
+                      {"B_BLOCK", tile.block()},
                       {"SLICE", tile.slice},
                       {"SPLIT", tile.splits > 1},
                       {"STAGES", stages_of(workload, tile)},

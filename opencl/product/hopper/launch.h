@@ -22,7 +22,9 @@ struct Schedule {
   int32_t stage_bytes = 0;
   int32_t a_is_batched = 0;
   int32_t b_is_batched = 0;
-  int32_t first_parts;
+  int32_t tail_channel;
+  int32_t skipped_parts;
+  int32_t tail_parts;
   int32_t last_column;
   int32_t unused = 0;
 };

@@ -3,9 +3,6 @@
 namespace assay::opencl::hopper {
 namespace {
 
-// An operand that runs along its rows is loaded in blocks of this many.
-constexpr int64_t block_rows = 64;
-
 MapAxis axis_of(const Extent& extent, int64_t count = 1, int64_t step = 1) {
   MapAxis axis = {.size = extent.size};
   if (extent.size > 1) axis.stride_bytes = extent.stride * element_bytes;
@@ -22,7 +19,7 @@ TensorMap map_of(const Call& call, int64_t channels, int64_t box_channels,
   return {call, element_bytes, axes, box_channels * element_bytes};
 }
 
-TensorMap map_of_blocks(const Call& call, const View& view, int64_t depth) {
+TensorMap map_of_blocks(const Call& call, const View& view, int64_t block_rows, int64_t depth) {
   return map_of(
       call, view.channels, block_rows,
       {axis_of(view.x, depth), axis_of(view.y), axis_of(view.image), axis_of(view.matrix)});
@@ -53,15 +50,15 @@ Maps maps_of(const Call& call, const Convolution& convolution, const Geometry& g
   Maps maps;
   int64_t lines = 0;
   if (convolution.a_along_rows) {
-    maps.a = map_of_blocks(call, a, tile.slice);
-    lines += tile.slabs * block_rows;
+    maps.a = map_of_blocks(call, a, slab_rows, tile.slice);
+    lines += tile.slabs * slab_rows;
   } else {
     maps.a = map_of_slabs(call, a, tile.slice, geometry, /*strided=*/true);
     lines += tile.slabs * box_pixels(geometry);
   }
   if (convolution.b_along_rows) {
-    maps.b = map_of_blocks(call, b, tile.slice);
-    lines += round_up(tile.width, block_rows);
+    maps.b = map_of_blocks(call, b, tile.block(), tile.slice);
+    lines += round_up(tile.width, tile.block());
   } else {
     const int64_t filters = std::min(tile.width, workload.columns);
     maps.b = map_of_filters(call, b, tile.slice, filters);

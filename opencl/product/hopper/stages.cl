@@ -6,9 +6,10 @@
 #define PART 16  // the depth of a wgmma
 #define SLICE_BYTES (2 * SLICE)
 #define SLAB_BYTES (SLAB_ROWS * SLICE_BYTES)
-// An operand that runs along its rows is kept in blocks of [SLICE][64 rows], as large as slabs.
-#define B_BLOCKS ((WIDTH + 63) / 64)
-#define B_BYTES (B_ALONG_ROWS ? B_BLOCKS * SLAB_BYTES : WIDTH * SLICE_BYTES)
+// An operand that runs along its rows is kept in blocks of [SLICE][rows]: slabs, or B_BLOCK
+// columns.
+#define B_BLOCKS ((WIDTH + B_BLOCK - 1) / B_BLOCK)
+#define B_BYTES (SLICE_BYTES * (B_ALONG_ROWS ? B_BLOCKS * B_BLOCK : WIDTH))
 #define B_OFFSET (SLABS * SLAB_BYTES)
 #define STAGE_BYTES (B_OFFSET + B_BYTES)
 
@@ -36,13 +37,13 @@ INLINE void load_columns(uint to, Map map, const Tile* tile, int channel, int2 t
     return;
   }
   UNROLL for (int block = 0; block < B_BLOCKS; ++block) {
-    const int4 at = (int4)(tile->column + 64 * block, channel, 0, 0);
-    load_box_5d(to + block * SLAB_BYTES, map, at, matrix, filled);
+    const int4 at = (int4)(tile->column + B_BLOCK * block, channel, 0, 0);
+    load_box_5d(to + block * B_BLOCK * SLICE_BYTES, map, at, matrix, filled);
   }
 }
 
-// Steps count (tap y, tap x, slice of the channels). The second slice overlaps the first, so that
-// the last ends with the channels, and only `first_parts` of the first are multiplied.
+// Steps count (tap y, tap x, slice of the channels). Slice 0 is the tail: it ends with the
+// channels, and its parts that overlap another slice are skipped.
 INLINE void load_tile(const Geometry* geometry, const Schedule* schedule, const Tile* tile,
                       Map a_map, Map b_map, Stages stages, Ring* ring) {
   const Layer layer = tile->layer;
@@ -56,12 +57,11 @@ INLINE void load_tile(const Geometry* geometry, const Schedule* schedule, const 
   int slice = tile->first_slice;
   int tap_y = (uint)tile->first_tap / (uint)layer.x.taps;
   int tap_x = tile->first_tap - tap_y * layer.x.taps;
-  const int overlap = SLICE - PART * schedule->first_parts;
 #pragma unroll 1
   for (int step = 0; step < tile->steps; ++step) {
     const uint to = stages.memory + ring->stage * STAGE_BYTES;
     const uint filled = stages.filled + ring->stage * MBARRIER_BYTES;
-    const int channel = max(slice * SLICE - overlap, 0);
+    const int channel = slice == 0 ? schedule->tail_channel : (slice - 1) * SLICE;
     await_phase(stages.emptied + ring->stage * MBARRIER_BYTES, ring->parity ^ 1);
     arrive_expecting(filled, schedule->stage_bytes);
     const int2 filter_tap = (int2)(layer.x.first_tap + tap_x * geometry->x.tap_step,
@@ -86,25 +86,26 @@ INLINE void release_stage(Stages stages, uint stage) {
   if (get_local_id(0) % 32 == 0) arrive(stages.emptied + stage * MBARRIER_BYTES);
 }
 
-INLINE ulong describe_operand(uint address, bool along_rows, int part) {
-  if (along_rows) return describe_tile(address, 128, SLAB_BYTES) + part * 128;
-  return describe_tile(address, SLICE_BYTES, 16) + part * 2;
+INLINE ulong describe_operand(uint address, bool along_rows, uint block, int part) {
+  if (!along_rows) return describe_tile(address, SLICE_BYTES, 16) + part * 2;
+  return describe_tile(address, 2 * block, block * SLICE_BYTES) + part * 2 * block;
 }
 
 INLINE void multiply_part(uint stage, uint consumer, int part, bool adds, Sums sums) {
   const uint slabs = stage + consumer * SLABS_EACH * SLAB_BYTES;
-  const ulong b = describe_operand(stage + B_OFFSET, B_ALONG_ROWS, part);
+  const ulong b = describe_operand(stage + B_OFFSET, B_ALONG_ROWS, B_BLOCK, part);
   UNROLL for (int i = 0; i < SLABS_EACH; ++i) {
-    const ulong a = describe_operand(slabs, A_ALONG_ROWS, part) + i * (SLAB_BYTES / 16);
-    MULTIPLY_TILES(WIDTH, a, b, A_ALONG_ROWS, B_ALONG_ROWS, adds || part > 0, sums[i]);
+    const ulong a = describe_operand(slabs, A_ALONG_ROWS, SLAB_ROWS, part) + i * (SLAB_BYTES / 16);
+    MULTIPLY_TILES(WIDTH, a, b, A_ALONG_ROWS, B_ALONG_ROWS, adds, sums[i]);
   }
 }
 
-INLINE void multiply_stage(uint stage, uint consumer, int parts, bool adds, Sums sums) {
-  if (parts == SLICE / PART) {
+INLINE void multiply_stage(const Schedule* schedule, uint stage, uint consumer, int slice,
+                           bool adds, Sums sums) {
+  if (slice > 0 || schedule->tail_parts == SLICE / PART) {
     begin_wgmma();
     UNROLL for (int part = 0; part < SLICE / PART; ++part) {
-      multiply_part(stage, consumer, part, adds, sums);
+      multiply_part(stage, consumer, part, adds || part > 0, sums);
     }
     commit_wgmma();
     return;
@@ -113,9 +114,9 @@ INLINE void multiply_stage(uint stage, uint consumer, int parts, bool adds, Sums
 #pragma unroll 1
   do {
     begin_wgmma();
-    multiply_part(stage, consumer, part, adds, sums);
+    multiply_part(stage, consumer, schedule->skipped_parts + part, adds || part > 0, sums);
     commit_wgmma();
-  } while (++part < parts);
+  } while (++part < schedule->tail_parts);
 }
 
 // Leaves the last stage's multiplications running, and gives that stage. Where they take long, the
@@ -129,10 +130,9 @@ INLINE uint start_tile(const Schedule* schedule, const Tile* tile, uint consumer
 #pragma unroll 1
   while (true) {
     const uint stage = ring->stage;
-    const int parts = slice == 0 ? schedule->first_parts : SLICE / PART;
-    if (++slice == schedule->slices) slice = 0;
     await_phase(stages.filled + stage * MBARRIER_BYTES, ring->parity);
-    multiply_stage(stages.memory + stage * STAGE_BYTES, consumer, parts, step > 0, sums);
+    multiply_stage(schedule, stages.memory + stage * STAGE_BYTES, consumer, slice, step > 0, sums);
+    if (++slice == schedule->slices) slice = 0;
     advance(ring, STAGES);
     if (!releases_early) {
       AWAIT_WGMMA(1);

@@ -48,7 +48,7 @@ constexpr double sum_time = 0.266;
 double real(int64_t count) { return static_cast<double>(count); }
 
 int64_t staged_columns(const Workload& workload, const Tile& tile) {
-  return workload.b_along_rows ? round_up(tile.width, 64) : tile.width;
+  return workload.b_along_rows ? round_up(tile.width, tile.block()) : tile.width;
 }
 
 // Work that overlaps takes a little longer than its slowest part.
@@ -75,6 +75,7 @@ double loading_time(const Workload& workload, const Tile& tile, double busy_shar
   if (workload.channels < tile.slice) time += zero_filling_time;
   const double pixels = real(tile.slabs * workload.slab_pixels);
   time *= pixels + real(columns);
+  if (columns > workload.columns) time += real(tile.slice) * zero_filling_time;
   if (workload.mean_taps > 1) time += pixels * window_line_time * busy_share;
   return time;
 }

@@ -33,6 +33,8 @@ struct Tile {
   int64_t splits = 1;  // work-groups that share the depth
 
   int64_t consumers() const { return std::min<int64_t>(slabs, 2); }
+  // The columns that one box loads, if they are adjacent in memory, and that one box stores.
+  int64_t block() const { return round_up(width, 32) % 64 == 0 ? 64 : 32; }
   int64_t piece() const { return std::min<int64_t>(width & -width, 64); }
 };
 

@@ -63,7 +63,9 @@ typedef struct {
   int stage_bytes;
   int a_is_batched;
   int b_is_batched;
-  int first_parts;
+  int tail_channel;
+  int skipped_parts;
+  int tail_parts;
   int last_column;
   int unused;
 } Schedule;

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t few_channels = 24;
 // A copy of such patches is no larger than a usual output.
 constexpr int64_t small_patch = 64;
+// From here on, several tiles load each weight.
+constexpr int64_t many_rows = 256;
 
 void take_each_pixel(Convolution& convolution) {
   convolution.down = {each_pixel(convolution.y.y)};
@@ -43,6 +45,7 @@ Convolution matrix_product(const Call& call) {
   convolution.pairs = std::move(product.pairs);
   take_each_pixel(convolution);
   convolution.a.align(call);
+  if (problem.rows >= many_rows) convolution.b.align_to_cache_lines(call);
   convolution.b.align(call);
   if (!convolution.b_along_rows) {
     View filters = convolution.b.view();

@@ -3,6 +3,12 @@
 #include "opencl/runtime/fitting.h"
 
 namespace assay::opencl::hopper {
+namespace {
+
+constexpr int64_t cache_line_elements = 64;
+constexpr int64_t long_line = 256;  // padding to whole cache lines adds little to it
+
+}  // namespace
 
 bool is_aligned(const View& view) {
   for (const Extent& extent : {view.x, view.y, view.image, view.matrix}) {
@@ -18,7 +24,8 @@ void Operand::unfold(const Call& call, const Slide& down, const Slide& across) {
                 narrowed(slide.before)};
   };
   const int64_t channels = narrowed(down.taps * across.taps * view_.channels);
-  const int64_t pitch = round_up(channels, narrow_slice);
+  const int64_t pitch =
+      round_up(channels, channels < long_line ? narrow_slice : cache_line_elements);
   unfolding_ = {fold_of(across, view_.x),  fold_of(down, view_.y),
                 Divisor(view_.channels),   Divisor(pitch / chunk_elements),
                 Divisor(view_.image.size), view_.image.stride,
@@ -39,6 +46,13 @@ void Operand::unfold(const Call& call, const Slide& down, const Slide& across) {
 
 void Operand::align(const Call& call) {
   if (!is_aligned(view_)) unfold(call, each_pixel(view_.y), each_pixel(view_.x));
+}
+
+void Operand::align_to_cache_lines(const Call& call) {
+  const bool straddles = view_.channels >= long_line && view_.x.stride % cache_line_elements != 0;
+  if (straddles && call.input(input_).raw().constant != 0) {
+    unfold(call, each_pixel(view_.y), each_pixel(view_.x));
+  }
 }
 
 Address Operand::for_run(const Call& call) const {

@@ -48,6 +48,8 @@ class Operand {
   // now, and any other input in each run.
   void unfold(const Call& call, const Slide& down, const Slide& across);
   void align(const Call& call);
+  // For a plain matrix. Slices that straddle cache lines load slower, which a constant can avoid.
+  void align_to_cache_lines(const Call& call);
 
   Address for_run(const Call& call) const;
 

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <deque>
 
+#include "framework/support/parallel.h"
 #include "framework/tensor/float_rounding.h"
+#include "framework/tensor/stretch.h"
 #include "validation/vacuity.h"
 
 namespace assay {
@@ -33,6 +35,19 @@ double cut_value(double value, const FloatFormat& format, Cut cut) {
   return std::abs(rounded) > format.max ? std::copysign(HUGE_VAL, value) : rounded;
 }
 
+// Calls `visit(first index, real values, thread)` on all cores, since weights may be large.
+template <typename Visit>
+void for_each_stretch(const Tensor& operand, Visit visit) {
+  constexpr int64_t share = 1 << 16;
+  const int64_t shares = (operand.size() + share - 1) / share;
+  parallel_for(shares, most_threads(), [&](int64_t number, size_t thread) {
+    const int64_t first = number * share;
+    std::vector<double> values(std::min(share, operand.size() - first));
+    read_reals(operand, first, values);
+    visit(first, values, thread);
+  });
+}
+
 // The values that some cuts differ on.
 struct Rarities {
   bool tie = false;
@@ -41,10 +56,8 @@ struct Rarities {
   bool inexact = false;
 };
 
-Rarities rarities_of(const Tensor& operand, const FloatFormat& format) {
-  Rarities found;
-  for (int64_t i = 0; i < operand.size(); ++i) {
-    const double value = operand.real(i);
+Rarities with_those_of(Rarities found, std::span<const double> values, const FloatFormat& format) {
+  for (const double value : values) {
     found.nan = found.nan || std::isnan(value);
     if (!std::isfinite(value)) continue;
     found.tie = found.tie || is_tie(value, format);
@@ -54,17 +67,31 @@ Rarities rarities_of(const Tensor& operand, const FloatFormat& format) {
   return found;
 }
 
+Rarities rarities_of(const Tensor& operand, const FloatFormat& format) {
+  std::vector<Rarities> of_threads(most_threads());
+  for_each_stretch(operand, [&](int64_t, std::span<const double> values, size_t thread) {
+    of_threads[thread] = with_those_of(of_threads[thread], values, format);
+  });
+  return {.tie = std::ranges::any_of(of_threads, &Rarities::tie),
+          .nan = std::ranges::any_of(of_threads, &Rarities::nan),
+          .subnormal = std::ranges::any_of(of_threads, &Rarities::subnormal),
+          .inexact = std::ranges::any_of(of_threads, &Rarities::inexact)};
+}
+
 // In f32, which holds every format that operands are cut to.
 Tensor cut_tensor(const Tensor& operand, const FloatFormat& format, Cut cut, bool flushes) {
   Tensor result({DType::f32, operand.shape()});
   const int dropped_bits = float_format(DType::f32).precision - format.precision;
-  for (int64_t i = 0; i < operand.size(); ++i) {
-    const double value = cut_value(operand.real(i), format, cut);
-    result.set_stored(i, flushes && std::abs(value) < format.min_normal ? 0 : value);
-    if (cut == Cut::masked && std::isnan(value)) {
-      result.set_integer(i, operand.integer(i) >> dropped_bits << dropped_bits);
+  for_each_stretch(operand, [&](int64_t index, std::span<const double> values, size_t) {
+    for (const double uncut : values) {
+      const double value = cut_value(uncut, format, cut);
+      result.set_stored(index, flushes && std::abs(value) < format.min_normal ? 0 : value);
+      if (cut == Cut::masked && std::isnan(value)) {
+        result.set_integer(index, operand.integer(index) >> dropped_bits << dropped_bits);
+      }
+      ++index;
     }
-  }
+  });
   return result;
 }
 

@@ -25,6 +25,27 @@ double new_maxima(const Logits& logits) {
   return count;
 }
 
+// Of a value, and of both ends of its interval.
+struct Exponentials {
+  double exact;
+  double least;
+  double greatest;
+};
+
+Exponentials exponentials_of(const Bounded& x) {
+  const double exact = std::exp(x.value);
+  if (!(x.bound < 0x1p-13 && std::isnormal(exact))) {
+    return {.exact = exact, .least = std::exp(lowest(x)), .greatest = std::exp(highest(x))};
+  }
+  // For so small a bound, the series' later terms are below a double's precision.
+  const double square = x.bound * x.bound;
+  const double even_terms = 1 + square / 2;
+  const double odd_terms = x.bound * (1 + square * (1.0 / 6));
+  return {.exact = exact,
+          .least = exact * (even_terms - odd_terms),
+          .greatest = exact * (even_terms + odd_terms)};
+}
+
 }  // namespace
 
 Distribution::Distribution(std::span<const Bounded> logits, const Arithmetic& arithmetic)
@@ -55,11 +76,9 @@ Distribution::Distribution(std::span<const Bounded> logits, const Arithmetic& ar
   may_overflow_ = may_overflow_ || fused_offset > largest_offset;
   if (top_.bound == 0) common_offset_ = std::min(fused_offset, largest_offset);
 
-  for (Bounded logit : logits) {
-    logit = shifted(logit);
-    total_ += std::exp(logit.value);
-    const double least = std::exp(lowest(logit));
-    const double greatest = std::exp(highest(logit));
+  for (const Bounded& logit : logits) {
+    const auto [exact, least, greatest] = exponentials_of(shifted(logit));
+    total_ += exact;
     // Among the subnormals of a declared rounding, an exponential may vanish or double.
     const bool is_kept = !(least < least_kept_);
     least_total_ += is_kept ? least : 0;
@@ -68,6 +87,8 @@ Distribution::Distribution(std::span<const Bounded> logits, const Arithmetic& ar
   const double share = drift(logits, arithmetic) * format_.unit;
   least_total_ *= std::max(0.0, 1 - share);
   greatest_total_ *= 1 + share;
+  // An exponential is 2^n times a number between 1/2 and 2; either may be flushed, or n clamped.
+  flushed_ = 4 * format_.min_normal * std::exp(common_offset_) + least_kept_ / total_;
 }
 
 double Distribution::drift(std::span<const Bounded> logits, const Arithmetic& arithmetic) const {
@@ -112,18 +133,17 @@ Bounded Distribution::probability(Bounded logit) const {
   if (has_nan_ || std::isnan(logit.value)) return {NAN};
   // Beside +inf, inf - inf makes the sum NaN. An online form that branches gives the limit, 0.
   if (has_infinity_) return {.value = 0, .may_overflow = true};
-  const double value = std::exp(logit.value) / total_;
-  const double low = std::exp(lowest(logit)) / greatest_total_;
+  const auto [exact, least, greatest] = exponentials_of(logit);
+  const double value = exact / total_;
+  const double low = least / greatest_total_;
   // No term is above the sum that it is part of, whatever the errors of both.
   const double quotient_error =
       2 * (ulp::exp + of_exp_) + multiply_error + divide_error + of_division_;
   const double ceiling = 1 + quotient_error * format_.unit + 2 * logit.bound;
-  const double term = std::exp(highest(logit));
-  const double high = term == 0 ? 0 : std::fmin(term / least_total_, std::min(ceiling, 2.0));
-  // An exponential is 2^n times a number between 1/2 and 2; either may be flushed, or n clamped.
-  const double flushed = 4 * format_.min_normal * std::exp(common_offset_) + least_kept_ / total_;
+  const double high =
+      greatest == 0 ? 0 : std::fmin(greatest / least_total_, std::min(ceiling, 2.0));
   return {.value = value,
-          .bound = std::max(high - value, value - low) + flushed,
+          .bound = std::max(high - value, value - low) + flushed_,
           .may_overflow = may_overflow_};
 }
 

@@ -39,6 +39,7 @@ class Distribution {
   double total_ = 0;
   double least_total_ = 0;
   double greatest_total_ = 0;
+  double flushed_ = 0;  // what underflow may add to the error of a probability
   bool has_nan_ = false;
   bool has_infinity_ = false;
   bool may_overflow_ = false;

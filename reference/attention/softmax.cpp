@@ -8,7 +8,9 @@
 #include <optional>
 #include <utility>
 
+#include "framework/op/block.h"
 #include "framework/op/indexing.h"
+#include "framework/tensor/stretch.h"
 #include "reference/attention/distribution.h"
 #include "reference/attention/mask_patterns.h"
 #include "reference/attention/masks.h"
@@ -54,6 +56,30 @@ Oracle softmax(const Call& call, Reading reading) {
   return [=, kept = KeptRows<Distribution>()](size_t, int64_t index) mutable {
     return (kept.at(rows, index, analyse).*reading)(logit(index));
   };
+}
+
+// Along the last axis a block is a few rows, whose logits become their results in place.
+BlockOracle softmax_blocks(const Call& call, Reading reading) {
+  constexpr int64_t usual_elements = 1 << 13;
+  constexpr int64_t longest_row = 1 << 19;
+  const Rows rows = rows_of(call.inputs[0].shape(), call.params);
+  if (rows.inner > 1 || rows.length > longest_row) {
+    return in_whole_rows(rows, [=] { return softmax(call, reading); });
+  }
+  const int64_t height = std::max<int64_t>(usual_elements / rows.length, 1);
+  const auto compute = [=, beta = call.params.real("beta")](int64_t number, Block& block) {
+    const int64_t count = std::min(height, rows.outer - number * height);
+    place(block, {.first = number * height * rows.length, .length = count * rows.length});
+    std::vector<double> x(block.length);
+    read_reals(call.inputs[0], block.first, x);
+    set_elements(block, [&](int64_t, int64_t i) { return logit_of(x[i], beta, call.arithmetic); });
+    for (int64_t row = 0; row < count; ++row) {
+      const auto logits = std::span(block.elements).subspan(row * rows.length, rows.length);
+      const Distribution distribution(logits, call.arithmetic);
+      for (Bounded& logit : logits) logit = (distribution.*reading)(logit);
+    }
+  };
+  return {(rows.outer + height - 1) / height, compute};
 }
 
 // One row of a masked_softmax.
@@ -191,11 +217,7 @@ Op softmax_op(const std::string& name, std::string summary, std::string bound, R
           .family = "softmax",
           .bound = std::move(bound),
           .benchmarks = {name + " {dtype}:256x1000"},
-          .block_oracle =
-              [reading](const Call& call) {
-                return in_whole_rows(rows_of(call.inputs[0].shape(), call.params),
-                                     [=] { return softmax(call, reading); });
-              },
+          .block_oracle = [reading](const Call& call) { return softmax_blocks(call, reading); },
           .draw = draw_softmax,
           .contract_words = std::move(words),
           .sums = softmax_sums};

@@ -102,6 +102,7 @@ INSTANTIATE_TEST_SUITE_P(
         "masked_softmax f32:3x16390 bool:3x16390 axis=0",
         "attention f16:1x2x9x16 f16:1x1x7x16 f16:1x1x7x18",
         "attention f32:1x1x2x3 f32:1x1x400x3 f32:1x1x400x2", "softmax f32:2x3x16390 axis=1",
+        "softmax f32:19x1001 beta=0.7", "log_softmax qasymm8@0.05,117:2x9001",
         "l2_normalize f32:3x16390 axis=0", "instance_norm f32:1x2x1x16390 f32:16390 f32:16390",
         "cumsum f32:3x16390 axis=0 reverse=true",
         "gated_delta f32:2x9x6x5 f32:2x9x1x5 f32:2x9x3x4 f32:2x9x3",

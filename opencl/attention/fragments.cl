@@ -28,6 +28,13 @@ INLINE uint key_at(uint column) {
 // Counted from that of the lane's first score.
 INLINE int key_of_score(int i) { return key_at(i / 2 * 8 + i % 2); }
 
+// For a group that copies its own tiles.
+INLINE void await_tile() {
+  commit_copies();
+  AWAIT_COPIES(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
 // Of a lane's two rows.
 typedef struct {
   Sight sights[2];
@@ -183,6 +190,14 @@ INLINE void weigh(Scores scores, Softmax* softmax, int first_key, Shape shape, M
   find_highest(scores, highest);
   UNROLL for (int row = 0; row < 2; ++row) {
     weigh_row(scores, softmax, row, highest[row], FUSES_SCALE ? masking.scale : 1.0f);
+  }
+}
+
+// Those of a lane's columns become those of its rows.
+INLINE void join_totals(Softmax* softmax) {
+  UNROLL for (int row = 0; row < 2; ++row) {
+    softmax->totals[row] += exchange_float(softmax->totals[row], 1);
+    softmax->totals[row] += exchange_float(softmax->totals[row], 2);
   }
 }
 

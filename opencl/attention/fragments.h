@@ -1,4 +1,4 @@
-// The host side of fragments.cl and staging.cl, which both kernels for tensor cores use.
+// The host side of fragments.cl and staging.cl, which the kernels for tensor cores use.
 #pragma once
 
 #include "opencl/attention/kernels.h"
@@ -7,6 +7,8 @@ namespace assay::opencl::attention {
 
 inline constexpr int64_t warpgroup_items = 128;
 inline constexpr int64_t warpgroup_rows = 64;
+// Of shared memory: the driver's, and the mbarriers.
+inline constexpr int64_t group_overhead_bytes = 3 << 10;
 
 constexpr int64_t tile_bytes(int64_t rows, int64_t width) { return 2 * rows * round_up(width, 64); }
 

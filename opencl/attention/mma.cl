@@ -5,12 +5,6 @@
 #define ROWS (64 * FRAGMENTS)
 #include "attention/staging.cl"
 
-INLINE void await_tile() {
-  commit_copies();
-  AWAIT_COPIES(0);
-  barrier(CLK_LOCAL_MEM_FENCE);
-}
-
 INLINE void score(uint4 queries[FRAGMENTS][KEY_WIDTH / 16], uint keys, Scores* scores) {
   const uint lane = lane_number();
   UNROLL for (int step = 0; step < KEY_WIDTH / 16; ++step) {

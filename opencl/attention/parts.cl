@@ -97,28 +97,9 @@ INLINE Quad join_slice(Results results, long row, int column, int slice, int sli
 }
 
 #if NVIDIA >= 80
-#define JOINING_BARRIER "5"
+#include "nvidia/handover.cl"
 
-// Whether this task is the last of its block to end. That one turns the counter back to 0.
-INLINE bool ends_block(global uint* counter, int block_tasks, uint item, uint items) {
-  __asm__ volatile("bar.sync " JOINING_BARRIER ", %0;" ::"r"(items) : "memory");
-  uint ended = 0;
-  if (item == 0) {
-    __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                     : "=r"(ended)
-                     : "l"((ulong)counter), "r"(block_tasks - 1)
-                     : "memory");
-  }
-  synchronize_warp();
-  uint votes;
-  __asm__ volatile(
-      "{ .reg .pred last; setp.eq.u32 last, %1, %2; bar.red.popc.u32 %0, " JOINING_BARRIER
-      ", %3, last; }"
-      : "=r"(votes)
-      : "r"(ended), "r"(block_tasks - 1), "r"(items)
-      : "memory");
-  return votes != 0;
-}
+#define JOINING_BARRIER 5
 
 INLINE float exchange_float(float value, uint lane_bits) {
   return as_float(exchange(as_uint(value), lane_bits));
@@ -132,7 +113,7 @@ INLINE void join_if_last(Results results, global uint* counters, Task task, Shap
   if (!schedule.last_task_joins) return;
   const int block_tasks = (int)schedule.splits.value * (int)schedule.layers.value;
   synchronize_warp();
-  if (!ends_block(counters + task.block, block_tasks, item, items)) return;
+  if (!team_arrives_last(counters + task.block, block_tasks, JOINING_BARRIER, item, items)) return;
 
   const uint row_quads = (shape.value_size + 3) / 4;
   const uint slices = 1 << schedule.slice_bits;

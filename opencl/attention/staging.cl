@@ -146,10 +146,7 @@ INLINE void store_part(Sums sums, const Softmax* softmax, int row, int first_col
 INLINE void finish_rows(Sums sums, Softmax* softmax, uint tile, Task task, int first_row,
                         Shape shape, Results results) {
   if (first_row >= task.rows) return;
-  UNROLL for (int row = 0; row < 2; ++row) {
-    softmax->totals[row] += exchange_float(softmax->totals[row], 1);
-    softmax->totals[row] += exchange_float(softmax->totals[row], 2);
-  }
+  join_totals(softmax);
   if (leaves_parts(results)) {
     UNROLL for (int row = 0; row < 2; ++row) {
       if (first_row + lane_row(row) >= task.rows) continue;

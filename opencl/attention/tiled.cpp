@@ -4,6 +4,7 @@
 
 #include "opencl/attention/kernels.h"
 #include "opencl/layer/variants.h"
+#include "opencl/nvidia/compute_unit.h"
 
 namespace assay::opencl::attention {
 namespace {
@@ -66,7 +67,6 @@ Tiling tiling_of(const Tiles& tiles, const Shape& shape) {
   const double of_score = shape.key_size * of_step(tiles.item_keys) +
                           columns * of_step(4 * tiles.column_quads) + of_softmax;
   const double fetches = (rows + keys) * shape.key_size + keys * columns;
-  constexpr int64_t unit_registers = 65536;
   const int64_t registers = std::min<int64_t>(tiles.accumulators() + 120, 256);
   return {.rows = tiles.rows(),
           .keys = tiles.keys(),

@@ -50,7 +50,7 @@ INLINE void attend(Pipes* pipes, uint consumer, Task task, Softmax* softmax, Sum
   Pipe arriving = pipes->values;
   await_full(&pipes->queries);
   await_full(&pipes->keys);
-  publish_to_wgmma();
+  fence_for_engines();
   start_scores(queries, tile_of(&pipes->keys), scores);
   fetch_runs(softmax, task.first_key, shape, masking, mask);
   AWAIT_WGMMA(0);
@@ -64,7 +64,7 @@ INLINE void attend(Pipes* pipes, uint consumer, Task task, Softmax* softmax, Sum
 #pragma unroll 1
   for (int key = task.first_key + KEYS; key < task.end_key; key += KEYS) {
     await_full(&pipes->keys);
-    if (!MAPPED) publish_to_wgmma();
+    if (!MAPPED) fence_for_engines();
     fetch_runs(softmax, key, shape, masking, mask);
     await_turn(consumer);
     start_scores(queries, tile_of(&pipes->keys), scores);
@@ -87,7 +87,7 @@ INLINE void attend(Pipes* pipes, uint consumer, Task task, Softmax* softmax, Sum
     pin(sums, VALUE_WIDTH / 8);
   }
 
-  if (!MAPPED) publish_to_wgmma();
+  if (!MAPPED) fence_for_engines();
   start_sums(weights, tile_of(&pipes->values), sums);
   AWAIT_WGMMA(0);
   pin(sums, VALUE_WIDTH / 8);

@@ -4,13 +4,12 @@
 
 #include "opencl/attention/fragments.h"
 #include "opencl/layer/variants.h"
+#include "opencl/nvidia/compute_unit.h"
 #include "opencl/nvidia/tensor_map.h"
 
 namespace assay::opencl::attention {
 namespace {
 
-constexpr int64_t unit_shared_bytes = 228 << 10;
-constexpr int64_t group_overhead_bytes = 3 << 10;  // the driver's, and the mbarriers
 // The assembler wants room for one wgmma in the registers that a work-item starts with.
 constexpr int64_t widest_with_fewest_registers = 192;
 

@@ -44,16 +44,7 @@ INLINE void join_output(const Mixed* problem, Source bias, Target y, global cons
 }
 
 #if NVIDIA >= 70
-// Publishes what was written before, and tells whether all `count` have now arrived. The last to
-// arrive leaves the counter at 0 for the next run.
-INLINE bool arrives_last(global uint* counter, uint count) {
-  uint earlier;
-  __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                   : "=r"(earlier)
-                   : "l"((ulong)counter), "r"(count - 1)
-                   : "memory");
-  return earlier == count - 1;
-}
+#include "nvidia/handover.cl"
 
 // Whether this group is to join the sums of its tile. All of its work-items must ask.
 INLINE bool joins_splits(const Mixed* problem, global uint* counter, local int* answer) {

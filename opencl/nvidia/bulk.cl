@@ -10,13 +10,20 @@ INLINE void prefetch_map(Map map) {
   __asm__ volatile("prefetch.tensormap [%0];" ::"l"((ulong)map) : "memory");
 }
 
+#define LOAD_BYTES "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+
 // Both addresses and `bytes` are multiples of 16.
 INLINE void load_bytes(uint to, Source from, uint bytes, uint mbarrier) {
-  __asm__ volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-          "r"(to),
-      "l"((ulong)from), "r"(bytes), "r"(mbarrier)
-      : "memory");
+  __asm__ volatile(LOAD_BYTES " [%0], [%1], %2, [%3];" ::"r"(to), "l"((ulong)from), "r"(bytes),
+                   "r"(mbarrier)
+                   : "memory");
+}
+
+// The same under a policy of streaming.cl.
+INLINE void stream_bytes(uint to, Source from, uint bytes, uint mbarrier, ulong policy) {
+  __asm__ volatile(LOAD_BYTES ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(to),
+                   "l"((ulong)from), "r"(bytes), "r"(mbarrier), "l"(policy)
+                   : "memory");
 }
 
 // A box is named by its first element, innermost axis first. What lies outside the tensor loads as
@@ -41,7 +48,7 @@ INLINE void load_box_5d(uint to, Map map, int4 at, int outermost, uint mbarrier)
                    : "memory");
 }
 
-// The writers of `from` need publish_to_wgmma() and a barrier first.
+// The writers of `from` need fence_for_engines() and a barrier first.
 INLINE void store_box(Map map, int4 at, uint from) {
   __asm__ volatile(STORE_BOX("4d") " [%1, {%2, %3, %4, %5}], [%0];" ::"r"(from), "l"((ulong)map),
                    "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)

@@ -32,6 +32,13 @@ INLINE void copy_async(uint to, Source from, bool present) {
                    : "memory");
 }
 
+// The same for data that the compute unit's other warps read too.
+INLINE void copy_async_through_l1(uint to, Source from, bool present) {
+  __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"((ulong)from),
+                   "r"(present ? 16 : 0)
+                   : "memory");
+}
+
 // The same in runs of 4 or 8 bytes, for an address that is aligned to no more. `bytes` exist.
 INLINE void copy_async_in_runs(uint to, Source from, int bytes, int run) {
 #pragma unroll
@@ -122,6 +129,10 @@ INLINE void store_matrices(uint address, uint4 words) {
   STORE_FOUR_WORDS("stmatrix.sync.aligned.m8n8.x4.shared.b16", address, words);
 }
 
+// Hopper's wgmma and copy engine pass this work-item's own loads and stores of shared memory,
+// unless it does this before the barrier that precedes them.
+INLINE void fence_for_engines() { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 INLINE void synchronize_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 
 // The word of the lane whose number differs from this one's by `lane_bits`.
@@ -198,6 +209,10 @@ INLINE float quick_exp2(float x) {
 #else
 #define MMA "mma.sync.aligned.m16n8k32.row.col" MMA_TYPES ".s32"
 #endif
+
+INLINE float4 as_floats(const uint* sums) {
+  return (float4)(as_float(sums[0]), as_float(sums[1]), as_float(sums[2]), as_float(sums[3]));
+}
 
 // A warp adds 16 rows times 8 columns over 32 bytes of depth. Lane i holds columns 2 * (i % 4) and
 // the next, of row i / 4 in sums[0] and [1], and of the row 8 below in sums[2] and [3].

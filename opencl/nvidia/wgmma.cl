@@ -31,9 +31,6 @@ INLINE ulong describe_tile(uint address, uint row_bytes, uint block_bytes) {
   return swizzle << 62 | eight_rows << 32 | (block_bytes / 16 << 16 | (address & 0x3ffff) / 16);
 }
 
-// Each writer of shared memory must do this before the barrier that precedes a wgmma.
-INLINE void publish_to_wgmma() { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
 INLINE void begin_wgmma() {
   __asm__ volatile(HOPPER_ONLY "wgmma.fence.sync.aligned;\n" ::: "memory");
 }

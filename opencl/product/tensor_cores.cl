@@ -124,7 +124,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product_tensor_co
   for (int i = 0; i < stages; ++i) {
     AWAIT_COPIES(STAGES - 2);
 #if HOPPER
-    publish_to_wgmma();
+    fence_for_engines();
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
     if (HOPPER) multiply_stage(shared + reading, sums);

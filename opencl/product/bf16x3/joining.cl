@@ -1,35 +1,7 @@
 // Adds up the parts of a tile whose depth is split, without a second launch.
 
+#include "nvidia/handover.cl"
 #include "product/bf16x3/share.cl"
-
-INLINE float4 load_from_other_group(global const float4* from) {
-  float x, y, z, w;
-  __asm__ volatile("ld.global.cg.v4.f32 {%0, %1, %2, %3}, [%4];"
-                   : "=f"(x), "=f"(y), "=f"(z), "=f"(w)
-                   : "l"((ulong)from));
-  return (float4)(x, y, z, w);
-}
-
-// Whether this group is the last of `groups` to come here. That one sees what the others have
-// written, and leaves the counter at 0 for the next run.
-INLINE bool arrives_last(global uint* counter, uint groups) {
-  barrier(CLK_GLOBAL_MEM_FENCE);
-  uint earlier = 0;
-  if (get_local_id(0) == 0) {
-    __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                     : "=r"(earlier)
-                     : "l"((ulong)counter), "r"(groups - 1)
-                     : "memory");
-  }
-  uint last;
-  __asm__ volatile(
-      "{ .reg .pred last; setp.eq.u32 last, %1, %2; bar.red.or.pred last, 0, last;"
-      " selp.u32 %0, 1, 0, last; }"
-      : "=r"(last)
-      : "r"(earlier), "r"(groups - 1)
-      : "memory");
-  return last;
-}
 
 // Enough parts that a work-item has about 16 loads in flight.
 #define PARTS_AT_ONCE (STRIPS <= 4 ? 8 / STRIPS : 1)
@@ -43,14 +15,15 @@ INLINE bool join_splits(Share share, int splits, global float4* partials, global
     parts[share.split * part_size + i * ITEMS] = totals[i / 2][i % 2];
     totals[i / 2][i % 2] = 0.0f;
   }
-  if (!arrives_last(counters + share.split_tile, splits)) return false;
+  global uint* const counter = counters + share.split_tile;
+  if (!team_arrives_last(counter, splits, /*name=*/0, get_local_id(0), ITEMS)) return false;
 #pragma unroll 1
   for (int first = 0; first < splits; first += PARTS_AT_ONCE) {
     float4 loaded[PARTS_AT_ONCE][2 * STRIPS];
     UNROLL for (int part = 0; part < PARTS_AT_ONCE; ++part) {
       global const float4* from = parts + min(first + part, splits - 1) * part_size;
       UNROLL for (int i = 0; i < 2 * STRIPS; ++i) {
-        loaded[part][i] = load_from_other_group(from + i * ITEMS);
+        loaded[part][i] = load_past_l1(from + i * ITEMS);
       }
     }
     UNROLL for (int part = 0; part < PARTS_AT_ONCE; ++part) {

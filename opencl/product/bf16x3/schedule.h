@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "opencl/nvidia/compute_unit.h"
 #include "opencl/product/bf16x3/batches.h"
 
 namespace assay::opencl::bf16x3 {
@@ -26,7 +27,7 @@ struct TileShape {
   int64_t items() const { return 128 * warpgroups; }
   int64_t held_lines() const { return 64 * warpgroups; }
   int64_t stage_bytes() const { return 6 * stage_depth * width; }
-  int64_t registers() const { return std::min<int64_t>(65536 / (resident * items()) / 8 * 8, 255); }
+  int64_t registers() const { return registers_for(resident * items()); }
 };
 
 // As many tiles as fill the device a whole number of times are summed whole. The depth of the rest

@@ -72,5 +72,5 @@ INLINE void write_stage(uint warp, const Fragment* read, uint stage) {
       store_matrices(first + offset, parts[part]);
     }
   }
-  publish_to_wgmma();
+  fence_for_engines();
 }

@@ -80,7 +80,7 @@ INLINE void sum_range(const Problem* problem, const Reader* reader, Source cut, 
   Fragment held[HALVES];
   if (fetches) {
     UNROLL for (int i = 0; i < STAGES; ++i) create_mbarrier(mbarriers + i * MBARRIER_BYTES, 1);
-    publish_to_wgmma();
+    fence_for_engines();
     UNROLL for (int i = 0; i < STAGES - 1; ++i) {
       if (depth + i * STAGE_DEPTH < reader->end)
         fetch_stage(cut, depth + i * STAGE_DEPTH, stages, i);

@@ -60,10 +60,6 @@ INLINE uint2 finish_fragment(const Output* output, float4 sums, uint2 biases) {
   return pairs;
 }
 
-INLINE float4 as_floats(const uint* sums) {
-  return (float4)(as_float(sums[0]), as_float(sums[1]), as_float(sums[2]), as_float(sums[3]));
-}
-
 INLINE Pixel corner_of(const Geometry* geometry, const Tile* tile, const Output* output, int slab) {
   return slab_corner(geometry, tile->first_slab + output->consumer * SLABS_EACH + slab);
 }

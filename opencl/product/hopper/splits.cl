@@ -1,6 +1,7 @@
 // Joins the sums of a tile whose depth several work-groups share. They all run at once. Each warp
 // leaves its fragments in memory, waits for its peers, and adds a share of them in a fixed order.
 
+#include "nvidia/handover.cl"
 #include "product/hopper/output.cl"
 
 // How many parts a warp loads before it waits for any.
@@ -20,15 +21,6 @@ INLINE uint load_and_acquire(global const uint* counter) {
                    : "l"((ulong)counter)
                    : "memory");
   return count;
-}
-
-INLINE float4 load_past_l1(global const float4* from) {
-  float x, y, z, w;
-  __asm__ volatile("ld.global.cg.v4.f32 {%0, %1, %2, %3}, [%4];"
-                   : "=f"(x), "=f"(y), "=f"(z), "=f"(w)
-                   : "l"((ulong)from)
-                   : "memory");
-  return (float4)(x, y, z, w);
 }
 
 // The counter runs through the two halves of its range in turn, so it needs no reset. It cannot

@@ -28,7 +28,7 @@ INLINE void stage_pieces(const Output* output, Sums sums) {
   UNROLL for (int i = 0; i < PIECES; ++i) {
     stage_piece(output, output->buffers + i * PIECE_BYTES, sums[i / SLAB_PIECES], i % SLAB_PIECES);
     if ((i + 1) % BATCH_PIECES != 0 && i + 1 < PIECES) continue;
-    if (STORES_BOXES) publish_to_wgmma();
+    if (STORES_BOXES) fence_for_engines();
     pass_by(batch_is_staged(output, i / BATCH_PIECES), TEAM_ITEMS);
   }
 }

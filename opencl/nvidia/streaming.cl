@@ -18,14 +18,6 @@ INLINE uint4 stream_four_words(Source from, ulong policy) {
   return (uint4)(x, y, z, w);
 }
 
-INLINE uint2 stream_two_words(Source from, ulong policy) {
-  uint x, y;
-  __asm__ volatile(STREAMING_LOAD ".v2.u32 {%0, %1}, [%2], %3;"
-                   : "=r"(x), "=r"(y)
-                   : "l"((ulong)from), "l"(policy));
-  return (uint2)(x, y);
-}
-
 // Zeros, without a read, unless they are `present`.
 INLINE uint4 stream_four_words_if(bool present, Source from, ulong policy) {
   uint x = 0, y = 0, z = 0, w = 0;

@@ -1,51 +1,44 @@
 // Few rows of x on packed weights, whose time is that of reading those. A group multiplies STRIPS
-// strips by ROWS rows, and its warps take the chunks in turn. Weights go straight to registers, as
-// the first operand of mma.
+// strips by ROWS rows, and its warps take the chunks in turn. The weights are the first operand of
+// mma.
 #include "mixed/splits.cl"
-#include "nvidia/barriers.cl"
+#include "nvidia/bulk.cl"
 #include "nvidia/streaming.cl"
 #include "packed/lines.cl"
 
 #define WARPS (GROUP / WARP)
 #define TILE_COLUMNS (STRIPS * STRIP_ROWS)
+#define TURN_BYTES (STRIPS * UNIT_BYTES)
 
-INLINE void load_words(uint* words, Source from, int count, ulong policy) {
-  if (count == 4) {
-    const uint4 four = stream_four_words(from, policy);
-    words[0] = four.x, words[1] = four.y, words[2] = four.z, words[3] = four.w;
-  } else {
-    const uint2 two = stream_two_words(from, policy);
-    words[0] = two.x, words[1] = two.y;
-  }
-}
+#define STAGES_OFFSET (WARPS * LINES * LINE_PITCH)
+#define MBARRIERS_OFFSET (STAGES_OFFSET + WARPS * TURN_BYTES)
 
-INLINE void load_unit(Unit* unit, Source from, int lane, ulong policy) {
-  UNROLL for (int i = 0; i < CODE_PIECES; ++i) {
-    const int offset = offset_of_codes(i, lane, CODE_BITS);
-    load_words(unit->codes + 4 * i, from + offset, piece_words(i, CODE_WORDS), policy);
-  }
-  UNROLL for (int i = 0; i < NOTE_PIECES; ++i) {
-    const int offset = offset_of_notes(i, lane, CODE_BITS, NOTE_WORDS);
-    load_words(unit->notes + 4 * i, from + offset, piece_words(i, 2 * NOTE_WORDS), policy);
-  }
-}
-
+// Where the copy engine puts a warp's next units, while those of this turn are in registers. More
+// stages than one were slower on an H100.
 typedef struct {
-  Unit of_strip[STRIPS];
-} Units;
+  uint units;
+  uint filled;
+  uint parity;
+} Stage;
 
-INLINE void load_units(Units* units, Source from, int lane, ulong policy) {
-  UNROLL for (int i = 0; i < STRIPS; ++i)
-      load_unit(units->of_strip + i, from + i * UNIT_BYTES, lane, policy);
+// For one lane.
+INLINE void start_units(Stage stage, Source from) {
+  arrive_expecting(stage.filled, TURN_BYTES);
+  stream_bytes(stage.units, from, TURN_BYTES, stage.filled,
+               streaming_policy(/*evicted_first=*/true));
 }
 
-INLINE void copy_units(Units* to, const Units* from) {
+// The stage is then free for the next.
+INLINE void take_units(Unit* units, Stage* stage, int lane) {
+  await_phase(stage->filled, stage->parity);
+  stage->parity ^= 1;
   UNROLL for (int i = 0; i < STRIPS; ++i) {
-    UNROLL for (int j = 0; j < CODE_WORDS; ++j) to->of_strip[i].codes[j] =
-        from->of_strip[i].codes[j];
-    UNROLL for (int j = 0; j < 2 * NOTE_WORDS; ++j) to->of_strip[i].notes[j] =
-        from->of_strip[i].notes[j];
+    UNROLL for (int step = 0; step < CHUNK_STEPS; ++step) {
+      read_unit(units + i, stage->units + i * UNIT_BYTES, lane, step);
+    }
   }
+  fence_for_engines();
+  synchronize_warp();
 }
 
 // Tensor cores truncate as they accumulate, so they sum a chunk at most, and f32 additions the
@@ -61,8 +54,7 @@ INLINE void multiply_unit(const Unit* unit, const Chunk* x, float4* sums) {
     }
     const float2 scales = scales_of_sum(unit, first);
     UNROLL for (int tile = 0; tile < TILES; ++tile) {
-      const uint* own = partial[tile];
-      sums[tile] += scales.xxyy * as_float4((uint4)(own[0], own[1], own[2], own[3]));
+      sums[tile] += scales.xxyy * as_floats(partial[tile]);
     }
   }
   UNROLL for (int group = 0; HAS_OFFSETS && group < CHUNK_STEPS / GROUP_STEPS; ++group) {
@@ -103,7 +95,7 @@ INLINE float total_at(uint memory, int row, int column) {
 KERNEL void packed_few_rows(MIXED_PARAMETERS, global const uchar* units, int strips, int chunks,
                             global const int* sorted, global const Band* bands, Divisor band_count,
                             global float* partials, global uint* counters) {
-  DECLARE_SHARED(memory, WARPS * LINES * LINE_PITCH);
+  DECLARE_SHARED(memory, MBARRIERS_OFFSET + WARPS * MBARRIER_BYTES);
   local int joins;
   const Tensors tensors = MIXED_TENSORS;
   const Routing routing = {sorted, bands};
@@ -120,7 +112,6 @@ KERNEL void packed_few_rows(MIXED_PARAMETERS, global const uchar* units, int str
   const int split_chunks = given.split_depth / CHUNK_DEPTH;
   const int begin = split * split_chunks + warp;
   const int end = min((split + 1) * split_chunks, chunks);
-  const ulong policy = streaming_policy(/*evicted_first=*/true);
 
   if (item < TILE_COLUMNS) prefetch_bias(&given, tensors.bias, first_strip * STRIP_ROWS + item);
 
@@ -128,26 +119,28 @@ KERNEL void packed_few_rows(MIXED_PARAMETERS, global const uchar* units, int str
   UNROLL for (int i = 0; i < STRIPS * TILES; ++i) sums[i / TILES][i % TILES] = 0.0f;
   if (begin < end) {
     Source w = units + (((long)band.expert * chunks + begin) * strips + first_strip) * UNIT_BYTES;
-    Units next;
-    load_units(&next, w, lane, policy);
+    Stage stage = {memory + STAGES_OFFSET + warp * TURN_BYTES,
+                   memory + MBARRIERS_OFFSET + warp * MBARRIER_BYTES};
+    if (is_elected()) {
+      create_mbarrier(stage.filled, 1);
+      publish_mbarriers();
+      start_units(stage, w);
+    }
     Rows rows;
     find_rows(&rows, &given, routing, band, lane);
     start_chunk(&rows, &given, tensors.x, begin, lines, lane);
-    const long turn_bytes = (long)strips * (WARPS * UNIT_BYTES);
 
 #pragma unroll 1
     for (int chunk = begin; chunk < end; chunk += WARPS) {
       const bool has_next = chunk + WARPS < end;
-      // With WEIGHTS_AHEAD, registers hold the units of two turns.
-      Units held;
-      copy_units(&held, &next);
-      w += turn_bytes;
-      if (WEIGHTS_AHEAD && has_next) load_units(&next, w, lane, policy);
       Chunk x;
       take_chunk(&x, &rows, &given, tensors.x, chunk, lines, lane);
       if (has_next) start_chunk(&rows, &given, tensors.x, chunk + WARPS, lines, lane);
-      UNROLL for (int i = 0; i < STRIPS; ++i) multiply_unit(held.of_strip + i, &x, sums[i]);
-      if (!WEIGHTS_AHEAD && has_next) load_units(&next, w, lane, policy);
+      Unit held[STRIPS];
+      take_units(held, &stage, lane);
+      w += (long)strips * (WARPS * UNIT_BYTES);
+      if (has_next && is_elected()) start_units(stage, w);
+      UNROLL for (int i = 0; i < STRIPS; ++i) multiply_unit(held + i, &x, sums[i]);
     }
   }
   stash_sums(sums, lines, lane);

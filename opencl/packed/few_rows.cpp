@@ -5,6 +5,7 @@
 
 #include "opencl/mixed/routing.h"
 #include "opencl/mixed/splits.h"
+#include "opencl/nvidia/compute_unit.h"
 #include "opencl/packed/forms.h"
 
 namespace assay::opencl {
@@ -52,13 +53,6 @@ int64_t needed_registers(const Mixed& problem, const Layout& layout, const TileS
   return std::clamp<int64_t>(round_up(all + all / 4, 8), least_registers, most_registers);
 }
 
-bool has_room_for_two_turns(const Mixed& problem, const Layout& layout, const TileShape& tile) {
-  constexpr int64_t most_turn_registers = 32;
-  const int64_t registers = tile.strips * 2 * (layout.code_bits + layout.note_words);
-  return tile.rows * parts_of_x(problem) <= 8 && !layout.has_offsets() &&
-         registers <= most_turn_registers;
-}
-
 TileShape tile_for(const Call& call, const Mixed& problem, const Layout& layout) {
   // Small cases share programs.
   if (!is_large(call, problem)) return {.rows = 5, .strips = 1, .warps = 4};
@@ -69,7 +63,7 @@ TileShape tile_for(const Call& call, const Mixed& problem, const Layout& layout)
   if (2 * strips < 3 * units || layout.code_bits > 8) tile.strips = 1;
   // The warps of all tiles should run at once.
   const int64_t chunks = divide_up(problem.depth, chunk_depth);
-  const int64_t warps_of_a_unit = all_registers / warp / needed_registers(problem, layout, tile);
+  const int64_t warps_of_a_unit = unit_registers / warp / needed_registers(problem, layout, tile);
   const int64_t room = warps_of_a_unit / divide_up(strips, tile.strips * units);
   while (2 * tile.warps <= std::min<int64_t>(room, most_warps) && tile.warps < chunks)
     tile.warps *= 2;
@@ -95,7 +89,6 @@ Program program_for(const Call& call, const Mixed& problem, const Layout& layout
       {{"HOPPER", program.hopper},
        {"X_STORAGE", problem.x.storage},
        {"X_IS_ALIGNED", is_aligned},
-       {"WEIGHTS_AHEAD", has_room_for_two_turns(problem, layout, tile)},
        {"SCALING", static_cast<int32_t>(folds ? ScalesOf::chunks : ScalesOf::groups)},
        {"ROWS", tile.rows},
        {"STRIPS", tile.strips}});

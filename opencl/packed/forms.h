@@ -8,10 +8,6 @@ namespace assay::opencl {
 // SCALING in fragments.cl.
 enum class ScalesOf : int32_t { groups, chunks, weights };
 
-// What a group of Hopper may have.
-inline constexpr int64_t hopper_shared_bytes = 226 << 10;
-inline constexpr int64_t all_registers = 1 << 16;
-
 // The 16-bit float whose parts hold x exactly.
 inline AssayDType exact_operand(const Call& call) {
   return call.input(0).dtype() == ASSAY_F16 ? ASSAY_F16 : ASSAY_BF16;

@@ -71,7 +71,7 @@ INLINE uint iq4_nl_bytes(uint word, int upper) {
 // Of bytes 0 and 2, or 1 and 3.
 INLINE uint byte_levels(uint bytes, int odd, int width, uint zero) {
   if (A_STORAGE == F16 || width < 8) {
-    const uint biased = picked_bytes(bytes, INTEGERS, odd ? 0x5351 : 0x5250);
+    const uint biased = picked_bytes(INTEGERS, bytes, odd ? 0x1715 : 0x1614);
     return add_pairs(biased, (SIGNS | INTEGERS) + BOTH(zero));
   }
   // A bf16 has room for seven bits. The eighth chooses whether 128 or 256 is taken off.

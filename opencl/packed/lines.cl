@@ -35,7 +35,8 @@ INLINE void start_chunk(Rows* rows, const Mixed* problem, Source x, int chunk, u
   UNROLL for (int i = 0; i < COPIES; ++i) {
     const int row = 2 * i + lane / 16;
     const Source from = first + (ulong)(uint)rows->numbers[i] * (2u * problem->depth);
-    if (row < ROWS) copy_async(lines + row * LINE_PITCH + lane % 16 * 16, from, is_inside);
+    if (row < ROWS)
+      copy_async_through_l1(lines + row * LINE_PITCH + lane % 16 * 16, from, is_inside);
   }
   commit_copies();
 }

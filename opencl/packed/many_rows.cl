@@ -81,15 +81,15 @@ INLINE void multiply_chunks(const Work* work, int count, int warp, Ring* ring, S
 
 // Each warp of a shared tile stores its sums. The last to do so adds them all up, in the order of
 // the depth, and gets true.
-INLINE bool joins_parts(Schedule schedule, int tile, int warp, global uint4* parts,
+INLINE bool joins_parts(Schedule schedule, int tile, int warp, global float4* parts,
                         global uint* counters, Sums sums) {
   const int lane = (uint)get_local_id(0) % WARP;
   const int slot_vectors = WARPS * WARP * TILES;
   parts += warp * WARP * TILES + lane;
-  global uint4* own = parts + slot_of(schedule, tile, get_group_id(0)) * slot_vectors;
+  global float4* own = parts + slot_of(schedule, tile, get_group_id(0)) * slot_vectors;
   UNROLL for (int i = 0; i < TILES; ++i) {
     uint* four = sums[i];
-    own[i * WARP] = (uint4)(four[0], four[1], four[2], four[3]);
+    own[i * WARP] = as_floats(four);
     four[0] = four[1] = four[2] = four[3] = 0;
   }
   const int2 sharers = sharers_of(schedule, tile);
@@ -100,14 +100,11 @@ INLINE bool joins_parts(Schedule schedule, int tile, int warp, global uint4* par
 
 #pragma unroll 1
   for (int group = sharers.x; group <= sharers.y; ++group) {
-    global const uint4* other = parts + slot_of(schedule, tile, group) * slot_vectors;
+    global const float4* other = parts + slot_of(schedule, tile, group) * slot_vectors;
     UNROLL for (int i = 0; i < TILES; ++i) {
-      float part[4];
-      __asm__ volatile("ld.global.cg.v4.f32 {%0, %1, %2, %3}, [%4];"
-                       : "=f"(part[0]), "=f"(part[1]), "=f"(part[2]), "=f"(part[3])
-                       : "l"((ulong)(other + i * WARP)));
       uint* four = sums[i];
-      UNROLL for (int j = 0; j < 4; ++j) four[j] = as_uint(as_float(four[j]) + part[j]);
+      const uint4 total = as_uint4(as_floats(four) + load_past_l1(other + i * WARP));
+      four[0] = total.x, four[1] = total.y, four[2] = total.z, four[3] = total.w;
     }
   }
   return true;
@@ -116,7 +113,7 @@ INLINE bool joins_parts(Schedule schedule, int tile, int warp, global uint4* par
 KERNEL void packed_many_rows(MIXED_PARAMETERS, global const uchar* units, int strips,
                              global const uchar* slabs, global const int* sorted,
                              global const Band* bands, int band_count, Schedule schedule,
-                             global uint4* parts, global uint* counters) {
+                             global float4* parts, global uint* counters) {
   DECLARE_SHARED(memory, STAGES * (STAGE_BYTES + 2 * MBARRIER_BYTES));
   const Tensors tensors = MIXED_TENSORS;
   const Work work = {schedule, strips, band_count, {sorted, bands}, memory};

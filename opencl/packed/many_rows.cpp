@@ -5,6 +5,7 @@
 
 #include "opencl/mixed/routing.h"
 #include "opencl/mixed/splits.h"
+#include "opencl/nvidia/compute_unit.h"
 #include "opencl/packed/forms.h"
 #include "opencl/packed/schedule.h"
 
@@ -75,12 +76,13 @@ Program program_for(const Layout& layout, const Method& method, const TileShape&
   constexpr int64_t most_stages = 8;
   constexpr int64_t mbarrier_room = 1 << 10;
   const int64_t stage_bytes = method.slab_bytes(tile.rows) + tile.warps() * layout.unit_bytes();
-  const int64_t stages = std::min((hopper_shared_bytes - mbarrier_room) / stage_bytes, most_stages);
+  const int64_t stages =
+      std::min((most_group_shared_bytes - mbarrier_room) / stage_bytes, most_stages);
   Program program = {.file = "packed/many_rows.cl",
                      .defines = layout.defines(),
                      .hopper = true,
                      .has_ptx_memory = true,
-                     .registers = all_registers / tile.items() / 8 * 8};
+                     .registers = registers_for(tile.items())};
   program.defines.insert(program.defines.end(),
                          {
                              {"HOPPER", 1},

@@ -1,4 +1,5 @@
 // A lane's share of a unit, and the scales and shifts in its notes. Layout::defines has the macros.
+#include "nvidia/ptx.cl"
 #include "packed/layout.cl"
 
 #define CODE_WORDS (2 * CODE_BITS)
@@ -14,6 +15,30 @@ typedef struct {
   uint notes[2 * NOTE_WORDS + 1];  // C has no empty arrays
 } Unit;
 
+INLINE void read_words(uint* words, uint address, int count) {
+  if (count == 4) {
+    const uint4 four = load_shared(address);
+    words[0] = four.x, words[1] = four.y, words[2] = four.z, words[3] = four.w;
+  } else {
+    const uint2 two = load_shared_pair(address);
+    words[0] = two.x, words[1] = two.y;
+  }
+}
+
+// Reads from shared memory what this step is the first to need, since registers are scarce.
+INLINE void read_unit(Unit* unit, uint address, int lane, int step) {
+  const int low_pieces = LOW_WIDTH(CODE_BITS) / 2;
+  UNROLL for (int i = 0; i < CODE_PIECES; ++i) {
+    if (step != (i < low_pieces ? i * CHUNK_STEPS / low_pieces : 0)) continue;
+    const int offset = offset_of_codes(i, lane, CODE_BITS);
+    read_words(unit->codes + 4 * i, address + offset, piece_words(i, CODE_WORDS));
+  }
+  UNROLL for (int i = 0; step == 0 && i < NOTE_PIECES; ++i) {
+    const int offset = offset_of_notes(i, lane, CODE_BITS, NOTE_WORDS);
+    read_words(unit->notes + 4 * i, address + offset, piece_words(i, 2 * NOTE_WORDS));
+  }
+}
+
 // The word is chosen without an index, so that the notes stay in registers for any `bit`.
 INLINE uint word_at(const Unit* unit, int row, uint bit) {
   uint word = unit->notes[row * NOTE_WORDS];
@@ -28,7 +53,8 @@ INLINE uint field_at(const Unit* unit, int row, uint bit, uint width) {
   return width == 32 ? word : word >> bit % 32 & ((1u << width % 32) - 1);
 }
 
-// Each of the low four nibbles of `places` picks one of eight bytes.
+// Each of the low four nibbles of `places` picks one of eight bytes. A constant should be `low`:
+// as `high` it takes the place of the immediate, and `places` an instruction of its own.
 INLINE uint picked_bytes(uint low, uint high, uint places) {
   uint bytes;
   __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(low), "r"(high), "r"(places));
@@ -56,7 +82,7 @@ INLINE float times_factor(float multiplier, const Unit* unit, int row, uint bit,
   const float base = 0x1p15f;
   uint biased = field_at(unit, row, bit, width) << 8 | as_uint(base);
   if (width == 8)
-    biased = picked_bytes(word_at(unit, row, bit), as_uint(base), 0x7404 | bit % 32 * 2);
+    biased = picked_bytes(as_uint(base), word_at(unit, row, bit), 0x3040 | bit % 32 * 2);
   return fma(as_float(biased), multiplier, -(base + FACTOR_BIAS(width)) * multiplier);
 }
 

@@ -24,32 +24,6 @@ INLINE ulong describe_step(uint slab, int step) {
   return as_ulong((uint2)(place, 128 / 16));
 }
 
-INLINE void read_words(uint* words, uint address, int count) {
-  if (count == 4) {
-    const uint4 four = load_shared(address);
-    words[0] = four.x, words[1] = four.y, words[2] = four.z, words[3] = four.w;
-  } else {
-    __asm__ volatile("ld.shared.v2.u32 {%0, %1}, [%2];"
-                     : "=r"(words[0]), "=r"(words[1])
-                     : "r"(address)
-                     : "memory");
-  }
-}
-
-// Reads what this step is the first to need, since registers are scarce.
-INLINE void read_unit(Unit* unit, uint address, int lane, int step) {
-  const int low_pieces = LOW_WIDTH(CODE_BITS) / 2;
-  UNROLL for (int i = 0; i < CODE_PIECES; ++i) {
-    if (step != (i < low_pieces ? i * CHUNK_STEPS / low_pieces : 0)) continue;
-    const int offset = offset_of_codes(i, lane, CODE_BITS);
-    read_words(unit->codes + 4 * i, address + offset, piece_words(i, CODE_WORDS));
-  }
-  UNROLL for (int i = 0; step == 0 && i < NOTE_PIECES; ++i) {
-    const int offset = offset_of_notes(i, lane, CODE_BITS, NOTE_WORDS);
-    read_words(unit->notes + 4 * i, address + offset, piece_words(i, 2 * NOTE_WORDS));
-  }
-}
-
 INLINE uint4 pinned(uint4 words) {
   uint x = words.x, y = words.y, z = words.z, w = words.w;
   __asm__ volatile("" : "+r"(x), "+r"(y), "+r"(z), "+r"(w));

@@ -6,17 +6,21 @@
 namespace assay::opencl::hopper {
 namespace {
 
-constexpr int64_t band_rows = 2048;
 constexpr int64_t counter_spacing = 8;   // words, so that each has a sector of its own
 constexpr int64_t most_steps = 1 << 24;  // times the splits, they must fit an int
 constexpr int64_t warpgroup_items = 128;
 constexpr int64_t warp_items = 32;
 constexpr int64_t registers = 168;  // for three warps on a quarter of a compute unit
 
+// Each band reads all of b. If that stays in the cache, low bands read a from memory just once.
+int64_t band_rows(const Workload& workload) {
+  return b_bytes(workload) <= cache_bytes / 2 ? 512 : 2048;
+}
+
 Schedule schedule_of(const Workload& workload, const Tile& tile) {
   const int64_t down = tiles_down(workload, tile);
   const int64_t across = divide_up(workload.columns, tile.width);
-  const int64_t bands = divide_up(down * tile.slabs * slab_rows, band_rows);
+  const int64_t bands = divide_up(down * tile.slabs * slab_rows, band_rows(workload));
   const int64_t band_height = divide_up(down, bands);
   const int64_t last_band = (down - 1) / band_height;
   const int64_t slices = divide_up(workload.channels, tile.slice);

@@ -5,7 +5,6 @@
 namespace assay::opencl::hopper {
 namespace {
 
-constexpr int64_t cache_line_elements = 64;
 constexpr int64_t long_line = 256;  // padding to whole cache lines adds little to it
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace assay::opencl::hopper {
 
 inline constexpr int64_t element_bytes = 2;
 inline constexpr int64_t chunk_elements = 8;
+inline constexpr int64_t cache_line_elements = 64;
 inline constexpr int64_t narrow_slice = 32;
 
 // In elements.

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "opencl/nvidia/compute_unit.h"
 #include "opencl/product/hopper/geometry.h"
 
 namespace assay::opencl::hopper {
@@ -23,16 +24,17 @@ constexpr std::array<Tile, 3> named_tiles = {{{.slabs = 1, .width = 64},
 // Below this many multiplications, cases share a few programs.
 constexpr double worth_any_tile = 0x1p22;
 
-constexpr int64_t shared_bytes = 226 << 10;
 constexpr int64_t most_stages = 16;
 constexpr int64_t most_sums = 2 * widest;  // slabs times width, which the registers limit
 
-// Nanoseconds, fitted to an H200. A line is a row of a box.
+// Nanoseconds, fitted to an H100 and an H200. A line is a row of a box.
 constexpr double column_time = 0.293;
 constexpr double slab_reading_time = 7.5;
 constexpr double line_time = 0.108;
 constexpr double byte_time = 0.00226;
-constexpr double crowding = 1.78;  // what a byte costs more when all compute units load
+constexpr double crowding = 1.78;    // what a byte costs more when all compute units load
+constexpr double missing = 1.49;     // and on top of that, if the operands do not fit the cache
+constexpr double straddling = 0.81;  // what a line of b costs more if it starts inside a cache line
 constexpr double zero_filling_time = 0.717;
 constexpr double window_line_time = 0.663;  // on top, since few groups share a window's pixels
 constexpr double least_step_time = 119;
@@ -41,7 +43,7 @@ constexpr double tile_time = 172;
 constexpr double finishing_time = 1.56;
 constexpr double piece_time = 27.8;
 constexpr double copying_time = 2;
-constexpr double join_time = 1250;
+constexpr double join_time = 1880;
 constexpr double split_time = 15.1;
 constexpr double sum_time = 0.266;
 
@@ -66,15 +68,24 @@ double multiplying_time(const Workload& workload, const Tile& tile) {
   return wgmmas * std::max(arithmetic, slab_reading_time + arithmetic / 2);
 }
 
+double operand_bytes(const Workload& workload) {
+  const double of_a =
+      real(workload.slabs * workload.slab_pixels) * real(workload.channels * element_bytes);
+  return real(workload.layers) * (of_a + b_bytes(workload));
+}
+
 // For a stage.
 double loading_time(const Workload& workload, const Tile& tile, double busy_share) {
   int64_t columns = std::min(tile.width, workload.columns);
   if (workload.b_along_rows) columns = staged_columns(workload, tile);
   const double bytes = real(tile.slice * element_bytes);
-  double time = line_time + bytes * byte_time * (1 + crowding * busy_share);
+  const double contention = crowding + (operand_bytes(workload) > cache_bytes ? missing : 0);
+  double time = line_time + bytes * byte_time * (1 + contention * busy_share);
   if (workload.channels < tile.slice) time += zero_filling_time;
   const double pixels = real(tile.slabs * workload.slab_pixels);
-  time *= pixels + real(columns);
+  const bool straddles = workload.b_along_rows && tile.width % cache_line_elements != 0 &&
+                         tile.width < workload.columns;
+  time *= pixels + real(columns) * (1 + (straddles ? straddling : 0));
   if (columns > workload.columns) time += real(tile.slice) * zero_filling_time;
   if (workload.mean_taps > 1) time += pixels * window_line_time * busy_share;
   return time;
@@ -136,11 +147,15 @@ bool is_small(const Workload& workload) {
          worth_any_tile;
 }
 
+double b_bytes(const Workload& workload) {
+  return real(workload.columns) * workload.mean_taps * real(workload.channels * element_bytes);
+}
+
 int64_t stages_of(const Workload& workload, const Tile& tile) {
   const int64_t rows = tile.slabs * slab_rows;
   const int64_t biases_and_mbarriers = 4 * tile.width * tile.consumers() + 16 * most_stages;
   const int64_t stage_bytes = (rows + staged_columns(workload, tile)) * tile.slice * element_bytes;
-  int64_t room = shared_bytes - biases_and_mbarriers;
+  int64_t room = most_group_shared_bytes - biases_and_mbarriers;
   if (tile.splits == 1) room -= rows * tile.width * element_bytes;
   return std::min(room / stage_bytes, most_stages);
 }

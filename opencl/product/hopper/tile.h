@@ -10,6 +10,7 @@
 namespace assay::opencl::hopper {
 
 inline constexpr int64_t part_depth = 16;  // of a wgmma
+inline constexpr double cache_bytes = 48e6;
 
 struct Workload {
   int64_t layers;
@@ -25,6 +26,8 @@ struct Workload {
 
 // Such cases share a few programs.
 bool is_small(const Workload& workload);
+// Of one layer.
+double b_bytes(const Workload& workload);
 
 struct Tile {
   int64_t slabs = 1;   // 1, 2 or 4

@@ -34,8 +34,10 @@ ThinPlan fma_plan(const Call& call, const ThinProduct& product) {
     rows = std::min<int64_t>(std::bit_ceil(lines), most_sums / vector);
     if (rows < 8) loads = 8;
   }
+  // Whether registers hold the blocks of two turns.
+  const bool loads_ahead = rows >= 8 || (rows <= 2 && many.is_along_depth());
   ThinPlan plan = {.name = "fma",
-                   .defines = {{"LOADS", loads}, {"AHEAD", rows >= 8}},
+                   .defines = {{"LOADS", loads}, {"AHEAD", loads_ahead}},
                    .group_items = group,
                    .worker_items = 1,
                    .rows = rows,

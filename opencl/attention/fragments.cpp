@@ -12,8 +12,7 @@ constexpr int64_t run_keys = 8;
 
 Fragments::Fragments(const Problem& of_case, int64_t value_step) : problem(of_case) {
   const Shape& shape = problem.shape;
-  require(shape.storage != ASSAY_F32 && shape.y_storage == shape.storage,
-          "needs f16 or bf16 throughout");
+  require(shape.y_storage == shape.storage, "needs queries and results of one dtype");
   const int64_t value_size = std::max(shape.value_size, 1);
   layers = divide_up(value_size, widest_layer);
   if (problem.is_worth_specializing) {

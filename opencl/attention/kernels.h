@@ -36,5 +36,6 @@ Run prepare_tiled(const Call& call);
 Run prepare_streamed(const Call& call);
 Run prepare_mma(const Call& call);
 Run prepare_wgmma(const Call& call);
+Run prepare_tf32x3(const Call& call);
 
 }  // namespace assay::opencl::attention

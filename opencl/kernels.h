@@ -11,6 +11,7 @@ void add_tensor_core_products(plugin::Plugin& plugin);
 void add_direct_convolution(plugin::Plugin& plugin);
 void add_bf16x3_products(plugin::Plugin& plugin);
 void add_mixed_products(plugin::Plugin& plugin);
+void add_decoded_products(plugin::Plugin& plugin);
 void add_thin_products(plugin::Plugin& plugin);
 void add_packed_products(plugin::Plugin& plugin);
 void add_depthwise(plugin::Plugin& plugin);

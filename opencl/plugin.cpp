@@ -11,6 +11,7 @@ const AssayPlugin* make_plugin() {
   add_direct_convolution(plugin);
   add_bf16x3_products(plugin);
   add_mixed_products(plugin);
+  add_decoded_products(plugin);
   add_thin_products(plugin);
   add_packed_products(plugin);
   add_depthwise(plugin);

@@ -8,7 +8,9 @@ namespace {
 
 constexpr int32_t no_bias = -1;
 
-bool has_bias(const Call& call) { return call.input_count() > 2; }
+int bias_input(const Call& call) { return call.op() == "matmul_nbits" ? 4 : 2; }
+bool has_bias(const Call& call) { return call.input_count() > bias_input(call); }
+Tensor bias(const Call& call) { return call.input(bias_input(call)); }
 
 void require_8_bit_weights(const Tensor& w) {
   require(has_dtype(w, q8_dtypes | plugin::dtypes(ASSAY_QSYMM8)), "needs 8-bit quantized weights");
@@ -25,13 +27,13 @@ void require_quantized_operands(const Call& call) {
   require_8_bit_weights(w);
   require(has_dtype(y, quantized_dtypes | float_dtypes | s32_dtype),
           "quantized operands need a quantized, float or s32 output");
-  require(!has_bias(call) || call.input(2).dtype() == ASSAY_S32, "needs an s32 bias");
+  require(!has_bias(call) || bias(call).dtype() == ASSAY_S32, "needs an s32 bias");
   require(!x.per_channel() && !y.per_channel() && !(w.per_channel() && call.op() == "matmul"),
           "only weights may be quantized per channel");
 }
 
 void require_float_ends(const Call& call) {
-  require(!has_bias(call) || has_dtype(call.input(2), float_dtypes), "needs a float bias");
+  require(!has_bias(call) || has_dtype(bias(call), float_dtypes), "needs a float bias");
   require(has_dtype(call.output(), float_dtypes), "float operands need a float output");
 }
 
@@ -39,8 +41,8 @@ Finish unchecked_finish(const Call& call) {
   const Tensor y = call.output();
   constexpr float infinity = std::numeric_limits<float>::infinity();
   Finish finish = {storage_of(y.dtype()), y.zero_point(), no_bias, -infinity, infinity, 0};
-  if (has_bias(call)) finish.bias_storage = storage_of(call.input(2).dtype());
-  if (call.op() != "matmul") {
+  if (has_bias(call)) finish.bias_storage = storage_of(bias(call).dtype());
+  if (call.op() != "matmul" && call.op() != "matmul_nbits") {
     finish.low = static_cast<float>(call.reals("clamp")[0] / y.scale());
     finish.high = static_cast<float>(call.reals("clamp")[1] / y.scale());
   }
@@ -62,9 +64,8 @@ Finish finish_of(const Call& call) {
   return unchecked_finish(call);
 }
 
-Finish finish_of_8_bit_weights(const Call& call) {
+Finish finish_of_decoded_weights(const Call& call) {
   require(has_dtype(call.input(0), float_dtypes), "needs float activations");
-  require_8_bit_weights(call.input(1));
   require_float_ends(call);
   return unchecked_finish(call);
 }
@@ -81,6 +82,6 @@ Buffer multipliers_of(const Call& call) {
   return {call, multipliers};
 }
 
-Address bias_of(const Call& call) { return has_bias(call) ? Address(call.input(2)) : Address(); }
+Address bias_of(const Call& call) { return has_bias(call) ? Address(bias(call)) : Address(); }
 
 }  // namespace assay::opencl

@@ -22,8 +22,8 @@ struct Finish {
 
 // Declines any mix of dtypes that the kernels do not compute.
 Finish finish_of(const Call& call);
-// The same for floats that are multiplied by 8-bit weights.
-Finish finish_of_8_bit_weights(const Call& call);
+// The same for floats that are multiplied by weights that the caller decodes.
+Finish finish_of_decoded_weights(const Call& call);
 
 // For each output channel, what turns an integer sum into steps of the output. Null for float
 // operands.

@@ -164,8 +164,10 @@ MixedProduct mixed_product_of(const Call& call) {
 }
 
 bool is_large(const Call& call, const Mixed& problem) {
-  const double products = 1.0 * problem.batches * problem.rows * problem.columns * problem.depth;
-  return products >= (device_of(call).gpu ? 0x1p20 : 0x1p24);
+  const double weights = 1.0 * problem.batches * problem.columns * problem.depth;
+  if (device_of(call).gpu) return weights * problem.rows >= 0x1p20;
+  constexpr double products_per_decoding = 4;
+  return weights * (problem.rows + products_per_decoding) >= 0x1p24;
 }
 
 std::vector<Define> specialization(const Call& call, const Mixed& problem) {

@@ -210,9 +210,7 @@ static void pack_slice(const Operand* b, Source data, long start, int first_pane
 
 #if PREPACKED
 // A work-item packs one slice of a block of panels. They lie as [matrix, slice, panel, step].
-// `scales` is null, or has a vector for each panel.
-kernel void pack_panels(INPUT(from), global Floats* to, global const Floats* scales, Operand b,
-                        int depth) {
+kernel void pack_panels(INPUT(from), global Floats* to, Operand b, int depth) {
   const int panels = (b.images + LANES - 1) / LANES;
   const int blocks = (panels + MAX_BLOCK_PANELS - 1) / MAX_BLOCK_PANELS;
   const int slices = (depth + SLICE - 1) / SLICE;
@@ -224,7 +222,5 @@ kernel void pack_panels(INPUT(from), global Floats* to, global const Floats* sca
   to += (matrix * depth + first) * panels + (long)panel * count;
   pack_slice(&b, DATA(from), b.start + matrix * b.matrix_stride, panel, own_panels, first, count,
              to, count);
-  if (!scales) return;
-  for (int i = 0; i < own_panels * count; ++i) to[i] *= scales[panel + i / count];
 }
 #endif

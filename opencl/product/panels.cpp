@@ -1,9 +1,11 @@
 // The host side of panels.cl and in_place.cl.
+#include "opencl/product/panels.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 
-#include "opencl/common/family.h"
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
 #include "opencl/product/plan.h"
@@ -11,8 +13,6 @@
 namespace assay::opencl {
 namespace {
 
-constexpr int64_t slice = 256;
-constexpr int64_t panel_width = 16;
 constexpr int64_t panels_per_packer = 16;
 constexpr int64_t rows_in_place = 8;
 
@@ -99,21 +99,14 @@ int64_t columns_in_place(const Call& call, const Problem& problem) {
   return round_up(divide_up(problem.columns, parts), panel_width);
 }
 
-Buffer column_scales(const Call& call, const Problem& problem) {
-  std::vector<float> scales(panels_of(problem) * panel_width);
-  for (int64_t column = 0; column < problem.columns; ++column) {
-    scales[column] = call.input(1).scale(column);
-  }
-  return {call, scales};
-}
-
 class Panels {
  public:
   static void require_support(const Call& call) { require_cpu(call); }
 
-  Panels(const Call& call, const Product& product) : plan_(call, product, {}) {
+  Panels(const Call& call, const Product& product, const PanelWriter& write = {})
+      : plan_(call, product, {}) {
     const Problem& problem = plan_.problem();
-    plan_.split(call, 1, slice);
+    plan_.split(call, 1, slice_steps);
     const bool prepacked = is_worth_prepacking(call, problem);
     const bool has_few_rows = !prepacked && problem.rows <= rows_in_place;
     if (can_stay_in_place(problem) && (has_few_rows || has_few_columns(problem))) {
@@ -126,72 +119,67 @@ class Panels {
           {{"REGISTER_ROWS", register_rows}, {"PREPACKED", prepacked ? 1 : 0}}};
       multiply_ = Kernel(call, program, "product_panels", {.items = 1});
       block_ = fastest_block(call, problem, register_rows);
-      if (prepacked) prepare_packing(call, program);
+      if (prepacked) prepare_packing(call, program, write);
     }
     grid_ = {plan_.tiles(block_.rows, block_.panels * panel_width)};
   }
 
   void run(const Call& call) const {
     if (pack_ && unpacked_.constant_values == 0) pack(call);
-    const Address b = pack_ ? Address(panels_) : plan_.b(call);
+    const Address b = panels_ ? Address(*panels_) : plan_.b(call);
     plan_.launch(call, multiply_, grid_, b, static_cast<int32_t>(block_.rows),
                  static_cast<int32_t>(block_.panels));
   }
 
  private:
-  void prepare_packing(const Call& call, const Program& program) {
+  void prepare_packing(const Call& call, const Program& program, const PanelWriter& write) {
     Problem& problem = plan_.problem();
-    pack_ = Kernel(call, program, "pack_panels", {.items = 1});
     unpacked_ = problem.b;
     problem.b.start = 0;
     problem.b.matrix_stride = panels_of(problem) * problem.depth;
     panels_ = Buffer(call, packed_bytes(problem));
-    if (!is_quantized(problem) && call.input(1).quantized()) scales_ = column_scales(call, problem);
+    if (write) {
+      write(*panels_);
+      return;
+    }
+    pack_ = Kernel(call, program, "pack_panels", {.items = 1});
     if (unpacked_.constant_values != 0) pack(call);
   }
 
   void pack(const Call& call) const {
     const Problem& problem = plan_.problem();
     const int64_t parts =
-        divide_up(panels_of(problem), panels_per_packer) * divide_up(problem.depth, slice);
-    pack_(call, {unpacked_.matrices * parts}, plan_.b(call), panels_, scales_, unpacked_,
-          problem.depth);
+        divide_up(panels_of(problem), panels_per_packer) * divide_up(problem.depth, slice_steps);
+    pack_(call, {unpacked_.matrices * parts}, plan_.b(call), *panels_, unpacked_, problem.depth);
   }
 
   Plan plan_;
   Operand unpacked_;
-  Buffer panels_;
-  Buffer scales_;  // only of 8-bit weights under floats
-  Kernel pack_;    // only where the panels are packed beforehand
+  std::optional<Buffer> panels_;  // only where they are packed beforehand
+  Kernel pack_;
   Kernel multiply_;
   Block block_ = {};
   Grid grid_;
 };
 
-// Decoding in each run would cost as much as many rows do. A few are better served by the weights
-// as they are stored, which are a quarter of the size.
-Run prepare_decoded_panels(const Call& call) {
-  require_cpu(call);
-  const std::vector<Product> products = products_of(call, finish_of_8_bit_weights(call));
-  if (products.empty()) return [](const Call&) {};
-  const Problem& problem = products.front().problem;
-  require(problem.rows > rows_in_place, "another kernel takes so few rows");
-  require(is_worth_prepacking(call, problem), "the device has no room for the decoded weights");
-  return [panels = Panels(call, products.front())](const Call& each_run) { panels.run(each_run); };
-}
-
 }  // namespace
 
-void add_panel_products(plugin::Plugin& plugin) {
-  plugin::Description description = describe("panels", "", layer_dtypes);
+plugin::Description describe_panels(const std::string& name, const std::string& op,
+                                    uint64_t dtypes) {
+  plugin::Description description = describe(name, op, dtypes);
   description.tunables = {
       {"register_rows", {0, 6, 4, 12}}, {"block_rows", {96, 48}}, {"block_panels", {16, 8}}};
-  add_product_kernels<Panels>(plugin, description);
+  return description;
+}
 
-  plugin::Description decoded =
-      describe("fully_connected_decoded_panels", "fully_connected", float_dtypes);
-  decoded.tunables = description.tunables;
-  plugin.add(decoded, fitted(prepare_decoded_panels));
+Run prepare_written_panels(const Call& call, const Product& product, const PanelWriter& write) {
+  require(is_worth_prepacking(call, product.problem),
+          "the device has no room for the decoded weights");
+  return [panels = Panels(call, product, write)](const Call& each_run) { panels.run(each_run); };
+}
+
+void add_panel_products(plugin::Plugin& plugin) {
+  add_product_kernels<Panels>(plugin, describe_panels("panels", "", layer_dtypes));
 }
 
 }  // namespace assay::opencl

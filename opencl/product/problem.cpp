@@ -152,7 +152,7 @@ std::vector<Product> products_of(const Call& call, const Finish& finish) {
   if (call.output().size() == 0) return products;
   if (call.op() == "matmul") {
     products.push_back(matrix_product(call, call.flag("transpose_a"), call.flag("transpose_b")));
-  } else if (call.op() == "fully_connected") {
+  } else if (call.op() == "fully_connected" || call.op() == "matmul_nbits") {
     products.push_back(matrix_product(call, false, true));
   } else if (call.op() == "conv2d") {
     products.push_back(convolution(call, forward_slide(call, 0), forward_slide(call, 1)));

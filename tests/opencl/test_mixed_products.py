@@ -34,6 +34,18 @@ def test_either_way_computes_every_layout(assay, form):
     assert_all_pass(assay, lines, "--kernel", "*_mixed", env=form)
 
 
+def test_panels_are_decoded_from_every_kind_of_weight(assay):
+    lines = [f"fully_connected f32:9x512 {name}:19x512" for name in BLOCKS.split()]
+    lines += [
+        "fully_connected f16:13x288 q5_1:37x288 f32:37 clamp=-1,1",  # a short last slice
+        "fully_connected f32:9x50 qasymm8@0.002..0.009,3/128/250/...:133x50",
+        "fully_connected bf16:9x7 f8e4m3:3x7",
+        "matmul_nbits f32:2x7x277 s2:35x277 f16:35x18 s2:35x18 f32:35 block=16",
+        "matmul_nbits f16:9x40 u4:17x40 f16:17x2 u4:0 f16:17",
+    ]
+    assert_all_pass(assay, lines, "--kernel", "*_decoded_panels", "--tuning", "defaults", env=CPU)
+
+
 def test_the_programs_of_large_gpu_cases_are_right(assay):
     lines = [
         "fully_connected f32:1x2048 q4_0:515x2048",

@@ -210,7 +210,7 @@ static void pack_slice(const Operand* b, Source data, long start, int first_pane
 
 #if PREPACKED
 // A work-item packs one slice of a block of panels. They lie as [matrix, slice, panel, step].
-kernel void pack_panels(INPUT(from), global Floats* to, Operand b, int depth) {
+kernel void pack_panels(INPUT(from), global Floats* to, long start, Operand b, int depth) {
   const int panels = (b.images + LANES - 1) / LANES;
   const int blocks = (panels + MAX_BLOCK_PANELS - 1) / MAX_BLOCK_PANELS;
   const int slices = (depth + SLICE - 1) / SLICE;
@@ -219,7 +219,7 @@ kernel void pack_panels(INPUT(from), global Floats* to, Operand b, int depth) {
   const long matrix = get_global_id(0) / blocks / slices;
   const int count = min(depth - first, SLICE);
   const int own_panels = min(panels - panel, MAX_BLOCK_PANELS);
-  to += (matrix * depth + first) * panels + (long)panel * count;
+  to += start + (matrix * depth + first) * panels + (long)panel * count;
   pack_slice(&b, DATA(from), b.start + matrix * b.matrix_stride, panel, own_panels, first, count,
              to, count);
 }

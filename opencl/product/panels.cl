@@ -128,8 +128,16 @@ INLINE void multiply_band(const Band* band, Row* rows, Slice slice, const Operan
   }
 }
 
-// With PREPACKED, `b` holds the panels, and problem.b counts in their vectors.
-kernel void product_panels(PRODUCT_PARAMETERS, int block_rows, int block_panels) {
+// With PREPACKED, `b` holds the panels, and problem.b counts in their vectors. The phases of a
+// transposed convolution may be the layers of one launch, and later ones may have fewer blocks.
+kernel void product_panels(PRODUCT_PARAMETERS, int block_rows, int block_panels,
+                           global const Problem* later_phases) {
+  if (get_group_id(1) > 0) {
+    problem = later_phases[get_group_id(1) - 1];
+    const int down = (problem.rows + block_rows - 1) / block_rows;
+    const int across = (problem.columns + LANES * block_panels - 1) / (LANES * block_panels);
+    if (get_group_id(0) >= down * across * problem.batches) return;
+  }
   Row packed_rows[MAX_BLOCK_ROWS + REGISTER_ROWS] __attribute__((aligned(LINE_BYTES)));
   Totals totals[MAX_BLOCK_ROWS];
   const Tile tile = tile_of(&problem, pairs, block_rows, LANES * block_panels);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
+#include <span>
 
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
@@ -30,14 +30,15 @@ int64_t register_rows_for(const Call& call) {
 }
 
 // The block with which the busiest core is done first. Times count products of a row and a vector.
-Block fastest_block(const Call& call, const Problem& problem, int64_t register_rows) {
+Block fastest_block(const Call& call, const Problem& problem, int64_t phases,
+                    int64_t register_rows) {
   constexpr double time_to_pack_a_row = 0.25;
   constexpr double time_to_fetch_a_panel = 6;
   constexpr double time_to_start = 500;
   // Cores do not keep in step, so small blocks are worth a little.
   constexpr double straggling_blocks = 0.1;
   const auto cores = static_cast<double>(device_of(call).compute_units);
-  const double layers = 1.0 * problem.batches * problem.splits;
+  const double layers = static_cast<double>(phases) * problem.batches * problem.splits;
   const double depth = std::min(problem.depth, problem.split_depth);
   const int64_t most_rows = std::min(call.tuning(1), round_up(problem.rows, register_rows));
   Block fastest = {};
@@ -60,9 +61,12 @@ Block fastest_block(const Call& call, const Problem& problem, int64_t register_r
   return fastest;
 }
 
+int64_t packed_vectors(const Problem& problem) {
+  return problem.b.matrices * panels_of(problem) * problem.depth;
+}
+
 int64_t packed_bytes(const Problem& problem) {
-  return problem.b.matrices * panels_of(problem) * problem.depth * panel_width *
-         int64_t{sizeof(float)};
+  return packed_vectors(problem) * panel_width * int64_t{sizeof(float)};
 }
 
 bool is_worth_prepacking(const Call& call, const Problem& problem) {
@@ -99,17 +103,49 @@ int64_t columns_in_place(const Call& call, const Problem& problem) {
   return round_up(divide_up(problem.columns, parts), panel_width);
 }
 
+int64_t packed_bytes(std::span<const Product> products) {
+  int64_t bytes = 0;
+  for (const Product& product : products) bytes += packed_bytes(product.problem);
+  return bytes;
+}
+
+// Whether no phase needs a launch of its own: to pack, to pad the image, or to join a split depth.
+bool can_share_a_launch(const Call& call, std::span<const Product> phases) {
+  const auto is_simple = [](const Product& phase) {
+    const Problem& problem = phase.problem;
+    return problem.b.constant_values != 0 &&
+           problem.a.channels * element_bytes(problem.a) % 16 == 0 &&
+           problem.depth <= longest_integer_sum;
+  };
+  return phases.size() > 1 && std::ranges::all_of(phases, is_simple) &&
+         packed_bytes(phases) <= limits_of(call).buffer_bytes;
+}
+
+Plan plan_for(const Call& call, const Product& product) {
+  Plan plan(call, product, {});
+  plan.split(call, 1, slice_steps);
+  return plan;
+}
+
+// Makes the second operand stand for panels that begin at this vector. Returns what it was.
+Operand point_to_panels(Problem& problem, int64_t start) {
+  const Operand unpacked = problem.b;
+  problem.b.start = start;
+  problem.b.matrix_stride = panels_of(problem) * problem.depth;
+  return unpacked;
+}
+
+// One launch: of a product, or of phases that can_share_a_launch(). The first has the most rows.
 class Panels {
  public:
-  static void require_support(const Call& call) { require_cpu(call); }
-
-  Panels(const Call& call, const Product& product, const PanelWriter& write = {})
-      : plan_(call, product, {}) {
+  Panels(const Call& call, std::span<const Product> phases, const PanelWriter& write = {})
+      : plan_(plan_for(call, phases.front())) {
     const Problem& problem = plan_.problem();
-    plan_.split(call, 1, slice_steps);
     const bool prepacked = is_worth_prepacking(call, problem);
     const bool has_few_rows = !prepacked && problem.rows <= rows_in_place;
-    if (can_stay_in_place(problem) && (has_few_rows || has_few_columns(problem))) {
+    is_in_place_ = phases.size() == 1 && can_stay_in_place(problem) &&
+                   (has_few_rows || has_few_columns(problem));
+    if (is_in_place_) {
       multiply_ = Kernel(call, {"product/in_place.cl"}, "product_in_place", {.items = 1});
       block_ = {rows_in_place, columns_in_place(call, problem) / panel_width};
     } else {
@@ -118,49 +154,85 @@ class Panels {
           "product/panels.cl",
           {{"REGISTER_ROWS", register_rows}, {"PREPACKED", prepacked ? 1 : 0}}};
       multiply_ = Kernel(call, program, "product_panels", {.items = 1});
-      block_ = fastest_block(call, problem, register_rows);
-      if (prepacked) prepare_packing(call, program, write);
+      block_ = fastest_block(call, problem, std::ssize(phases), register_rows);
+      if (prepacked) prepare_packing(call, program, phases.subspan(1), write);
     }
-    grid_ = {plan_.tiles(block_.rows, block_.panels * panel_width)};
+    grid_ = {plan_.tiles(block_.rows, block_.panels * panel_width), std::ssize(phases)};
   }
 
   void run(const Call& call) const {
-    if (pack_ && unpacked_.constant_values == 0) pack(call);
-    const Address b = panels_ ? Address(*panels_) : plan_.b(call);
-    plan_.launch(call, multiply_, grid_, b, static_cast<int32_t>(block_.rows),
-                 static_cast<int32_t>(block_.panels));
+    if (pack_ && unpacked_.constant_values == 0) pack(call, plan_, unpacked_);
+    const Address b = is_prepacked_ ? Address(panels_) : plan_.b(call);
+    const auto rows = static_cast<int32_t>(block_.rows);
+    const auto panels = static_cast<int32_t>(block_.panels);
+    if (is_in_place_) {
+      plan_.launch(call, multiply_, grid_, b, rows, panels);
+    } else {
+      plan_.launch(call, multiply_, grid_, b, rows, panels, later_phases_);
+    }
   }
 
  private:
-  void prepare_packing(const Call& call, const Program& program, const PanelWriter& write) {
-    Problem& problem = plan_.problem();
-    unpacked_ = problem.b;
-    problem.b.start = 0;
-    problem.b.matrix_stride = panels_of(problem) * problem.depth;
-    panels_ = Buffer(call, packed_bytes(problem));
+  void prepare_packing(const Call& call, const Program& program,
+                       std::span<const Product> later_phases, const PanelWriter& write) {
+    is_prepacked_ = true;
+    unpacked_ = point_to_panels(plan_.problem(), 0);
+    panels_ = Buffer(call, packed_bytes(plan_.problem()) + packed_bytes(later_phases));
     if (write) {
-      write(*panels_);
+      write(panels_);
       return;
     }
     pack_ = Kernel(call, program, "pack_panels", {.items = 1});
-    if (unpacked_.constant_values != 0) pack(call);
+    if (unpacked_.constant_values != 0) pack(call, plan_, unpacked_);
+    if (!later_phases.empty()) pack_phases(call, later_phases);
   }
 
-  void pack(const Call& call) const {
-    const Problem& problem = plan_.problem();
+  void pack_phases(const Call& call, std::span<const Product> phases) {
+    std::vector<Problem> problems;
+    int64_t start = packed_vectors(plan_.problem());
+    for (const Product& phase : phases) {
+      Plan plan = plan_for(call, phase);
+      const Operand unpacked = point_to_panels(plan.problem(), start);
+      pack(call, plan, unpacked);
+      start += packed_vectors(plan.problem());
+      problems.push_back(plan.problem());
+    }
+    later_phases_ = Buffer(call, problems);
+  }
+
+  void pack(const Call& call, const Plan& plan, const Operand& unpacked) const {
+    const Problem& problem = plan.problem();
     const int64_t parts =
         divide_up(panels_of(problem), panels_per_packer) * divide_up(problem.depth, slice_steps);
-    pack_(call, {unpacked_.matrices * parts}, plan_.b(call), *panels_, unpacked_, problem.depth);
+    pack_(call, {unpacked.matrices * parts}, plan.b(call), panels_, problem.b.start, unpacked,
+          problem.depth);
   }
 
   Plan plan_;
+  bool is_in_place_ = false;
+  bool is_prepacked_ = false;
   Operand unpacked_;
-  std::optional<Buffer> panels_;  // only where they are packed beforehand
+  Buffer panels_;
+  Buffer later_phases_;
   Kernel pack_;
   Kernel multiply_;
   Block block_ = {};
   Grid grid_;
 };
+
+Run prepare_panels(const Call& call) {
+  require_cpu(call);
+  const std::vector<Product> products = products_of(call);
+  std::vector<Panels> launches;
+  if (can_share_a_launch(call, products)) {
+    launches.emplace_back(call, products);
+  } else {
+    for (const Product& product : products) launches.emplace_back(call, std::span(&product, 1));
+  }
+  return [launches](const Call& each_run) {
+    for (const Panels& launch : launches) launch.run(each_run);
+  };
+}
 
 }  // namespace
 
@@ -175,11 +247,12 @@ plugin::Description describe_panels(const std::string& name, const std::string& 
 Run prepare_written_panels(const Call& call, const Product& product, const PanelWriter& write) {
   require(is_worth_prepacking(call, product.problem),
           "the device has no room for the decoded weights");
-  return [panels = Panels(call, product, write)](const Call& each_run) { panels.run(each_run); };
+  return
+      [panels = Panels(call, {&product, 1}, write)](const Call& each_run) { panels.run(each_run); };
 }
 
 void add_panel_products(plugin::Plugin& plugin) {
-  add_product_kernels<Panels>(plugin, describe_panels("panels", "", layer_dtypes));
+  add_product_kernels(plugin, describe_panels("panels", "", layer_dtypes), prepare_panels);
 }
 
 }  // namespace assay::opencl

@@ -7,9 +7,6 @@
 namespace assay::opencl {
 namespace {
 
-// 2^15 products of two differences of 8-bit values fit an int.
-constexpr int64_t longest_integer_sum = 32768;
-
 int64_t pixels_of(const Operand& operand) {
   return int64_t{operand.images} * operand.height * operand.width;
 }
@@ -122,6 +119,16 @@ void Plan::join_splits(const Call& call) const {
   const int64_t quads = divide_up(problem_.columns, 4);
   join_(call, join_.grid_for(quads * problem_.rows * problem_.batches), bias_of(call),
         call.output(), multipliers_, partials_, problem_, Divisor(quads), Divisor(problem_.rows));
+}
+
+void add_product_kernels(plugin::Plugin& plugin, const plugin::Description& variant,
+                         const Prepare& prepare) {
+  for (const char* op : {"matmul", "fully_connected", "conv2d", "conv2d_transpose"}) {
+    plugin::Description description = variant;
+    description.op = op;
+    description.name = description.op + "_" + variant.name;
+    plugin.add(description, fitted(prepare));
+  }
 }
 
 }  // namespace assay::opencl

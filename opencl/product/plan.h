@@ -6,10 +6,14 @@
 #include <optional>
 #include <vector>
 
+#include "opencl/common/family.h"
 #include "opencl/product/problem.h"
 #include "opencl/runtime/fitting.h"
 
 namespace assay::opencl {
+
+// 2^15 products of two differences of 8-bit values fit an int.
+inline constexpr int64_t longest_integer_sum = 32768;
 
 // An input as it is, or a copy of it that runs along the depth in whole chunks of 16 bytes.
 class Source {
@@ -76,25 +80,23 @@ class Plan {
   Kernel join_;
 };
 
-// Registers a kernel for each of the four ops. An `Engine` prepares and runs one product.
+// Registers a kernel for each of the four ops.
+void add_product_kernels(plugin::Plugin& plugin, const plugin::Description& variant,
+                         const Prepare& prepare);
+
+// An `Engine` prepares and runs one product.
 template <typename Engine, typename... Arguments>
 void add_product_kernels(plugin::Plugin& plugin, const plugin::Description& variant,
                          Arguments... arguments) {
-  for (const char* op : {"matmul", "fully_connected", "conv2d", "conv2d_transpose"}) {
-    plugin::Description description = variant;
-    description.op = op;
-    description.name = description.op + "_" + variant.name;
-    const auto prepare = [=](const Call& call) {
-      Engine::require_support(call, arguments...);
-      std::vector<Engine> engines;
-      for (const Product& product : products_of(call))
-        engines.emplace_back(call, product, arguments...);
-      return [engines](const Call& each_run) mutable {
-        for (Engine& engine : engines) engine.run(each_run);
-      };
+  add_product_kernels(plugin, variant, [=](const Call& call) -> Run {
+    Engine::require_support(call, arguments...);
+    std::vector<Engine> engines;
+    for (const Product& product : products_of(call))
+      engines.emplace_back(call, product, arguments...);
+    return [engines](const Call& each_run) mutable {
+      for (Engine& engine : engines) engine.run(each_run);
     };
-    plugin.add(description, fitted(prepare));
-  }
+  });
 }
 
 }  // namespace assay::opencl

@@ -44,6 +44,9 @@ def test_every_way_that_a_cpu_reads_its_operands_is_right(assay):
         # Patches side by side, with runs that a slice cuts.
         "conv2d f32:1x4x29x35 f32:20x3x3x35 f32:20 pad=1 stride=1,2",
         "conv2d_transpose f32:1x3x17x38 f32:18x4x4x19 stride=2 pad=1 groups=2",
+        # Phases in one launch: with fewer blocks than the first, with no taps, and in groups.
+        "conv2d_transpose f32:1x1x96x8 f32:19x1x3x8 f32:19 stride=1,2",
+        "conv2d_transpose f16:2x9x7x32 f16:6x2x4x16 f16:6 stride=3 groups=2",
         # Windows whose rows are split by pixels and by channels.
         "depthwise_conv2d f32:1x2x75x139 f32:1x2x5x139 f32:139 pad=0,3,0,2 dilation=1,2",
         "avg_pool2d f32:1x3x70x5 window=3,4 pad=1,2,1,1 stride=2",

@@ -1,4 +1,4 @@
-// Registers the kernels of attention, and prepares the one for CPUs.
+// Registers the kernels of attention.
 #include "opencl/attention/kernels.h"
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
@@ -6,38 +6,6 @@
 namespace assay::opencl {
 namespace attention {
 namespace {
-
-constexpr int64_t most_dotted_rows = 8;  // ROWS in dots.cl
-
-Run prepare_dots(const Call& call, const Problem& problem) {
-  constexpr double element_ns = 4;  // for all keys of a tile
-  const auto elements = static_cast<double>(problem.shape.key_size + problem.shape.value_size);
-  const Tiling tiling{
-      .rows = most_dotted_rows, .keys = 32, .tile_ns = element_ns * elements, .task_ns = 10e3};
-  const Launcher launch(call, problem, tiling,
-                        choose_splits(call, problem.shape, tiling, tuned_splits(call)).splits);
-  const Kernel kernel(call, program_of("attention/dots.cl", problem, false, {}), "attention_dots",
-                      {.items = 1});
-  return [=](const Call& run) { launch(run, kernel, launch.tasks()); };
-}
-
-Run prepare_lanes(const Call& call) {
-  require_cpu(call);
-  const Problem problem(call);
-  const Shape& shape = problem.shape;
-  require(shape.largest_size() <= largest_lanes_size, "needs heads of size 256 or less");
-  if (shape.rows() <= most_dotted_rows) return prepare_dots(call, problem);
-  constexpr double element_ns = 60;  // for all keys of a tile
-  const auto elements = static_cast<double>(shape.key_size + shape.value_size);
-  // A further launch costs a CPU far more than it does a GPU.
-  const Tiling tiling{.rows = 64, .keys = 48, .tile_ns = element_ns * elements, .task_ns = 50e3};
-  const Launcher launch(call, problem, tiling,
-                        choose_splits(call, shape, tiling, tuned_splits(call)).splits);
-  const Program program =
-      program_of("attention/lanes.cl", problem, false, {{"MASKED", problem.is_masked ? 1 : 0}});
-  const Kernel kernel(call, program, "attention_lanes", {.items = 1});
-  return [=](const Call& run) { launch(run, kernel, launch.tasks()); };
-}
 
 void add_kernels(plugin::Plugin& plugin, const std::string& op) {
   const auto add = [&](const std::string& variant, uint64_t dtypes, const Prepare& prepare,

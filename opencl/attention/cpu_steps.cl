@@ -2,7 +2,7 @@
 #include "attention/parts.cl"
 #include "common/columns.cl"
 
-#define MAX_SIZE 256  // of a head
+#define MAX_SIZE 256  // of a head in private memory
 
 // For x <= 0 or NaN, within 2 ulp, and 0 where the result would be subnormal. PoCL's own exp2
 // takes longer than both products.
@@ -20,19 +20,20 @@ INLINE float16 weight_of(float16 x) {
   return x < -126.0f ? (float16)0.0f : series * as_float16((as_uint16(rounded) + 127u) << 23);
 }
 
-INLINE void store_row(Results results, const float16* sums, float maximum, float total, long row,
-                      int split, Shape shape) {
+// `sums` are those of `width` columns of a row, from `first` on.
+INLINE void store_columns(Results results, const float16* sums, int first, int width, float maximum,
+                          float total, long row, int split, Shape shape) {
   if (leaves_parts(results)) {
-    for (int column = 0; column < shape.value_size; column += 4) {
+    for (int column = 0; column < width; column += 4) {
       const Quad quad = {((const float4*)sums)[column / 4], maximum, total};
-      store_quad(results, quad, row, column, split, shape);
+      store_quad(results, quad, row, first + column, split, shape);
     }
     return;
   }
   const float inverse = inverse_of(total, results.of_no_keys);
-  for (int column = 0; column < shape.value_size; column += 16) {
+  for (int column = 0; column < width; column += 16) {
     const Format format = {shape.y_storage};
-    store_reals(sums[column / 16] * inverse, results.y, row * shape.value_size + column,
-                shape.value_size - column, format, false);
+    store_reals(sums[column / 16] * inverse, results.y, row * shape.value_size + first + column,
+                width - column, format, false);
   }
 }

@@ -168,7 +168,8 @@ INLINE void start(Progress* progress, Query query, Source q, Shape shape) {
 INLINE void finish(const Progress* progress, long row, int split, Shape shape, Results results) {
   float total = 0.0f;
   for (int lane = 0; lane < LANES; ++lane) total += ((const float*)&progress->totals)[lane];
-  store_row(results, progress->sums, progress->maximum, total, row, split, shape);
+  store_columns(results, progress->sums, 0, shape.value_size, progress->maximum, total, row, split,
+                shape);
 }
 
 kernel void attention_dots(ATTENTION_PARAMETERS) {

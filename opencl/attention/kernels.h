@@ -6,8 +6,6 @@
 
 namespace assay::opencl::attention {
 
-inline constexpr int64_t largest_lanes_size = 256;  // MAX_SIZE in lanes.cl
-
 // Every kernel has this first tunable, the number of splits of the keys. 0 lets it choose.
 inline int64_t tuned_splits(const Call& call) { return call.tuning(0); }
 
@@ -32,6 +30,9 @@ inline Program program_of(std::string file, const Problem& problem, bool special
   return program;
 }
 
+// Whether a CPU has room for the workspace that a wide head needs.
+bool has_room_for_lanes(const Call& call, const Shape& shape);
+Run prepare_lanes(const Call& call);
 Run prepare_tiled(const Call& call);
 Run prepare_streamed(const Call& call);
 Run prepare_mma(const Call& call);

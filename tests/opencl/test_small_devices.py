@@ -89,6 +89,11 @@ def test_workspaces_beyond_the_largest_buffer_are_avoided_or_taken_in_turns(assa
     assert "matmul_panels" in kernels
 
 
+def test_wide_heads_with_no_room_for_their_sums_are_tiled(assay):
+    line = "attention f32:1x8x1x300 f32:1x8x2x300 f32:1x8x2x300"
+    assert set(kernels_that_pass(assay, small(assay, buffer=64 * KIB), line)) == {"attention_tiled"}
+
+
 @pytest.mark.parametrize("copy", [{}, {"ASSAY_OPENCL_COPY": "1"}], ids=["shared", "copied"])
 def test_a_tensor_may_fill_the_largest_buffer_but_no_more(assay, copy):
     lines = [f"abs f32:{size}" for size in (25001, 25000, 24000, 5)]

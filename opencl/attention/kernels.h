@@ -6,6 +6,9 @@
 
 namespace assay::opencl::attention {
 
+// Whether a head is larger than MAX_SIZE in cpu_steps.cl.
+inline bool is_wide(const Shape& shape) { return shape.largest_size() > 256; }
+
 // Every kernel has this first tunable, the number of splits of the keys. 0 lets it choose.
 inline int64_t tuned_splits(const Call& call) { return call.tuning(0); }
 
@@ -30,8 +33,6 @@ inline Program program_of(std::string file, const Problem& problem, bool special
   return program;
 }
 
-// Whether a CPU has room for the workspace that a wide head needs.
-bool has_room_for_lanes(const Call& call, const Shape& shape);
 Run prepare_lanes(const Call& call);
 Run prepare_tiled(const Call& call);
 Run prepare_streamed(const Call& call);

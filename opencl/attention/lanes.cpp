@@ -7,7 +7,6 @@
 namespace assay::opencl::attention {
 namespace {
 
-constexpr int64_t largest_private_size = 256;  // MAX_SIZE in cpu_steps.cl
 constexpr int64_t lanes = 16;
 constexpr int64_t task_rows = 64;
 constexpr int64_t most_dotted_rows = 8;  // ROWS in dots.cl
@@ -24,8 +23,6 @@ Run prepare_dots(const Call& call, const Problem& problem) {
   return [=](const Call& run) { launch(run, kernel, launch.tasks()); };
 }
 
-bool is_wide(const Shape& shape) { return shape.largest_size() > largest_private_size; }
-
 // Of the workspace. Queries and sums each have room for an overhang.
 int64_t task_vectors(const Shape& shape) {
   if (!is_wide(shape)) return 0;
@@ -40,17 +37,11 @@ int64_t workspace_bytes(const Shape& shape, int64_t splits) {
 
 }  // namespace
 
-bool has_room_for_lanes(const Call& call, const Shape& shape) {
-  return workspace_bytes(shape, 1) <= limits_of(call).buffer_bytes;
-}
-
 Run prepare_lanes(const Call& call) {
   require_cpu(call);
   const Problem problem(call);
   const Shape& shape = problem.shape;
   if (shape.rows() <= most_dotted_rows && !is_wide(shape)) return prepare_dots(call, problem);
-  require(has_room_for_lanes(call, shape),
-          "the device has no room for the sums of such wide heads");
   constexpr double element_ns = 60;  // for all keys of a tile
   const auto elements = static_cast<double>(shape.key_size + shape.value_size);
   // A further launch costs a CPU far more than it does a GPU.

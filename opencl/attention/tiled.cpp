@@ -114,7 +114,7 @@ Tiles choose_tiles(const Call& call, const Problem& problem) {
 Run prepare_tiled(const Call& call) {
   const Problem problem(call);
   const Shape& shape = problem.shape;
-  if (has_room_for_lanes(call, shape)) require_gpu(call);
+  if (!is_wide(shape)) require_gpu(call);
   const bool suits_tensor_cores = device_of(call).compute_capability >= 80 &&
                                   shape.storage != ASSAY_F32 && shape.key_size <= 256;
   if (suits_tensor_cores) leave_large_case(call, shape, "the tensor cores");

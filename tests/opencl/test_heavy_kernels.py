@@ -105,20 +105,26 @@ def test_s32_results_are_right_on_oclgrind(assay):
     assert passed(assay, FORMS[1], line, options=(*DEFAULTS, "--sanitize"))
 
 
-def test_a_cpu_takes_wide_heads_in_pieces(assay):
+def test_a_cpu_takes_wide_heads_in_pieces_and_in_tiles(assay):
     lines = [
         "attention f32:1x2x5x261 f32:1x1x70x261 f32:1x1x70x259 causal=true fill=uniform",
         "attention f16:2x2x35x7 f16:2x1x101x7 f16:2x1x101x577 fill=trend",
         "masked_attention f32:1x3x1x416 q8_0:1x1x150x416 q8_0:1x1x150x288 fill=uniform",
     ]
     kernels = [result["kernel"] for result in passed(assay, FORMS[0], *lines)]
-    assert sorted(kernels) == ["attention_lanes", "attention_lanes", "masked_attention_lanes"]
+    assert sorted(kernels) == [
+        *["attention_lanes"] * 2,
+        *["attention_tiled"] * 2,
+        "masked_attention_lanes",
+        "masked_attention_tiled",
+    ]
 
 
 def test_the_pieces_of_a_wide_head_stay_within_their_arrays(assay):
     assay.need_oclgrind()
     line = "attention f32:1x2x9x261 f32:1x1x50x261 f32:1x1x50x259 fill=uniform"
-    assert passed(assay, FORMS[0], line, options=(*DEFAULTS, "--launcher", "oclgrind --data-races"))
+    options = (*DEFAULTS, "--kernel", "attention_lanes", "--launcher", "oclgrind --data-races")
+    assert passed(assay, FORMS[0], line, options=options)
 
 
 def test_a_gpu_tiles_wide_heads(assay):

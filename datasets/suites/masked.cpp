@@ -147,11 +147,12 @@ void add_model_sizes(Suite& suite) {
   suite.add("attention f16:35x4x130x40 f16:35x2x70x40 f16:35x2x70x40 causal=true fill=uniform");
   // Rows that are not whole vectors, and a head wider than the registers.
   suite.add("attention bf16:1x6x67x100 bf16:1x2x300x100 bf16:1x2x300x36 fill=uniform");
+  suite.add("attention f16:1x8x1x576 f16:1x1x300x576 f16:1x1x300x512 fill=uniform");
+  // The least, a usual and the largest head that the tensor cores take in f32.
   suite.add(
       "attention f32:1x2x70x{size} f32:1x1x83x{size} f32:1x1x83x{size} causal=true fill={fill}",
       axis("size", {"48", "128"}) * axis("fill", {"uniform", "wide", "special"}));
   suite.add("attention f32:1x1x131x256 f32:1x1x67x256 f32:1x1x67x244 fill=uniform");
-  suite.add("attention f16:1x8x1x576 f16:1x1x300x576 f16:1x1x300x512 fill=uniform");
   // Masks whose rows are whole vectors.
   suite.add(
       "masked_attention f16:2x4x70x64 f16:2x2x328x64 f16:2x2x328x64 bool:2x1x70x328 f32:4 "

@@ -4,7 +4,7 @@
 
 #include "opencl/kernels.h"
 #include "opencl/layer/variants.h"
-#include "opencl/mixed/problem.h"
+#include "opencl/mixed/forms.h"
 #include "opencl/product/panels.h"
 #include "opencl/runtime/fitting.h"
 
@@ -28,8 +28,7 @@ Run prepare_decoded_panels(const Call& call) {
   const Finish finish = finish_of_decoded_weights(call);
   if (call.output().size() == 0) return [](const Call&) {};
   // A few are better served by the weights as they are stored, which are far smaller.
-  constexpr int64_t most_streamed_rows = 8;
-  require(mixed.problem.rows > most_streamed_rows, "another kernel takes so few rows");
+  require(!suits_streaming(mixed.problem), "another kernel takes so few rows");
   return prepare_written_panels(call, products_of(call, finish).front(),
                                 [&](const Buffer& panels) { decode_panels(call, mixed, panels); });
 }

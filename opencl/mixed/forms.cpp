@@ -9,14 +9,6 @@ namespace {
 // The values of the tunable `form`.
 enum Form : int64_t { by_shape, streamed, tiled };
 
-bool suits_streaming(const Mixed& problem) {
-  constexpr int64_t most_rows = 8;
-  // A slot shares no read of the weights with another.
-  constexpr int64_t most_slots_of_an_expert = 4;
-  if (problem.experts > 0) return problem.batches <= most_slots_of_an_expert * problem.experts;
-  return problem.rows <= most_rows && problem.x.along_rows == 0 && problem.w.along_rows == 0;
-}
-
 // The kernels of product/ take floats of 16 and 32 bits, and are the faster for many rows.
 void leave_plain_floats(const Call& call, const Mixed& problem) {
   if (call.op() != "matmul" && call.op() != "fully_connected") return;
@@ -40,6 +32,14 @@ Run prepare_mixed(const Call& call) {
 }
 
 }  // namespace
+
+bool suits_streaming(const Mixed& problem) {
+  constexpr int64_t most_rows = 8;
+  // A slot shares no read of the weights with another.
+  constexpr int64_t most_slots_of_an_expert = 4;
+  if (problem.experts > 0) return problem.batches <= most_slots_of_an_expert * problem.experts;
+  return problem.rows <= most_rows && problem.x.along_rows == 0 && problem.w.along_rows == 0;
+}
 
 void add_mixed_products(plugin::Plugin& plugin) {
   for (const std::string op : {"fully_connected", "matmul", "matmul_nbits", "expert_matmul"}) {

@@ -6,6 +6,7 @@
 namespace assay::opencl {
 
 // For few rows. It fits any device.
+bool suits_streaming(const Mixed& problem);
 Run prepare_streamed(const Call& call, const MixedProduct& product);
 
 // For many rows.

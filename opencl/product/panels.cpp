@@ -162,7 +162,7 @@ class Panels {
 
   void run(const Call& call) const {
     if (pack_ && unpacked_.constant_values == 0) pack(call, plan_, unpacked_);
-    const Address b = is_prepacked_ ? Address(panels_) : plan_.b(call);
+    const Address b = panels_.handle() != nullptr ? Address(panels_) : plan_.b(call);
     const auto rows = static_cast<int32_t>(block_.rows);
     const auto panels = static_cast<int32_t>(block_.panels);
     if (is_in_place_) {
@@ -175,7 +175,6 @@ class Panels {
  private:
   void prepare_packing(const Call& call, const Program& program,
                        std::span<const Product> later_phases, const PanelWriter& write) {
-    is_prepacked_ = true;
     unpacked_ = point_to_panels(plan_.problem(), 0);
     panels_ = Buffer(call, packed_bytes(plan_.problem()) + packed_bytes(later_phases));
     if (write) {
@@ -210,9 +209,8 @@ class Panels {
 
   Plan plan_;
   bool is_in_place_ = false;
-  bool is_prepacked_ = false;
   Operand unpacked_;
-  Buffer panels_;
+  Buffer panels_;  // only where they are packed beforehand
   Buffer later_phases_;
   Kernel pack_;
   Kernel multiply_;
